@@ -1,0 +1,174 @@
+package io.flinkcollectives;
+
+import static org.apache.flink.util.Preconditions.checkArgument;
+
+import io.flinkcollectives.internal.call.Layout;
+import io.flinkcollectives.internal.element.Primitive;
+import org.apache.flink.annotation.Internal;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An immutable view of a primitive array. It never copies.
+ *
+ * <p>A call that needs one block for each rank cuts a buffer into equal blocks, unless {@link
+ * #blocks} gives their sizes, as in MPI's v-variants:
+ *
+ * <pre>{@code
+ * communicator.allGather(Buffer.of(mine), Buffer.of(all).blocks(counts));
+ * }</pre>
+ *
+ * @param <A> the array type, such as {@code double[]}
+ */
+public final class Buffer<A> {
+    private final A array;
+    private final int offset;
+    private final int length;
+    private final int @Nullable [] counts;
+    private final int @Nullable [] displacements;
+
+    private Buffer(
+            A array,
+            int offset,
+            int length,
+            int @Nullable [] counts,
+            int @Nullable [] displacements) {
+        this.array = array;
+        this.offset = offset;
+        this.length = length;
+        this.counts = counts;
+        this.displacements = displacements;
+    }
+
+    public static Buffer<double[]> of(double[] array) {
+        return view(array, array.length);
+    }
+
+    public static Buffer<float[]> of(float[] array) {
+        return view(array, array.length);
+    }
+
+    public static Buffer<long[]> of(long[] array) {
+        return view(array, array.length);
+    }
+
+    public static Buffer<int[]> of(int[] array) {
+        return view(array, array.length);
+    }
+
+    public static Buffer<short[]> of(short[] array) {
+        return view(array, array.length);
+    }
+
+    public static Buffer<char[]> of(char[] array) {
+        return view(array, array.length);
+    }
+
+    public static Buffer<byte[]> of(byte[] array) {
+        return view(array, array.length);
+    }
+
+    public static Buffer<boolean[]> of(boolean[] array) {
+        return view(array, array.length);
+    }
+
+    /** Views a primitive array whose type generic code does not know. */
+    public static <A> Buffer<A> ofArray(A array) {
+        return view(array, Primitive.of(array).length(array));
+    }
+
+    private static <A> Buffer<A> view(A array, int length) {
+        return new Buffer<>(array, 0, length, null, null);
+    }
+
+    /** Views a part of this buffer, without blocks. */
+    public Buffer<A> slice(int offset, int length) {
+        if (offset < 0 || length < 0 || offset > this.length - length) {
+            throw new IllegalArgumentException(
+                    "The slice with offset "
+                            + offset
+                            + " and length "
+                            + length
+                            + " is out of range for a buffer of length "
+                            + this.length);
+        }
+        return new Buffer<>(array, this.offset + offset, length, null, null);
+    }
+
+    /** Cuts this buffer into consecutive blocks of the given sizes. */
+    public Buffer<A> blocks(int[] counts) {
+        int[] displacements = new int[counts.length];
+        long total = 0;
+        for (int i = 0; i < counts.length; i++) {
+            displacements[i] = (int) total;
+            total += Math.max(0, counts[i]);
+        }
+        checkArgument(
+                total <= Integer.MAX_VALUE,
+                "The counts total %s, which is past an array's limit",
+                total);
+        return blocks(counts, displacements);
+    }
+
+    /** Cuts this buffer into blocks, which may be empty, unordered and have gaps between them. */
+    public Buffer<A> blocks(int[] counts, int[] displacements) {
+        checkArgument(
+                counts.length == displacements.length,
+                "There are %s counts but %s displacements",
+                counts.length,
+                displacements.length);
+        for (int i = 0; i < counts.length; i++) {
+            if (counts[i] < 0) {
+                throw new IllegalArgumentException(
+                        "Block " + i + " has the negative count " + counts[i]);
+            }
+            if (displacements[i] < 0 || displacements[i] > length - counts[i]) {
+                throw new IllegalArgumentException(
+                        "Block "
+                                + i
+                                + " with displacement "
+                                + displacements[i]
+                                + " and count "
+                                + counts[i]
+                                + " is out of range for a buffer of length "
+                                + length);
+            }
+        }
+        return new Buffer<>(array, offset, length, counts.clone(), displacements.clone());
+    }
+
+    /** Views one of the blocks that {@link #blocks} defined. */
+    public Buffer<A> block(int index) {
+        if (counts == null || displacements == null) {
+            throw new IllegalArgumentException(
+                    "block("
+                            + index
+                            + ") needs blocks(counts) first; for an equal block use slice");
+        }
+        if (index < 0 || index >= counts.length) {
+            throw new IllegalArgumentException(
+                    "Block " + index + " is out of range for " + counts.length + " blocks");
+        }
+        return slice(displacements[index], counts[index]);
+    }
+
+    public A array() {
+        return array;
+    }
+
+    /** Returns where this view starts in its array. */
+    public int offset() {
+        return offset;
+    }
+
+    public int length() {
+        return length;
+    }
+
+    /** Returns this buffer as the runtime sees it. Not for users. */
+    @Internal
+    public Layout<A> layout() {
+        return counts == null || displacements == null
+                ? Layout.whole(array, offset, length)
+                : Layout.varying(array, offset, length, counts, displacements);
+    }
+}

@@ -1,0 +1,60 @@
+package io.flinkcollectives.internal.call;
+
+import static java.util.Objects.requireNonNull;
+
+import io.flinkcollectives.internal.element.Operation;
+import io.flinkcollectives.internal.element.Primitive;
+import io.flinkcollectives.internal.element.Tiles;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A checked call. A side that this rank does not use is an empty layout.
+ *
+ * @param root the root's index in the team, if the call has one and this rank knows it
+ * @param needsSnapshot whether blocks arrive on top of others that are still to be sent
+ * @param <A> the array type
+ */
+public record Call<A>(
+        Kind kind,
+        Signature signature,
+        Team team,
+        Route route,
+        int root,
+        Primitive<A> type,
+        Layout<A> send,
+        Layout<A> receive,
+        @Nullable Operation op,
+        boolean needsSnapshot) {
+
+    /** Returns this call under the name of the larger call that it is a part of. */
+    public Call<A> declaredAs(Signature whole) {
+        return new Call<>(kind, whole, team, route, root, type, send, receive, op, needsSnapshot);
+    }
+
+    /** Returns this call with what it sends copied out of the way. */
+    public Call<A> withSnapshot(Tiles<A> tiles) {
+        return new Call<>(
+                kind,
+                signature,
+                team,
+                route,
+                root,
+                type,
+                send.copyTo(tiles.snapshot(send.length())),
+                receive,
+                op,
+                false);
+    }
+
+    public Operation requiredOp() {
+        return requireNonNull(op);
+    }
+
+    public int width() {
+        return op == null ? 1 : op.width();
+    }
+
+    public boolean isInPlace() {
+        return send.array() == receive.array() && send.offset() == receive.offset();
+    }
+}

@@ -1,0 +1,209 @@
+package io.flinkcollectives.internal.call;
+
+import static org.apache.flink.util.Preconditions.checkArgument;
+
+import io.flinkcollectives.Buffer;
+import io.flinkcollectives.Topology;
+import io.flinkcollectives.internal.element.Operation;
+import io.flinkcollectives.internal.element.Primitive;
+import org.jspecify.annotations.Nullable;
+
+/** Checks one rank's arguments, for every collective by the same rules. */
+public final class Calls {
+    private static final Layout<byte[]> NOTHING = Layout.whole(new byte[0], 0, 0);
+    private static final Primitive<byte[]> BYTES = Primitive.of(NOTHING.array());
+
+    private Calls() {}
+
+    /** Makes a call that moves no data. */
+    public static Call<byte[]> barrier(Kind kind, Team team) {
+        return new Call<>(
+                Kind.BARRIER,
+                Signature.of(kind),
+                team,
+                team.allToAll(),
+                0,
+                BYTES,
+                NOTHING,
+                NOTHING,
+                null,
+                false);
+    }
+
+    public static <A> Call<?> check(
+            Kind kind,
+            Team team,
+            @Nullable Buffer<A> sendBuffer,
+            @Nullable Buffer<A> receiveBuffer,
+            @Nullable Operation op,
+            int root,
+            @Nullable Topology topology) {
+        Route route = Route.of(kind, team, root, topology);
+        int rootIndex = kind.isRooted() ? Route.rootIndex(team, root) : 0;
+        boolean sends = route.destinations().length > 0;
+        boolean receives =
+                route.sources().length > 0 && !(kind == Kind.EXCLUSIVE_SCAN && team.rank() == 0);
+        Layout<A> send =
+                sends ? required(sendBuffer, kind == Kind.BROADCAST ? "buffer" : "send") : null;
+        Layout<A> receive =
+                receives
+                        ? required(receiveBuffer, kind == Kind.BROADCAST ? "buffer" : "receive")
+                        : null;
+        Layout<A> either = send != null ? send : receive;
+        if (either == null) {
+            Signature signature =
+                    kind.isRooted()
+                            ? Signature.bystander(kind, team.self())
+                            : new Signature(
+                                    kind,
+                                    Signature.NO_TYPE,
+                                    0,
+                                    0,
+                                    Signature.PAIRWISE,
+                                    fingerprint(topology));
+            return new Call<>(
+                    kind, signature, team, route, rootIndex, BYTES, NOTHING, NOTHING, null, false);
+        }
+        Primitive<A> type = Primitive.of(either.array());
+        boolean both = send != null && receive != null;
+        boolean sameView = send != null && receive != null && send.isSameView(receive);
+        if (send == null || receive == null) {
+            Layout<A> empty = Layout.whole(either.array(), 0, 0);
+            send = send == null ? empty : send;
+            receive = receive == null ? empty : receive;
+        }
+        if (send.array().getClass() != receive.array().getClass()) {
+            throw new IllegalArgumentException(
+                    "send holds " + type + " but receive holds " + Primitive.of(receive.array()));
+        }
+        if (sends && kind.sendsBlocks()) {
+            send = send.cut(route.destinations().length, "send");
+        }
+        if (receives && kind.receivesBlocks()) {
+            receive = receive.cut(route.sources().length, "receive");
+        }
+        if (sameView
+                && !team.isInter()
+                && !kind.isNeighbor()
+                && kind.sendsBlocks() != kind.receivesBlocks()) {
+            send = kind.receivesBlocks() ? receive.block(team.rank()) : send;
+            receive = kind.sendsBlocks() ? send.block(team.rank()) : receive;
+        }
+        checkBlocks(kind, send, receive);
+        boolean snapshot = both && checkTogether(kind, team, send, receive, sameView);
+        if (op != null) {
+            checkOp(op, type, route, send, receive);
+        }
+        Signature signature =
+                sign(
+                        kind,
+                        team,
+                        type,
+                        sends ? send : receive,
+                        send,
+                        receive,
+                        op,
+                        rootIndex,
+                        topology);
+        return new Call<>(
+                kind, signature, team, route, rootIndex, type, send, receive, op, snapshot);
+    }
+
+    private static <A> Layout<A> required(@Nullable Buffer<A> buffer, String name) {
+        if (buffer == null) {
+            throw new IllegalArgumentException(name + " is null, but this rank uses it");
+        }
+        return buffer.layout();
+    }
+
+    private static void checkBlocks(Kind kind, Layout<?> send, Layout<?> receive) {
+        if ((send.varies() && !kind.sendsBlocks())
+                || (receive.varies() && !kind.receivesBlocks())) {
+            throw new IllegalArgumentException(
+                    kind
+                            + " takes no blocks in "
+                            + (send.varies() && !kind.sendsBlocks() ? "send" : "receive"));
+        }
+        checkArgument(!receive.blocksOverlap(), "The blocks of receive overlap");
+    }
+
+    /** Checks a rank that both sends and receives, and tells whether it needs a snapshot. */
+    private static boolean checkTogether(
+            Kind kind, Team team, Layout<?> send, Layout<?> receive, boolean sameView) {
+        int own = team.rank();
+        boolean toSelf = !team.isInter() && !kind.isNeighbor();
+        if (toSelf && send.count(own) != receive.count(own)) {
+            throw new IllegalArgumentException(
+                    "In "
+                            + kind
+                            + ", this rank sends "
+                            + send.count(own)
+                            + " elements to itself but receive has room for "
+                            + receive.count(own));
+        }
+        if (send.array() != receive.array()) {
+            return false;
+        }
+        boolean exchange = kind == Kind.ALL_TO_ALL || kind.isNeighbor();
+        if (toSelf && !exchange && send.at(own) == receive.at(own)) {
+            checkArgument(!send.blocksOverlap(), "The blocks of an in-place send overlap");
+            return false;
+        }
+        if (!send.overlaps(receive)) {
+            return false;
+        }
+        checkArgument(
+                !team.isInter(),
+                "send and receive overlap, but an inter-communicator has no in-place calls");
+        checkArgument(
+                exchange && sameView,
+                "send and receive overlap; in place is the same buffer twice, or this rank's own"
+                        + " block of the other buffer");
+        return true;
+    }
+
+    private static void checkOp(
+            Operation op, Primitive<?> type, Route route, Layout<?> send, Layout<?> receive) {
+        op.check(type);
+        op.checkLength(receive.length());
+        for (int slot = 0; slot < (send.varies() ? route.destinations().length : 1); slot++) {
+            op.checkLength(send.count(slot));
+        }
+    }
+
+    private static Signature sign(
+            Kind kind,
+            Team team,
+            Primitive<?> type,
+            Layout<?> used,
+            Layout<?> send,
+            Layout<?> receive,
+            @Nullable Operation op,
+            int root,
+            @Nullable Topology topology) {
+        int count = Signature.PAIRWISE;
+        int detail = 0;
+        if (kind.isNeighbor()) {
+            detail = fingerprint(topology);
+        } else if (kind == Kind.BROADCAST || kind == Kind.REDUCE || kind.isScan()) {
+            count = used.length();
+        } else if (kind == Kind.ALL_REDUCE) {
+            boolean first = team.self() < team.firstSize();
+            count = (first ? send : receive).length();
+            detail = (first ? receive : send).length() - count;
+        } else if (team.isInter() || kind.isRooted()) {
+            count = Signature.PAIRWISE;
+        } else if (kind == Kind.ALL_TO_ALL) {
+            count = send.varies() || receive.varies() ? Signature.PAIRWISE : send.count(0);
+        } else {
+            Layout<?> blocks = kind.sendsBlocks() ? send : receive;
+            detail = blocks.countsHash();
+            count = detail == 0 ? blocks.count(0) : Signature.PAIRWISE;
+        }
+        return new Signature(kind, type.code(), op == null ? 0 : op.code(), root, count, detail);
+    }
+
+    public static int fingerprint(@Nullable Topology topology) {
+        return topology == null ? 0 : topology.neighbors().fingerprint();
+    }
+}

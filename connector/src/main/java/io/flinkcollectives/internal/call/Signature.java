@@ -1,0 +1,104 @@
+package io.flinkcollectives.internal.call;
+
+import io.flinkcollectives.internal.element.Operation;
+import io.flinkcollectives.internal.element.Primitive;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * What all ranks of a call must agree on.
+ *
+ * @param type a primitive's code, {@link #VALUES} or {@link #NO_TYPE}
+ * @param op an operation's code, or 0
+ * @param root the root's index in the team; see {@link #bystander}
+ * @param count the length of a buffer or an equal block, or {@link #PAIRWISE}
+ * @param detail a hash of whatever else must agree
+ */
+public record Signature(Kind kind, char type, int op, int root, int count, int detail) {
+    public static final char VALUES = 'V';
+    public static final char NO_TYPE = '-';
+
+    /** Only the two ends of each transfer know its length. */
+    public static final int PAIRWISE = -1;
+
+    public static final int BYTES = 20;
+
+    private static final Kind[] KINDS = Kind.values();
+
+    public static Signature of(Kind kind) {
+        return new Signature(kind, NO_TYPE, 0, 0, PAIRWISE, 0);
+    }
+
+    /** The signature of a rank that gives NO_RANK: it knows only that it is not the root. */
+    public static Signature bystander(Kind kind, int index) {
+        return new Signature(kind, NO_TYPE, 0, -1 - index, PAIRWISE, 0);
+    }
+
+    public boolean matches(Signature other) {
+        if (kind != other.kind) {
+            return false;
+        }
+        if (root < 0 || other.root < 0) {
+            return root + other.root != -1;
+        }
+        return type == other.type
+                && op == other.op
+                && root == other.root
+                && count == other.count
+                && detail == other.detail;
+    }
+
+    @SuppressWarnings("EnumOrdinal")
+    public void write(ByteBuffer to) {
+        to.putChar((char) kind.ordinal())
+                .putChar(type)
+                .putInt(op)
+                .putInt(root)
+                .putInt(count)
+                .putInt(detail);
+    }
+
+    public static Signature read(ByteBuffer from) throws IOException {
+        int kind = from.getChar();
+        if (kind >= KINDS.length) {
+            throw new IOException("A frame names the unknown call " + kind);
+        }
+        return new Signature(
+                KINDS[kind],
+                from.getChar(),
+                from.getInt(),
+                from.getInt(),
+                from.getInt(),
+                from.getInt());
+    }
+
+    @Override
+    public String toString() {
+        List<String> facts = new ArrayList<>();
+        if (type != NO_TYPE) {
+            facts.add(
+                    type == VALUES
+                            ? "values"
+                            : Primitive.nameOf(type)
+                                    + "["
+                                    + (count == PAIRWISE ? "" : count)
+                                    + "]");
+        }
+        if (op != 0) {
+            facts.add(Operation.nameOf(op));
+        }
+        if (kind.isRooted()) {
+            facts.add(root < 0 ? "NO_RANK" : "root " + root);
+        }
+        if (detail != 0) {
+            String what =
+                    type == VALUES
+                            ? "type and topology"
+                            : kind.isNeighbor() ? "topology" : "counts";
+            facts.add(what + " #" + Integer.toHexString(detail));
+        }
+        return facts.isEmpty() ? kind.toString() : kind + "(" + String.join(", ", facts) + ")";
+    }
+}

@@ -1,0 +1,146 @@
+package io.flinkcollectives.internal.communicator;
+
+import io.flinkcollectives.CollectiveOptions;
+import io.flinkcollectives.Request;
+import io.flinkcollectives.internal.call.Call;
+import io.flinkcollectives.internal.call.CallId;
+import io.flinkcollectives.internal.call.Route;
+import io.flinkcollectives.internal.call.Signature;
+import io.flinkcollectives.internal.call.Team;
+import io.flinkcollectives.internal.element.Tiles;
+import io.flinkcollectives.internal.memory.Attendee;
+import io.flinkcollectives.internal.memory.SharedCall;
+import io.flinkcollectives.internal.schedule.Facts;
+import io.flinkcollectives.internal.schedule.Planner;
+import io.flinkcollectives.internal.schedule.Selection;
+import java.io.IOException;
+import java.util.SplittableRandom;
+import java.util.concurrent.Future;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** One communicator's identity on one rank. It numbers calls and picks the path for each. */
+final class Context {
+    private final Participant participant;
+    private final Team team;
+    private final long id;
+    private final int laneNumber;
+    private final Lane lane;
+    private final boolean meets;
+    private @Nullable Attendee attendee;
+    private long calls;
+
+    Context(Participant participant, Team team, long id, int laneNumber) {
+        this.participant = participant;
+        this.team = team;
+        this.id = id;
+        this.laneNumber = laneNumber;
+        this.lane = participant.lane(laneNumber);
+        this.meets =
+                team.hostCount() == 1
+                        && participant.algorithm() == CollectiveOptions.AlgorithmChoice.AUTO;
+    }
+
+    /**
+     * Returns the context of a part of this team. Its ranks all give the same arguments.
+     *
+     * @param turn counts the contexts derived from this one, from 1
+     * @param name tells apart the contexts of one turn
+     */
+    Context derive(Team part, long turn, int name) {
+        long partId =
+                new SplittableRandom(new SplittableRandom(id + turn).nextLong() + name).nextLong();
+        return new Context(
+                participant,
+                part,
+                partId,
+                1 + (int) ((laneNumber + turn - 1) % (Participant.LANES - 1)));
+    }
+
+    Participant participant() {
+        return participant;
+    }
+
+    Team team() {
+        return team;
+    }
+
+    /** Tells whether all ranks read each other's memory. */
+    boolean meets() {
+        return meets;
+    }
+
+    /** Fails the group, so that no rank waits for a call that this one will not make. */
+    <E extends Throwable> E refuse(E cause) {
+        participant.member().fail(cause);
+        return cause;
+    }
+
+    void run(Call<?> call) {
+        CallId callId = next(call.signature());
+        lane.run(callId, () -> execute(call, callId));
+    }
+
+    Request start(Call<?> call) {
+        CallId callId = next(call.signature());
+        Future<?> future = lane.submit(callId, () -> execute(call, callId));
+        participant.countRequests(1);
+        return new Request() {
+            private boolean open = true;
+
+            @Override
+            public boolean test() {
+                boolean done = future.isDone();
+                if (done) {
+                    await();
+                }
+                return done;
+            }
+
+            @Override
+            public void await() {
+                participant.countRequests(open ? -1 : 0);
+                open = false;
+                lane.await(future);
+            }
+        };
+    }
+
+    /** Runs {@code work} while the offers of this rank's sources can be read. */
+    void meet(
+            Signature signature, Object offer, @Nullable Route neighbors, Consumer<Attendee> work) {
+        CallId callId = next(signature);
+        lane.run(
+                callId,
+                () -> attendee().attend(callId, offer, neighbors, () -> work.accept(attendee())));
+    }
+
+    private CallId next(Signature signature) {
+        return new CallId(id, ++calls, participant.round(), signature);
+    }
+
+    private <A> void execute(Call<A> checked, CallId callId) throws IOException {
+        Tiles<A> tiles = lane.tiles(checked.type());
+        Call<A> call = checked.needsSnapshot() ? checked.withSnapshot(tiles) : checked;
+        if (meets) {
+            SharedCall.run(attendee(), call, callId, tiles);
+            lane.countBytesMet((long) call.send().length() * call.type().bytes());
+        } else {
+            Facts facts = Facts.of(call, participant.isReproducible());
+            lane.runner()
+                    .run(
+                            call,
+                            callId,
+                            Planner.plan(
+                                    call, facts, Selection.choose(facts, participant.algorithm())),
+                            tiles);
+        }
+    }
+
+    private Attendee attendee() {
+        if (attendee == null) {
+            attendee = lane.attend(participant.meeting(id, team.total()), team);
+        }
+        return attendee;
+    }
+}

@@ -1,0 +1,284 @@
+package io.flinkcollectives.internal.communicator;
+
+import static org.apache.flink.util.Preconditions.checkArgument;
+
+import io.flinkcollectives.Buffer;
+import io.flinkcollectives.Communicator;
+import io.flinkcollectives.Op;
+import io.flinkcollectives.Ops;
+import io.flinkcollectives.Request;
+import io.flinkcollectives.Topology;
+import io.flinkcollectives.internal.call.Call;
+import io.flinkcollectives.internal.call.Calls;
+import io.flinkcollectives.internal.call.Kind;
+import io.flinkcollectives.internal.call.Signature;
+import io.flinkcollectives.internal.call.Team;
+import io.flinkcollectives.internal.element.Primitive;
+import java.util.HashMap;
+import java.util.Map;
+import org.apache.flink.api.common.typeinfo.TypeInformation;
+import org.jspecify.annotations.Nullable;
+
+/** The one implementation of {@link Communicator}. */
+public final class GroupCommunicator implements Communicator {
+    private final Context context;
+    private final Team team;
+    private final Map<TypeInformation<?>, GroupValues<?>> values = new HashMap<>();
+    private final Splits splits;
+
+    GroupCommunicator(Context context) {
+        this.context = context;
+        this.team = context.team();
+        this.splits = new Splits(context);
+    }
+
+    private <A> Call<?> check(
+            Kind kind,
+            @Nullable Buffer<A> send,
+            @Nullable Buffer<A> receive,
+            @Nullable Op<A> op,
+            int root,
+            @Nullable Topology topology) {
+        try {
+            checkArgument(op != null || !kind.reduces(), "op is null");
+            return Calls.check(
+                    kind, team, send, receive, op == null ? null : op.operation(), root, topology);
+        } catch (RuntimeException e) {
+            throw context.refuse(e);
+        }
+    }
+
+    private <A> Call<?> checkBroadcast(@Nullable Buffer<A> buffer, int root) {
+        return check(Kind.BROADCAST, buffer, buffer, null, root, null);
+    }
+
+    /** Meets all ranks at the end of a round, where a call that one of them skipped is an error. */
+    public void endRound() {
+        context.participant().checkNoOpenRequest();
+        context.run(Calls.barrier(Kind.END_OF_ROUND, team));
+    }
+
+    /** Ends a round as {@link #endRound} does, and returns the flags that every rank has set. */
+    public int endRound(int flags) {
+        context.participant().checkNoOpenRequest();
+        int[] all = {flags};
+        context.run(
+                check(Kind.ALL_REDUCE, Buffer.of(all), Buffer.of(all), Ops.and(), 0, null)
+                        .declaredAs(
+                                new Signature(Kind.END_OF_ROUND, Signature.NO_TYPE, 0, 0, 1, 0)));
+        return all[0];
+    }
+
+    @Override
+    public int rank() {
+        return team.rank();
+    }
+
+    @Override
+    public int size() {
+        return team.own().length;
+    }
+
+    @Override
+    public void barrier() {
+        context.run(Calls.barrier(Kind.BARRIER, team));
+    }
+
+    @Override
+    public Request barrierAsync() {
+        return context.start(Calls.barrier(Kind.BARRIER, team));
+    }
+
+    @Override
+    public void broadcast(@Nullable Buffer<?> buffer, int root) {
+        context.run(checkBroadcast(buffer, root));
+    }
+
+    @Override
+    public Request broadcastAsync(@Nullable Buffer<?> buffer, int root) {
+        return context.start(checkBroadcast(buffer, root));
+    }
+
+    @Override
+    public <A> void gather(@Nullable Buffer<A> send, @Nullable Buffer<A> receive, int root) {
+        context.run(check(Kind.GATHER, send, receive, null, root, null));
+    }
+
+    @Override
+    public <A> Request gatherAsync(
+            @Nullable Buffer<A> send, @Nullable Buffer<A> receive, int root) {
+        return context.start(check(Kind.GATHER, send, receive, null, root, null));
+    }
+
+    @Override
+    public <A> void scatter(@Nullable Buffer<A> send, @Nullable Buffer<A> receive, int root) {
+        context.run(check(Kind.SCATTER, send, receive, null, root, null));
+    }
+
+    @Override
+    public <A> Request scatterAsync(
+            @Nullable Buffer<A> send, @Nullable Buffer<A> receive, int root) {
+        return context.start(check(Kind.SCATTER, send, receive, null, root, null));
+    }
+
+    @Override
+    public <A> void allGather(Buffer<A> send, Buffer<A> receive) {
+        context.run(check(Kind.ALL_GATHER, send, receive, null, 0, null));
+    }
+
+    @Override
+    public <A> Request allGatherAsync(Buffer<A> send, Buffer<A> receive) {
+        return context.start(check(Kind.ALL_GATHER, send, receive, null, 0, null));
+    }
+
+    @Override
+    public <A> void allToAll(Buffer<A> send, Buffer<A> receive) {
+        context.run(check(Kind.ALL_TO_ALL, send, receive, null, 0, null));
+    }
+
+    @Override
+    public <A> Request allToAllAsync(Buffer<A> send, Buffer<A> receive) {
+        return context.start(check(Kind.ALL_TO_ALL, send, receive, null, 0, null));
+    }
+
+    @Override
+    public <A> void reduce(
+            @Nullable Buffer<A> send, @Nullable Buffer<A> receive, Op<A> op, int root) {
+        context.run(check(Kind.REDUCE, send, receive, op, root, null));
+    }
+
+    @Override
+    public <A> Request reduceAsync(
+            @Nullable Buffer<A> send, @Nullable Buffer<A> receive, Op<A> op, int root) {
+        return context.start(check(Kind.REDUCE, send, receive, op, root, null));
+    }
+
+    @Override
+    public <A> void allReduce(Buffer<A> send, Buffer<A> receive, Op<A> op) {
+        context.run(check(Kind.ALL_REDUCE, send, receive, op, 0, null));
+    }
+
+    @Override
+    @SuppressWarnings("unchecked")
+    public <N extends Number> N allReduce(N value, Op<N> op) {
+        Primitive<?> type = value == null ? null : Primitive.find(value.getClass());
+        if (type == null) {
+            throw context.refuse(
+                    new IllegalArgumentException(
+                            "The value must be a boxed primitive, but is "
+                                    + (value == null ? null : value.getClass().getName())
+                                    + "; use values(type)"));
+        }
+        return (N) allReduceOne(type, value, op);
+    }
+
+    @Override
+    public <A> Request allReduceAsync(Buffer<A> send, Buffer<A> receive, Op<A> op) {
+        return context.start(check(Kind.ALL_REDUCE, send, receive, op, 0, null));
+    }
+
+    @Override
+    public <A> void reduceScatter(Buffer<A> send, Buffer<A> receive, Op<A> op) {
+        context.run(check(Kind.REDUCE_SCATTER, send, receive, op, 0, null));
+    }
+
+    @Override
+    public <A> Request reduceScatterAsync(Buffer<A> send, Buffer<A> receive, Op<A> op) {
+        return context.start(check(Kind.REDUCE_SCATTER, send, receive, op, 0, null));
+    }
+
+    @Override
+    public <A> void scan(Buffer<A> send, Buffer<A> receive, Op<A> op) {
+        context.run(check(Kind.SCAN, send, receive, op, 0, null));
+    }
+
+    @Override
+    public <A> Request scanAsync(Buffer<A> send, Buffer<A> receive, Op<A> op) {
+        return context.start(check(Kind.SCAN, send, receive, op, 0, null));
+    }
+
+    @Override
+    public <A> void exclusiveScan(Buffer<A> send, @Nullable Buffer<A> receive, Op<A> op) {
+        context.run(check(Kind.EXCLUSIVE_SCAN, send, receive, op, 0, null));
+    }
+
+    @Override
+    public <A> Request exclusiveScanAsync(Buffer<A> send, @Nullable Buffer<A> receive, Op<A> op) {
+        return context.start(check(Kind.EXCLUSIVE_SCAN, send, receive, op, 0, null));
+    }
+
+    @Override
+    public <A> void neighborAllGather(
+            @Nullable Buffer<A> send, @Nullable Buffer<A> receive, Topology topology) {
+        context.run(check(Kind.NEIGHBOR_ALL_GATHER, send, receive, null, 0, topology));
+    }
+
+    @Override
+    public <A> Request neighborAllGatherAsync(
+            @Nullable Buffer<A> send, @Nullable Buffer<A> receive, Topology topology) {
+        return context.start(check(Kind.NEIGHBOR_ALL_GATHER, send, receive, null, 0, topology));
+    }
+
+    @Override
+    public <A> void neighborAllToAll(
+            @Nullable Buffer<A> send, @Nullable Buffer<A> receive, Topology topology) {
+        context.run(check(Kind.NEIGHBOR_ALL_TO_ALL, send, receive, null, 0, topology));
+    }
+
+    @Override
+    public <A> Request neighborAllToAllAsync(
+            @Nullable Buffer<A> send, @Nullable Buffer<A> receive, Topology topology) {
+        return context.start(check(Kind.NEIGHBOR_ALL_TO_ALL, send, receive, null, 0, topology));
+    }
+
+    @SuppressWarnings("unchecked")
+    private <A> Object allReduceOne(Primitive<A> type, Object value, Op<?> op) {
+        A send = type.newArray(1);
+        A receive = type.newArray(1);
+        type.set(send, 0, value);
+        allReduce(Buffer.ofArray(send), Buffer.ofArray(receive), (Op<A>) op);
+        return type.get(receive, 0);
+    }
+
+    @Override
+    @SuppressWarnings("unchecked")
+    public <T> GroupValues<T> values(TypeInformation<T> type) {
+        return (GroupValues<T>)
+                values.computeIfAbsent(type, key -> new GroupValues<>(context, type));
+    }
+
+    @Override
+    public GroupCommunicator split(int color, int key) {
+        return splits.split(color, key);
+    }
+
+    @Override
+    public GroupCommunicator splitInTwo(boolean first) {
+        return splits.splitInTwo(first);
+    }
+
+    @Override
+    public int remoteSize() {
+        splits.requireInter("remoteSize");
+        return team.peers().length;
+    }
+
+    @Override
+    public GroupCommunicator local() {
+        return team.isInter() ? splits.local() : this;
+    }
+
+    @Override
+    public GroupCommunicator merge() {
+        return splits.merge();
+    }
+
+    /** Returns the communicator of all ranks, whether they are one group or two. */
+    public GroupCommunicator whole() {
+        return team.isInter() ? merge() : this;
+    }
+
+    Context context() {
+        return context;
+    }
+}

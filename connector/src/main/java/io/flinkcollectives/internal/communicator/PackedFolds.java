@@ -1,0 +1,119 @@
+package io.flinkcollectives.internal.communicator;
+
+import static java.util.Objects.requireNonNull;
+
+import io.flinkcollectives.Buffer;
+import io.flinkcollectives.Op;
+import io.flinkcollectives.Ops;
+import io.flinkcollectives.internal.call.Calls;
+import io.flinkcollectives.internal.call.Kind;
+import io.flinkcollectives.internal.call.Signature;
+import io.flinkcollectives.internal.element.Primitive;
+import java.lang.reflect.Array;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Runs an {@link Op} on boxed primitives or primitive arrays as buffer calls, unserialized. */
+final class PackedFolds<T, A> {
+    /** From this mean size, packing arrays together costs more than the calls that it saves. */
+    private static final int SEPARATE_FROM_BYTES = 16 << 10;
+
+    private final Context context;
+    private final Primitive<A> type;
+    private final boolean boxed;
+
+    PackedFolds(Context context, Primitive<A> type, boolean boxed) {
+        this.context = context;
+        this.type = type;
+        this.boxed = boxed;
+    }
+
+    /** Tells whether all ranks have values, of equal lengths, at every position. */
+    boolean agree(Signature signature, List<@Nullable T> values) {
+        long hash = 1;
+        boolean missing = false;
+        for (T value : values) {
+            missing |= value == null;
+            hash = hash * 0x9E3779B97F4A7C15L + (value == null ? 0 : length(value));
+        }
+        long[] range = {hash, ~hash, missing ? 1 : 0};
+        run(signature, Kind.ALL_REDUCE, Buffer.of(range), Buffer.of(range), Ops.max(), 0);
+        return range[0] == ~range[1] && range[2] == 0;
+    }
+
+    /** Folds values that {@link #agree}. A rank that gets no result gets nulls. */
+    @SuppressWarnings("unchecked")
+    List<@Nullable T> fold(
+            Signature signature,
+            Kind kind,
+            List<@Nullable T> values,
+            Op<?> op,
+            int root,
+            boolean givenAway) {
+        int rank = context.team().rank();
+        boolean receives =
+                kind == Kind.REDUCE ? rank == root : kind != Kind.EXCLUSIVE_SCAN || rank > 0;
+        long total = 0;
+        for (T value : values) {
+            op.operation().checkLength(length(requireNonNull(value)));
+            total += length(value);
+        }
+        List<@Nullable T> results = new ArrayList<>(values.size());
+        if (!boxed
+                && (values.size() == 1
+                        || total * type.bytes() >= (long) values.size() * SEPARATE_FROM_BYTES)) {
+            for (T value : values) {
+                A send = (A) requireNonNull(value);
+                A receive = givenAway || !receives ? send : type.newArray(type.length(send));
+                run(signature, kind, Buffer.ofArray(send), Buffer.ofArray(receive), op, root);
+                results.add(receives ? (T) receive : null);
+            }
+            return results;
+        }
+        A packed = pack(values, Math.toIntExact(total));
+        run(signature, kind, Buffer.ofArray(packed), Buffer.ofArray(packed), op, root);
+        int at = 0;
+        for (T value : values) {
+            results.add(receives ? unpack(packed, at, requireNonNull(value), givenAway) : null);
+            at += length(requireNonNull(value));
+        }
+        return results;
+    }
+
+    private A pack(List<@Nullable T> values, int total) {
+        A packed = type.newArray(total);
+        int at = 0;
+        for (T value : values) {
+            int length = length(requireNonNull(value));
+            if (boxed) {
+                type.set(packed, at, value);
+            } else {
+                System.arraycopy(value, 0, packed, at, length);
+            }
+            at += length;
+        }
+        return packed;
+    }
+
+    @SuppressWarnings("unchecked")
+    private T unpack(A packed, int at, T input, boolean givenAway) {
+        if (boxed) {
+            return (T) type.get(packed, at);
+        }
+        T result = givenAway ? input : (T) type.newArray(length(input));
+        System.arraycopy(packed, at, result, 0, length(input));
+        return result;
+    }
+
+    private int length(T value) {
+        return boxed ? 1 : Array.getLength(value);
+    }
+
+    private <B> void run(
+            Signature signature, Kind kind, Buffer<B> send, Buffer<B> receive, Op<?> op, int root) {
+        context.run(
+                Calls.check(kind, context.team(), send, receive, op.operation(), root, null)
+                        .declaredAs(signature));
+    }
+}

@@ -1,0 +1,113 @@
+package io.flinkcollectives.internal.communicator;
+
+import io.flinkcollectives.Buffer;
+import io.flinkcollectives.internal.call.Calls;
+import io.flinkcollectives.internal.call.Kind;
+import io.flinkcollectives.internal.call.Signature;
+import io.flinkcollectives.internal.call.Team;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** Derives communicators from one. Only {@code split} and {@code splitInTwo} communicate. */
+final class Splits {
+    private static final int LOCAL_TURN = 1;
+    private static final int MERGE_TURN = 2;
+
+    private final Context context;
+    private final Team team;
+    private long turn;
+    private @Nullable GroupCommunicator local;
+    private @Nullable GroupCommunicator merged;
+
+    Splits(Context context) {
+        this.context = context;
+        this.team = context.team();
+        this.turn = team.isInter() ? MERGE_TURN : 0;
+    }
+
+    GroupCommunicator split(int color, int key) {
+        int[] all = gather(Kind.SPLIT, color, key);
+        int[] first = withColor(all, color, 0, team.firstSize());
+        int[] second = withColor(all, color, team.firstSize(), team.total());
+        if (team.isInter() && (first.length == 0 || second.length == 0)) {
+            throw context.refuse(
+                    new IllegalArgumentException(
+                            "The color "
+                                    + color
+                                    + " occurs in only one group of the inter-communicator"));
+        }
+        return derive(first, second, ++turn, color);
+    }
+
+    GroupCommunicator splitInTwo(boolean first) {
+        if (team.isInter()) {
+            throw context.refuse(
+                    new IllegalArgumentException(
+                            "An inter-communicator has no splitInTwo; merge it first"));
+        }
+        int[] all = gather(Kind.SPLIT_IN_TWO, first ? 0 : 1, 0);
+        int[] firstGroup = withColor(all, 0, 0, team.total());
+        if (firstGroup.length == 0 || firstGroup.length == team.total()) {
+            throw context.refuse(
+                    new IllegalArgumentException(
+                            "splitInTwo needs two groups, but every rank gave first = " + first));
+        }
+        return derive(firstGroup, withColor(all, 1, 0, team.total()), ++turn, 0);
+    }
+
+    GroupCommunicator local() {
+        if (local == null) {
+            local = derive(team.own(), new int[0], LOCAL_TURN, team.own()[0]);
+        }
+        return local;
+    }
+
+    GroupCommunicator merge() {
+        requireInter("merge");
+        if (merged == null) {
+            merged = derive(IntStream.range(0, team.total()).toArray(), new int[0], MERGE_TURN, 0);
+        }
+        return merged;
+    }
+
+    void requireInter(String method) {
+        if (!team.isInter()) {
+            throw context.refuse(
+                    new IllegalArgumentException(method + " needs an inter-communicator"));
+        }
+    }
+
+    /** Returns every index's color and key. */
+    private int[] gather(Kind kind, int color, int key) {
+        Context whole = team.isInter() ? merge().context() : context;
+        int[] all = new int[2 * team.total()];
+        whole.run(
+                Calls.check(
+                                Kind.ALL_GATHER,
+                                whole.team(),
+                                Buffer.of(new int[] {color, key}),
+                                Buffer.of(all),
+                                null,
+                                0,
+                                null)
+                        .declaredAs(Signature.of(kind)));
+        return all;
+    }
+
+    private static int[] withColor(int[] all, int color, int from, int to) {
+        return IntStream.range(from, to)
+                .filter(index -> all[2 * index] == color)
+                .boxed()
+                .sorted(Comparator.comparingInt(index -> all[2 * index + 1]))
+                .mapToInt(Integer::intValue)
+                .toArray();
+    }
+
+    private GroupCommunicator derive(int[] first, int[] second, long itsTurn, int name) {
+        int[] indexes = IntStream.concat(Arrays.stream(first), Arrays.stream(second)).toArray();
+        return new GroupCommunicator(
+                context.derive(team.subset(indexes, first.length), itsTurn, name));
+    }
+}

@@ -1,0 +1,175 @@
+package io.flinkcollectives.internal.communicator;
+
+import io.flinkcollectives.Topology;
+import io.flinkcollectives.internal.call.Kind;
+import io.flinkcollectives.internal.call.Signature;
+import io.flinkcollectives.internal.call.Team;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.IntUnaryOperator;
+import java.util.stream.IntStream;
+import org.apache.flink.api.common.functions.ReduceFunction;
+import org.apache.flink.api.common.typeutils.TypeSerializer;
+import org.jspecify.annotations.Nullable;
+
+/** Reduces and scans lists of values position by position, so that many rounds share a call. */
+final class ValueFolds<T> {
+    /** Up to this size, one hop in which all get all inputs beats a tree. */
+    private static final int FLAT_SIZE = 4;
+
+    private static final int FAN_IN = 4;
+
+    private final Courier<T> courier;
+    private final TypeSerializer<T> serializer;
+    private final Team team;
+    private final boolean linear;
+    private final Map<Integer, Topology> trees = new HashMap<>();
+    private final Map<Integer, Topology> shifts = new HashMap<>();
+
+    ValueFolds(Context context, Courier<T> courier, TypeSerializer<T> serializer) {
+        this.courier = courier;
+        this.serializer = serializer;
+        this.team = context.team();
+        this.linear = context.participant().isReproducible();
+    }
+
+    List<@Nullable T> reduce(
+            Signature signature,
+            List<@Nullable T> values,
+            ReduceFunction<T> op,
+            int root,
+            boolean givenAway) {
+        if (team.total() <= FLAT_SIZE || team.isInter() || linear) {
+            return fold(
+                    courier.move(
+                            signature,
+                            Kind.GATHER,
+                            root,
+                            null,
+                            List.of(Parcel.of(values)),
+                            givenAway),
+                    values.size(),
+                    op);
+        }
+        List<@Nullable T> total = upTheTree(signature, values, op, givenAway);
+        if (root == 0) {
+            return total;
+        }
+        Topology toRoot = graph(rank -> rank == 0 ? root : -1);
+        return fold(hop(signature, toRoot, total, true), values.size(), op);
+    }
+
+    List<@Nullable T> allReduce(
+            Signature signature,
+            List<@Nullable T> values,
+            ReduceFunction<T> op,
+            boolean givenAway) {
+        if (team.total() <= FLAT_SIZE || team.isInter()) {
+            return fold(
+                    courier.move(
+                            signature,
+                            Kind.ALL_GATHER,
+                            0,
+                            null,
+                            List.of(Parcel.of(values)),
+                            givenAway),
+                    values.size(),
+                    op);
+        }
+        List<@Nullable T> total = reduce(signature, values, op, 0, givenAway);
+        return fold(
+                courier.move(signature, Kind.BROADCAST, 0, null, List.of(Parcel.of(total)), true),
+                values.size(),
+                op);
+    }
+
+    /** Leaves {@code values} as they are. */
+    List<@Nullable T> exclusiveScan(
+            Signature signature, List<@Nullable T> values, ReduceFunction<T> op) {
+        int count = values.size();
+        if (team.total() <= FLAT_SIZE || linear) {
+            return fold(
+                    courier.move(
+                                    signature,
+                                    Kind.ALL_GATHER,
+                                    0,
+                                    null,
+                                    List.of(Parcel.of(values)),
+                                    false)
+                            .subList(0, team.rank()),
+                    count,
+                    op);
+        }
+        List<@Nullable T> prefix = fold(hop(signature, shift(1), values, false), count, op);
+        for (int distance = 1; distance < team.total() - 1; distance *= 2) {
+            List<Parcel<T>> parts = hop(signature, shift(distance), prefix, false);
+            parts.add(Parcel.of(prefix));
+            prefix = fold(parts, count, op);
+        }
+        return prefix;
+    }
+
+    /** Folds runs of consecutive ranks into their first, level by level, up to rank 0. */
+    private List<@Nullable T> upTheTree(
+            Signature signature,
+            List<@Nullable T> values,
+            ReduceFunction<T> op,
+            boolean givenAway) {
+        Parcel<T> own = Parcel.of(values);
+        List<@Nullable T> partial =
+                fold(List.of(givenAway ? own : own.copy(serializer)), values.size(), op);
+        for (int stride = 1; stride < team.total(); stride *= FAN_IN) {
+            Topology level =
+                    trees.computeIfAbsent(
+                            stride,
+                            step ->
+                                    graph(
+                                            rank ->
+                                                    rank % step == 0
+                                                            ? rank - rank % (step * FAN_IN)
+                                                            : -1));
+            partial = fold(hop(signature, level, partial, true), values.size(), op);
+        }
+        return partial;
+    }
+
+    private List<Parcel<T>> hop(
+            Signature signature, Topology edges, List<@Nullable T> values, boolean givenAway) {
+        return courier.move(
+                signature,
+                Kind.NEIGHBOR_ALL_TO_ALL,
+                0,
+                edges,
+                List.of(Parcel.of(values)),
+                givenAway);
+    }
+
+    private Topology shift(int distance) {
+        return shifts.computeIfAbsent(
+                distance, step -> graph(rank -> rank + step < team.total() ? rank + step : -1));
+    }
+
+    private Topology graph(IntUnaryOperator destination) {
+        return Topology.graph(
+                IntStream.range(0, team.total())
+                        .map(destination)
+                        .mapToObj(to -> to < 0 ? new int[0] : new int[] {to})
+                        .toList());
+    }
+
+    /** Folds the parcels' values by tag, in the parcels' order. */
+    static <T> List<@Nullable T> fold(List<Parcel<T>> parcels, int count, ReduceFunction<T> op) {
+        List<@Nullable T> results = new ArrayList<>(Collections.nCopies(count, null));
+        for (Parcel<T> parcel : parcels) {
+            for (int i = 0; i < parcel.size(); i++) {
+                results.set(
+                        parcel.tag(i),
+                        GroupValues.combine(op, results.get(parcel.tag(i)), parcel.value(i)));
+            }
+        }
+        return results;
+    }
+}

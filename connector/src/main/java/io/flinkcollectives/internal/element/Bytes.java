@@ -1,0 +1,67 @@
+package io.flinkcollectives.internal.element;
+
+import java.nio.ByteBuffer;
+
+final class Bytes extends Primitive<byte[]> {
+    Bytes() {
+        super(byte[].class, Byte.class, 1);
+    }
+
+    @Override
+    public Object get(byte[] array, int index) {
+        return array[index];
+    }
+
+    @Override
+    public void set(byte[] array, int index, Object boxed) {
+        array[index] = (Byte) boxed;
+    }
+
+    @Override
+    public void pack(byte[] array, int at, int count, ByteBuffer to) {
+        to.put(to.position(), array, at, count);
+    }
+
+    @Override
+    public void unpack(ByteBuffer from, byte[] array, int at, int count) {
+        from.get(from.position(), array, at, count);
+    }
+
+    @Override
+    boolean supports(BuiltIn op) {
+        return true;
+    }
+
+    @Override
+    void combine(BuiltIn op, byte[] left, byte[] right, byte[] out, int from, int to) {
+        switch (op) {
+            case SUM -> {
+                for (int i = from; i < to; i++) out[i] = (byte) (left[i] + right[i]);
+            }
+            case PRODUCT -> {
+                for (int i = from; i < to; i++) out[i] = (byte) (left[i] * right[i]);
+            }
+            case MIN -> {
+                for (int i = from; i < to; i++) out[i] = (byte) Math.min(left[i], right[i]);
+            }
+            case MAX -> {
+                for (int i = from; i < to; i++) out[i] = (byte) Math.max(left[i], right[i]);
+            }
+            case AND -> {
+                for (int i = from; i < to; i++) out[i] = (byte) (left[i] & right[i]);
+            }
+            case OR -> {
+                for (int i = from; i < to; i++) out[i] = (byte) (left[i] | right[i]);
+            }
+            case XOR -> {
+                for (int i = from; i < to; i++) out[i] = (byte) (left[i] ^ right[i]);
+            }
+            default -> throw new AssertionError(op);
+        }
+    }
+
+    @Override
+    int compare(byte[] left, int leftAt, byte[] right, int rightAt) {
+        return Byte.compare(left[leftAt], right[rightAt]);
+    }
+}

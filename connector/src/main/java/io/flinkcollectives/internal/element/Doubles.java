@@ -1,0 +1,63 @@
+package io.flinkcollectives.internal.element;
+
+import java.nio.ByteBuffer;
+
+final class Doubles extends Primitive<double[]> {
+    Doubles() {
+        super(double[].class, Double.class, 8);
+    }
+
+    @Override
+    public Object get(double[] array, int index) {
+        return array[index];
+    }
+
+    @Override
+    public void set(double[] array, int index, Object boxed) {
+        array[index] = (Double) boxed;
+    }
+
+    @Override
+    public void pack(double[] array, int at, int count, ByteBuffer to) {
+        to.asDoubleBuffer().put(array, at, count);
+    }
+
+    @Override
+    public void unpack(ByteBuffer from, double[] array, int at, int count) {
+        from.asDoubleBuffer().get(array, at, count);
+    }
+
+    @Override
+    boolean supports(BuiltIn op) {
+        return !op.isBitwise();
+    }
+
+    @Override
+    void combine(BuiltIn op, double[] left, double[] right, double[] out, int from, int to) {
+        switch (op) {
+            case SUM -> {
+                for (int i = from; i < to; i++) out[i] = left[i] + right[i];
+            }
+            case PRODUCT -> {
+                for (int i = from; i < to; i++) out[i] = left[i] * right[i];
+            }
+            case MIN -> {
+                for (int i = from; i < to; i++) out[i] = Math.min(left[i], right[i]);
+            }
+            case MAX -> {
+                for (int i = from; i < to; i++) out[i] = Math.max(left[i], right[i]);
+            }
+            default -> throw new AssertionError(op);
+        }
+    }
+
+    @Override
+    int compare(double[] left, int leftAt, double[] right, int rightAt) {
+        return Double.compare(left[leftAt], right[rightAt]);
+    }
+
+    @Override
+    boolean isNaN(double[] array, int at) {
+        return Double.isNaN(array[at]);
+    }
+}

@@ -1,0 +1,63 @@
+package io.flinkcollectives.internal.element;
+
+import java.nio.ByteBuffer;
+
+final class Floats extends Primitive<float[]> {
+    Floats() {
+        super(float[].class, Float.class, 4);
+    }
+
+    @Override
+    public Object get(float[] array, int index) {
+        return array[index];
+    }
+
+    @Override
+    public void set(float[] array, int index, Object boxed) {
+        array[index] = (Float) boxed;
+    }
+
+    @Override
+    public void pack(float[] array, int at, int count, ByteBuffer to) {
+        to.asFloatBuffer().put(array, at, count);
+    }
+
+    @Override
+    public void unpack(ByteBuffer from, float[] array, int at, int count) {
+        from.asFloatBuffer().get(array, at, count);
+    }
+
+    @Override
+    boolean supports(BuiltIn op) {
+        return !op.isBitwise();
+    }
+
+    @Override
+    void combine(BuiltIn op, float[] left, float[] right, float[] out, int from, int to) {
+        switch (op) {
+            case SUM -> {
+                for (int i = from; i < to; i++) out[i] = left[i] + right[i];
+            }
+            case PRODUCT -> {
+                for (int i = from; i < to; i++) out[i] = left[i] * right[i];
+            }
+            case MIN -> {
+                for (int i = from; i < to; i++) out[i] = Math.min(left[i], right[i]);
+            }
+            case MAX -> {
+                for (int i = from; i < to; i++) out[i] = Math.max(left[i], right[i]);
+            }
+            default -> throw new AssertionError(op);
+        }
+    }
+
+    @Override
+    int compare(float[] left, int leftAt, float[] right, int rightAt) {
+        return Float.compare(left[leftAt], right[rightAt]);
+    }
+
+    @Override
+    boolean isNaN(float[] array, int at) {
+        return Float.isNaN(array[at]);
+    }
+}

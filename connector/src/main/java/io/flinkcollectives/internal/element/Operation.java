@@ -1,0 +1,211 @@
+package io.flinkcollectives.internal.element;
+
+import static java.util.Objects.requireNonNull;
+import static org.apache.flink.util.Preconditions.checkArgument;
+
+import io.flinkcollectives.Op;
+import java.io.Serializable;
+import org.jspecify.annotations.Nullable;
+
+/** An op with its array type erased: a built-in one, or a user's kernel. */
+public final class Operation implements Serializable {
+    private static final long serialVersionUID = 1L;
+
+    private final @Nullable BuiltIn builtIn;
+    private final Op.@Nullable Kernel<?> kernel;
+    private final @Nullable Class<?> arrayType;
+    private final int width;
+    private final boolean commutative;
+
+    private Operation(
+            @Nullable BuiltIn builtIn,
+            Op.@Nullable Kernel<?> kernel,
+            @Nullable Class<?> arrayType,
+            int width,
+            boolean commutative) {
+        this.builtIn = builtIn;
+        this.kernel = kernel;
+        this.arrayType = arrayType;
+        this.width = width;
+        this.commutative = commutative;
+    }
+
+    public static Operation builtIn(BuiltIn op) {
+        return new Operation(op, null, null, op.width, true);
+    }
+
+    public static <A> Operation user(Class<A> arrayType, int width, Op.Kernel<A> kernel) {
+        checkArgument(
+                arrayType.isArray() && Primitive.find(arrayType) != null,
+                "arrayType must be a primitive array type, but is %s",
+                arrayType.getSimpleName());
+        checkArgument(
+                width > 0 && width <= 1 << 24, "The width must be 1 to 2^24, but is %s", width);
+        return new Operation(null, requireNonNull(kernel, "kernel"), arrayType, width, false);
+    }
+
+    public Operation asCommutative() {
+        return new Operation(builtIn, kernel, arrayType, width, true);
+    }
+
+    public int width() {
+        return width;
+    }
+
+    public boolean isCommutative() {
+        return commutative;
+    }
+
+    /** Returns a non-zero number on which ranks with the same op agree, in any JVM. */
+    @SuppressWarnings("EnumOrdinal")
+    public int code() {
+        return builtIn != null ? -1 - builtIn.ordinal() : 2 * width + (commutative ? 1 : 0);
+    }
+
+    public static String nameOf(int code) {
+        if (code >= 0) {
+            return (code % 2 == 1 ? "commutative " : "") + "elementWise of width " + code / 2;
+        }
+        BuiltIn[] all = BuiltIn.values();
+        return code >= -all.length ? all[-1 - code].label : "an unknown op";
+    }
+
+    /** Refuses a type that this op cannot combine. */
+    public void check(Primitive<?> type) {
+        if (builtIn != null ? !type.supports(builtIn) : type.arrayType() != arrayType) {
+            throw new IllegalArgumentException("The op " + this + " does not work on " + type);
+        }
+    }
+
+    /** Refuses a length that would cut an element. */
+    public void checkLength(int length) {
+        if (width > 1 && length % width != 0) {
+            throw new IllegalArgumentException(
+                    "The length "
+                            + length
+                            + " is not a multiple of the width "
+                            + width
+                            + " of the op "
+                            + this);
+        }
+    }
+
+    /** Combines two ranges into a third, which may be the same range as either. */
+    @SuppressWarnings("unchecked")
+    public <A> void combine(
+            Tiles<A> tiles,
+            A left,
+            int leftAt,
+            A right,
+            int rightAt,
+            A out,
+            int outAt,
+            int length) {
+        if (builtIn == null) {
+            ((Op.Kernel<A>) requireNonNull(kernel))
+                    .combine(left, leftAt, right, rightAt, out, outAt, length);
+        } else if (width == 2) {
+            locate(tiles.type(), left, leftAt, right, rightAt, out, outAt, length);
+        } else if (leftAt == outAt && rightAt == outAt) {
+            tiles.type().combine(builtIn, left, right, out, outAt, outAt + length);
+        } else {
+            // Copying within the cache costs less than the vector instructions gain.
+            for (int done = 0, count; done < length; done += count) {
+                count = Math.min(tiles.length(), length - done);
+                A result = outAt + done == 0 ? out : tiles.left();
+                tiles.type()
+                        .combine(
+                                builtIn,
+                                atZero(left, leftAt + done, count, tiles.left()),
+                                atZero(right, rightAt + done, count, tiles.right()),
+                                result,
+                                0,
+                                count);
+                if (result != out) {
+                    System.arraycopy(result, 0, out, outAt + done, count);
+                }
+            }
+        }
+    }
+
+    private static <A> A atZero(A array, int at, int count, A tile) {
+        if (at == 0) {
+            return array;
+        }
+        System.arraycopy(array, at, tile, 0, count);
+        return tile;
+    }
+
+    private <A> void locate(
+            Primitive<A> type,
+            A left,
+            int leftAt,
+            A right,
+            int rightAt,
+            A out,
+            int outAt,
+            int length) {
+        int sign = builtIn == BuiltIn.MIN_LOC ? 1 : -1;
+        for (int i = 0; i < length; i += 2) {
+            int l = leftAt + i;
+            int r = rightAt + i;
+            int order = Boolean.compare(type.isNaN(right, r), type.isNaN(left, l));
+            if (order == 0) {
+                order = sign * type.compare(left, l, right, r);
+            }
+            if (order == 0) {
+                order = type.compare(left, l + 1, right, r + 1);
+            }
+            System.arraycopy(order <= 0 ? left : right, order <= 0 ? l : r, out, outAt + i, 2);
+        }
+    }
+
+    /** Combines two boxed primitives, or two arrays into the left one. */
+    @SuppressWarnings("unchecked")
+    public <T> T reduce(T left, T right) {
+        Primitive<?> type = Primitive.find(left.getClass());
+        if (type == null || left.getClass() != right.getClass()) {
+            throw new IllegalArgumentException(
+                    "The op "
+                            + this
+                            + " needs boxed primitives or primitive arrays of one type, but got "
+                            + left.getClass().getSimpleName()
+                            + " and "
+                            + right.getClass().getSimpleName());
+        }
+        check(type);
+        return (T) reduce(type, left, right);
+    }
+
+    private <A> Object reduce(Primitive<A> type, Object left, Object right) {
+        if (left.getClass() != type.arrayType()) {
+            checkLength(1);
+            A first = type.newArray(1);
+            A second = type.newArray(1);
+            type.set(first, 0, left);
+            type.set(second, 0, right);
+            combine(new Tiles<>(type), first, 0, second, 0, first, 0, 1);
+            return type.get(first, 0);
+        }
+        A first = type.arrayType().cast(left);
+        A second = type.arrayType().cast(right);
+        int length = type.length(first);
+        if (length != type.length(second)) {
+            throw new IllegalArgumentException(
+                    "The op "
+                            + this
+                            + " got arrays of the lengths "
+                            + length
+                            + " and "
+                            + type.length(second));
+        }
+        checkLength(length);
+        combine(new Tiles<>(type), first, 0, second, 0, first, 0, length);
+        return left;
+    }
+
+    @Override
+    public String toString() {
+        return nameOf(code());
+    }
+}

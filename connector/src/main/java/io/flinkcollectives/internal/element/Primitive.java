@@ -1,0 +1,116 @@
+package io.flinkcollectives.internal.element;
+
+import java.lang.reflect.Array;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One primitive type, known by its array type.
+ *
+ * @param <A> the array type
+ */
+public abstract class Primitive<A> {
+    private final Class<A> arrayType;
+    private final Class<?> boxedType;
+    private final int bytes;
+
+    Primitive(Class<A> arrayType, Class<?> boxedType, int bytes) {
+        this.arrayType = arrayType;
+        this.boxedType = boxedType;
+        this.bytes = bytes;
+    }
+
+    /** A holder, so that this class does not initialise its own subclasses. */
+    private static final class All {
+        static final Primitive<?>[] TYPES = {
+            new Doubles(),
+            new Floats(),
+            new Longs(),
+            new Ints(),
+            new Bytes(),
+            new Shorts(),
+            new Chars(),
+            new Booleans()
+        };
+    }
+
+    /** Returns the type whose array or box has this class, or null. */
+    public static @Nullable Primitive<?> find(Class<?> arrayOrBox) {
+        for (Primitive<?> type : All.TYPES) {
+            if (type.arrayType == arrayOrBox || type.boxedType == arrayOrBox) {
+                return type;
+            }
+        }
+        return null;
+    }
+
+    @SuppressWarnings("unchecked")
+    public static <A> Primitive<A> of(A array) {
+        Primitive<?> type = find(array.getClass());
+        if (type == null || type.arrayType != array.getClass()) {
+            throw new IllegalArgumentException(
+                    array.getClass().getSimpleName() + " is not a primitive array");
+        }
+        return (Primitive<A>) type;
+    }
+
+    public Class<A> arrayType() {
+        return arrayType;
+    }
+
+    public int bytes() {
+        return bytes;
+    }
+
+    /** Returns the letter by which the JVM knows this type, which is the same in every JVM. */
+    public char code() {
+        return arrayType.getName().charAt(1);
+    }
+
+    public static String nameOf(char code) {
+        return Arrays.stream(All.TYPES)
+                .filter(type -> type.code() == code)
+                .map(Primitive::toString)
+                .findFirst()
+                .orElse("an unknown type");
+    }
+
+    public int length(A array) {
+        return Array.getLength(array);
+    }
+
+    public A newArray(int length) {
+        return arrayType.cast(Array.newInstance(arrayType.getComponentType(), length));
+    }
+
+    public abstract Object get(A array, int index);
+
+    public abstract void set(A array, int index, Object boxed);
+
+    /** Writes elements at the buffer's position, which it leaves as it is. */
+    public abstract void pack(A array, int at, int count, ByteBuffer to);
+
+    /** Reads elements at the buffer's position, which it leaves as it is. */
+    public abstract void unpack(ByteBuffer from, A array, int at, int count);
+
+    abstract boolean supports(BuiltIn op);
+
+    /**
+     * Combines a range that has the same indexes in all three arrays: Java 17 vectorises only such
+     * loops, as it cannot tell whether arrays of one type overlap.
+     */
+    abstract void combine(BuiltIn op, A left, A right, A out, int from, int to);
+
+    /** Orders two entries as {@code Double.compare} would. */
+    abstract int compare(A left, int leftAt, A right, int rightAt);
+
+    boolean isNaN(A array, int at) {
+        return false;
+    }
+
+    @Override
+    public String toString() {
+        return arrayType.getComponentType().getName();
+    }
+}

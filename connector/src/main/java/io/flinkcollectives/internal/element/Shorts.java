@@ -1,0 +1,67 @@
+package io.flinkcollectives.internal.element;
+
+import java.nio.ByteBuffer;
+
+final class Shorts extends Primitive<short[]> {
+    Shorts() {
+        super(short[].class, Short.class, 2);
+    }
+
+    @Override
+    public Object get(short[] array, int index) {
+        return array[index];
+    }
+
+    @Override
+    public void set(short[] array, int index, Object boxed) {
+        array[index] = (Short) boxed;
+    }
+
+    @Override
+    public void pack(short[] array, int at, int count, ByteBuffer to) {
+        to.asShortBuffer().put(array, at, count);
+    }
+
+    @Override
+    public void unpack(ByteBuffer from, short[] array, int at, int count) {
+        from.asShortBuffer().get(array, at, count);
+    }
+
+    @Override
+    boolean supports(BuiltIn op) {
+        return true;
+    }
+
+    @Override
+    void combine(BuiltIn op, short[] left, short[] right, short[] out, int from, int to) {
+        switch (op) {
+            case SUM -> {
+                for (int i = from; i < to; i++) out[i] = (short) (left[i] + right[i]);
+            }
+            case PRODUCT -> {
+                for (int i = from; i < to; i++) out[i] = (short) (left[i] * right[i]);
+            }
+            case MIN -> {
+                for (int i = from; i < to; i++) out[i] = (short) Math.min(left[i], right[i]);
+            }
+            case MAX -> {
+                for (int i = from; i < to; i++) out[i] = (short) Math.max(left[i], right[i]);
+            }
+            case AND -> {
+                for (int i = from; i < to; i++) out[i] = (short) (left[i] & right[i]);
+            }
+            case OR -> {
+                for (int i = from; i < to; i++) out[i] = (short) (left[i] | right[i]);
+            }
+            case XOR -> {
+                for (int i = from; i < to; i++) out[i] = (short) (left[i] ^ right[i]);
+            }
+            default -> throw new AssertionError(op);
+        }
+    }
+
+    @Override
+    int compare(short[] left, int leftAt, short[] right, int rightAt) {
+        return Short.compare(left[leftAt], right[rightAt]);
+    }
+}

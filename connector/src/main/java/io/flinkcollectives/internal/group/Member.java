@@ -1,0 +1,144 @@
+package io.flinkcollectives.internal.group;
+
+import io.flinkcollectives.CollectiveException;
+import io.flinkcollectives.internal.net.Address;
+import io.flinkcollectives.internal.net.Node;
+import io.flinkcollectives.internal.net.Secret;
+import io.flinkcollectives.internal.net.Wire;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** One rank's end of the control link. It holds the group's verdict, once there is one. */
+public final class Member implements AutoCloseable {
+    /** The hub answers in microseconds unless it is gone, and then this rank decides alone. */
+    private static final Duration VERDICT_WAIT = Duration.ofSeconds(5);
+
+    private final CompletableFuture<Control.Roster> roster = new CompletableFuture<>();
+    private final CompletableFuture<Control.Verdict> verdict = new CompletableFuture<>();
+    private final Wire<Control> wire;
+    private volatile Supplier<Control.Status> status =
+            () -> new Control.Status(false, List.of(), List.of(), List.of());
+    private volatile int rank;
+
+    public Member(Node node, Address hub, Secret secret, Control.Join join) {
+        rank = join.rank();
+        wire =
+                Wire.connect(
+                        node,
+                        hub,
+                        secret,
+                        Control.CODEC,
+                        new Wire.Receiver<>() {
+                            @Override
+                            public void onMessage(Wire<Control> from, Control message) {
+                                if (message instanceof Control.Roster all) {
+                                    rank = all.rank();
+                                    roster.complete(all);
+                                } else if (message instanceof Control.Verdict first) {
+                                    verdict.complete(first);
+                                } else {
+                                    from.send(status.get());
+                                }
+                            }
+
+                            @Override
+                            public void onClosed(
+                                    Wire<Control> from, @Nullable IOException failure) {
+                                verdict.complete(
+                                        failure == null
+                                                ? new Control.Verdict(
+                                                        Control.Verdict.ELSEWHERE,
+                                                        "The group's Conductor has closed")
+                                                : new Control.Verdict(
+                                                        rank,
+                                                        "Rank "
+                                                                + rank
+                                                                + " lost the control link to "
+                                                                + hub
+                                                                + ": "
+                                                                + failure.getMessage()));
+                            }
+                        });
+        wire.send(join);
+    }
+
+    /** Waits until all ranks have joined. */
+    public Control.Roster awaitRoster() throws InterruptedException {
+        try {
+            CompletableFuture.anyOf(roster, verdict).get();
+        } catch (ExecutionException e) {
+            throw new AssertionError(e);
+        }
+        check();
+        return roster.join();
+    }
+
+    public void answerPollsWith(Supplier<Control.Status> source) {
+        status = source;
+    }
+
+    /** Runs an action on another thread when the group fails. */
+    @SuppressWarnings("FutureReturnValueIgnored")
+    public void onVerdict(Consumer<Control.Verdict> action) {
+        verdict.thenAccept(action);
+    }
+
+    public void send(Control message) {
+        wire.send(message);
+    }
+
+    /** Throws if the group has failed. */
+    public void check() {
+        if (verdict.isDone()) {
+            throw new CollectiveException(verdict.join().message());
+        }
+    }
+
+    /** Fails the group unless it has failed already, and tells whether this rank is the cause. */
+    public boolean fail(Throwable cause) {
+        String message =
+                cause instanceof CollectiveException && cause.getMessage() != null
+                        ? cause.getMessage()
+                        : "Rank " + rank + " failed: " + cause;
+        Control.Verdict own =
+                new Control.Verdict(rank, message.substring(0, Math.min(message.length(), 8192)));
+        if (!verdict.isDone()) {
+            wire.send(own);
+        }
+        return awaitVerdict(own).origin() == rank;
+    }
+
+    /** Returns the error for a rank that knows that a peer has failed, but not why. */
+    public CollectiveException peerFailure() {
+        return new CollectiveException(
+                awaitVerdict(new Control.Verdict(rank, "A peer of rank " + rank + " failed"))
+                        .message());
+    }
+
+    private Control.Verdict awaitVerdict(Control.Verdict fallback) {
+        try {
+            verdict.get(VERDICT_WAIT.toNanos(), TimeUnit.NANOSECONDS);
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        } catch (ExecutionException | TimeoutException e) {
+            // The fallback stands.
+        }
+        verdict.complete(fallback);
+        return verdict.join();
+    }
+
+    @Override
+    public void close() {
+        verdict.complete(
+                new Control.Verdict(Control.Verdict.ELSEWHERE, "This rank has left its group"));
+        wire.close();
+    }
+}

@@ -1,0 +1,57 @@
+package io.flinkcollectives.internal.link;
+
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
+
+/** The direct buffers that a running schedule moves its bytes through: at most 1.25 MiB. */
+final class Chunks {
+    static final int BYTES = 256 << 10;
+    private static final int FOR_SENDING = 4;
+
+    private final @Nullable ByteBuffer[] buffers = new ByteBuffer[FOR_SENDING + 1];
+    private final @Nullable Object[] owners = new Object[FOR_SENDING];
+    private int nextForSending;
+
+    /** Returns the number of the chunk that a new send should use. Sends may have to share. */
+    int assign() {
+        nextForSending = (nextForSending + 1) % FOR_SENDING;
+        return nextForSending;
+    }
+
+    void beginStep() {
+        nextForSending = FOR_SENDING - 1;
+    }
+
+    /** Takes a chunk, and tells whether it still holds what this owner last put there. */
+    boolean claim(int chunk, Object owner) {
+        boolean kept = owners[chunk] == owner;
+        owners[chunk] = owner;
+        return kept;
+    }
+
+    void release() {
+        Arrays.fill(owners, null);
+    }
+
+    ByteBuffer forSending(int chunk) {
+        return atLeast(chunk, BYTES);
+    }
+
+    /** Returns the chunk for receiving, which is larger only for an op's very wide element. */
+    ByteBuffer forReceiving(int elementBytes) {
+        return atLeast(FOR_SENDING, Math.max(BYTES, Header.BYTES + elementBytes));
+    }
+
+    private ByteBuffer atLeast(int chunk, int bytes) {
+        ByteBuffer buffer = buffers[chunk];
+        if (buffer == null || buffer.capacity() < bytes) {
+            buffer =
+                    (bytes > BYTES ? ByteBuffer.allocate(bytes) : ByteBuffer.allocateDirect(bytes))
+                            .order(ByteOrder.LITTLE_ENDIAN);
+            buffers[chunk] = buffer;
+        }
+        return buffer;
+    }
+}

@@ -1,0 +1,135 @@
+package io.flinkcollectives.internal.link;
+
+import io.flinkcollectives.internal.group.Control;
+import io.flinkcollectives.internal.net.Address;
+import io.flinkcollectives.internal.net.Connection;
+import io.flinkcollectives.internal.net.Node;
+import io.flinkcollectives.internal.net.Secret;
+import java.nio.channels.ClosedChannelException;
+import java.util.List;
+import java.util.Map;
+import java.util.Queue;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
+
+/** One rank's links, each made when a call first needs it. The lower rank of a pair dials. */
+public final class Mesh implements AutoCloseable {
+    private static final int PIPE_BYTES_FOR_EACH_RANK = 1 << 20;
+
+    private record End(int peer, int lane) {}
+
+    private record PipeName(int from, int to, int lane) {}
+
+    private final Node node;
+    private final Secret secret;
+    private final UUID group;
+    private final Address address;
+    private final Map<End, CompletableFuture<Connection>> connections = new ConcurrentHashMap<>();
+    private final Map<End, Link> links = new ConcurrentHashMap<>();
+    private final Queue<Chunks> idleChunks = new ConcurrentLinkedQueue<>();
+    private List<Address> addresses = List.of();
+    private int rank;
+    private int pipeBytes;
+    private volatile boolean closed;
+
+    /** Listens at once, since a peer may dial before this rank has the roster. */
+    public Mesh(Node node, Secret secret, UUID group) {
+        this.node = node;
+        this.secret = secret;
+        this.group = group;
+        this.address =
+                node.listen(
+                        secret,
+                        (connection, from, lane) -> {
+                            if (!incoming(new End(from, lane)).complete(connection) || closed) {
+                                connection.close();
+                            }
+                        });
+    }
+
+    public Address address() {
+        return address;
+    }
+
+    public void form(Control.Roster roster) {
+        addresses = roster.addresses();
+        rank = roster.rank();
+        long neighbours = addresses.stream().filter(node::sharesMemory).count();
+        pipeBytes = (int) Math.max(8 << 10, PIPE_BYTES_FOR_EACH_RANK / Math.max(4, neighbours));
+    }
+
+    private CompletableFuture<Connection> incoming(End end) {
+        return connections.computeIfAbsent(end, key -> new CompletableFuture<>());
+    }
+
+    @SuppressWarnings("FutureReturnValueIgnored")
+    Link open(int peer, int lane, Waiter waiter) {
+        End end = new End(peer, lane);
+        Link link;
+        if (node.sharesMemory(addresses.get(peer))) {
+            link =
+                    new MemoryLink(
+                            pipe(rank, peer, lane), pipe(peer, rank, lane), waiter, pipeBytes);
+        } else {
+            if (rank < peer) {
+                connections.put(end, node.dial(addresses.get(peer), secret, rank, lane));
+            }
+            incoming(end).whenComplete((connection, failure) -> waiter.wake());
+            link = new TcpLink(incoming(end), rank < peer);
+        }
+        links.put(end, link);
+        return link;
+    }
+
+    private MemoryLink.Pipe pipe(int from, int to, int lane) {
+        return node.rendezvous().meet(group, new PipeName(from, to, lane), 2, MemoryLink.Pipe::new);
+    }
+
+    int size() {
+        return addresses.size();
+    }
+
+    String name(int peer) {
+        return "rank " + peer + " at " + addresses.get(peer);
+    }
+
+    Chunks borrowChunks() {
+        Chunks chunks = idleChunks.poll();
+        return chunks == null ? new Chunks() : chunks;
+    }
+
+    void giveBack(Chunks chunks) {
+        idleChunks.add(chunks);
+    }
+
+    public List<Control.Traffic> traffic() {
+        return links.entrySet().stream()
+                .map(entry -> entry.getValue().traffic(entry.getKey().peer, entry.getKey().lane))
+                .toList();
+    }
+
+    /** Returns the bytes sent so far over TCP, or through memory. */
+    public long bytesSent(boolean tcp) {
+        return links.values().stream()
+                .filter(link -> link instanceof TcpLink == tcp)
+                .mapToLong(Link::written)
+                .sum();
+    }
+
+    @Override
+    public void close() {
+        closed = true;
+        node.stopListening(address);
+        for (CompletableFuture<Connection> connection : connections.values()) {
+            if (!connection.completeExceptionally(new ClosedChannelException())
+                    && !connection.isCompletedExceptionally()) {
+                connection.join().close();
+            }
+        }
+        node.rendezvous().forget(group);
+        // A closed socket keeps its descriptor until the node's selector has seen that.
+        node.loop().execute(() -> {});
+    }
+}

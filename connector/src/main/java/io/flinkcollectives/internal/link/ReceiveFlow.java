@@ -1,0 +1,95 @@
+package io.flinkcollectives.internal.link;
+
+import io.flinkcollectives.internal.call.Team;
+import io.flinkcollectives.internal.element.Primitive;
+import io.flinkcollectives.internal.schedule.Piece;
+import io.flinkcollectives.internal.schedule.Span;
+import io.flinkcollectives.internal.schedule.Transfer;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.SelectionKey;
+
+/** Reads exactly one message, and stores or combines each chunk while it is in the cache. */
+final class ReceiveFlow<A> extends Flow<A> {
+    private static final byte[] NONE = {};
+
+    private final Link link;
+    private final ByteBuffer chunk;
+    private final int width;
+    private long received;
+    private boolean headerRead;
+
+    /** The start of a header or an element, kept because all receives share one chunk. */
+    private byte[] rest = NONE;
+
+    ReceiveFlow(Run<A> run, Transfer transfer, Link link) {
+        super(run, transfer);
+        this.link = link;
+        this.width = run.call().width();
+        this.chunk = run.chunks().forReceiving(width * elementBytes);
+    }
+
+    @Override
+    boolean advance(int limit) throws IOException {
+        if (interest(limit) == 0) {
+            return false;
+        }
+        chunk.clear().put(rest);
+        chunk.limit((int) Math.min(chunk.capacity(), rest.length + bytesUpTo(limit) - received));
+        int count = link.read(chunk);
+        if (count == 0) {
+            return false;
+        }
+        received += count;
+        chunk.flip();
+        if (!headerRead && chunk.remaining() >= Header.BYTES) {
+            Team team = run.call().team();
+            Header.expect(
+                    chunk,
+                    run.id(),
+                    transfer.length(),
+                    transfer.shape(),
+                    team.worldRank(transfer.peer()),
+                    team.worldRank(team.self()));
+            headerRead = true;
+        }
+        if (headerRead) {
+            int elements = chunk.remaining() / (elementBytes * width) * width;
+            walk(position, elements);
+            position += elements;
+            done = position == transfer.length();
+        }
+        rest = chunk.hasRemaining() ? new byte[chunk.remaining()] : NONE;
+        chunk.get(rest);
+        return true;
+    }
+
+    @Override
+    void visit(Piece piece, int skip, int count) {
+        Primitive<A> type = run.call().type();
+        Span operand = piece.operand();
+        if (operand == null) {
+            type.unpack(chunk, run.array(piece.span()), piece.span().at() + skip, count);
+            chunk.position(chunk.position() + count * elementBytes);
+            return;
+        }
+        int tileLength = run.tiles().length(width);
+        A tile = run.tiles().fold(tileLength);
+        for (int at = 0, part; at < count; at += part) {
+            part = Math.min(tileLength, count - at);
+            type.unpack(chunk, tile, 0, part);
+            chunk.position(chunk.position() + part * elementBytes);
+            run.combine(piece, operand, skip + at, tile, 0, part);
+        }
+    }
+
+    @Override
+    int interest(int limit) {
+        return received < bytesUpTo(limit) ? SelectionKey.OP_READ : 0;
+    }
+
+    @Override
+    Link link() {
+        return link;
+    }
+}

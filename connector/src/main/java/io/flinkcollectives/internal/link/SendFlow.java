@@ -1,0 +1,67 @@
+package io.flinkcollectives.internal.link;
+
+import io.flinkcollectives.internal.schedule.Piece;
+import io.flinkcollectives.internal.schedule.Transfer;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.SelectionKey;
+
+/** Packs a message chunk by chunk. If another send takes its chunk, it packs that part again. */
+final class SendFlow<A> extends Flow<A> {
+    /** After losing a chunk, pack little: the socket was full, and may still be. */
+    private static final int PROBE_BYTES = 32 << 10;
+
+    private final Link link;
+    private final int chunkNumber;
+    private final ByteBuffer chunk;
+    private long sent;
+    private long packed;
+
+    SendFlow(Run<A> run, Transfer transfer, Link link) {
+        super(run, transfer);
+        this.link = link;
+        this.chunkNumber = run.chunks().assign();
+        this.chunk = run.chunks().forSending(chunkNumber);
+    }
+
+    @Override
+    boolean advance(int limit) throws IOException {
+        long before = sent;
+        if (sent < bytesUpTo(limit) && (limit > 0 || transfer.length() == 0)) {
+            if (!run.chunks().claim(chunkNumber, this) || sent == packed) {
+                pack(limit, sent == packed ? Chunks.BYTES : PROBE_BYTES);
+            }
+            sent += link.write(chunk);
+            position = (int) (Math.max(0, sent - Header.BYTES) / elementBytes);
+        }
+        done = link.flush() && sent == bytesUpTo(transfer.length());
+        return done || sent > before;
+    }
+
+    private void pack(int limit, int maxBytes) {
+        chunk.clear();
+        long start = sent < Header.BYTES ? 0 : bytesUpTo(position);
+        if (start == 0) {
+            Header.write(chunk, run.id(), transfer.length(), transfer.shape());
+        }
+        walk(position, Math.min(limit - position, (maxBytes - chunk.position()) / elementBytes));
+        packed = start + chunk.position();
+        chunk.flip().position((int) (sent - start));
+    }
+
+    @Override
+    void visit(Piece piece, int skip, int count) {
+        run.call().type().pack(run.array(piece.span()), piece.span().at() + skip, count, chunk);
+        chunk.position(chunk.position() + count * elementBytes);
+    }
+
+    @Override
+    int interest(int limit) {
+        return position < limit || limit == transfer.length() ? SelectionKey.OP_WRITE : 0;
+    }
+
+    @Override
+    Link link() {
+        return link;
+    }
+}

@@ -1,0 +1,134 @@
+package io.flinkcollectives.internal.link;
+
+import io.flinkcollectives.CollectiveException;
+import io.flinkcollectives.internal.call.CallId;
+import io.flinkcollectives.internal.group.Control;
+import io.flinkcollectives.internal.group.Member;
+import java.io.IOException;
+import java.nio.channels.Selector;
+import java.util.List;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * How one lane's thread waits: it spins briefly, yields, then sleeps. Pure spinning starves Flink's
+ * other threads, and sleeping at once costs more than a small message.
+ */
+public final class Waiter {
+    private static final long YIELD_NANOS = 300_000;
+    private static final long STALL_NANOS = 50_000_000;
+    private static final long SLEEP_MILLIS = 50;
+
+    /** What a thread waits for. */
+    public interface Wait {
+        CallId call();
+
+        /** Returns the ranks, in the whole group, that have yet to act. */
+        List<Integer> awaited();
+
+        /** Tells whether the wait ends by itself, as dialling does. */
+        default boolean isBounded() {
+            return false;
+        }
+
+        /** Returns the selector to sleep in, set up for this wait, or null to park. */
+        default @Nullable Selector selector() throws IOException {
+            return null;
+        }
+    }
+
+    private final Member member;
+    private volatile @Nullable Object sleeper;
+    private volatile Control.@Nullable Stall stall;
+    private long sinceNanos;
+
+    private long waitedNanos;
+
+    public Waiter(Member member) {
+        this.member = member;
+    }
+
+    /**
+     * Pauses once. The caller looks at its condition between pauses, and calls {@link #resume} when
+     * it holds.
+     *
+     * @param pauses how often it has paused in this wait, less the spins that it wants first
+     */
+    @SuppressWarnings("ThreadPriorityCheck")
+    public void pause(int pauses, Wait wait) throws IOException {
+        if (pauses < 0) {
+            Thread.onSpinWait();
+            return;
+        }
+        member.check();
+        if (Thread.currentThread().isInterrupted()) {
+            throw new CollectiveException(
+                    "Interrupted in " + wait.call(), new InterruptedException());
+        }
+        long now = System.nanoTime();
+        if (pauses == 0) {
+            sinceNanos = now;
+        }
+        if (now - sinceNanos < YIELD_NANOS) {
+            Thread.yield();
+            return;
+        }
+        Selector selector = wait.selector();
+        if (sleeper == null) {
+            // The caller looks once more after this write, so no wake-up is lost.
+            sleeper = selector == null ? Thread.currentThread() : selector;
+            return;
+        }
+        if (now - sinceNanos >= STALL_NANOS && !wait.isBounded()) {
+            publishStall(wait);
+        }
+        if (selector == null) {
+            LockSupport.parkNanos(this, SLEEP_MILLIS * 1_000_000);
+        } else {
+            selector.select(key -> {}, SLEEP_MILLIS);
+        }
+    }
+
+    private void publishStall(Wait wait) {
+        Control.Stall before = stall;
+        stall =
+                new Control.Stall(
+                        wait.call(),
+                        before == null ? ThreadLocalRandom.current().nextLong() : before.id(),
+                        before == null ? 0 : before.checks() + 1,
+                        wait.awaited());
+        if (before == null) {
+            member.send(new Control.Stalled());
+        }
+    }
+
+    /** Ends a wait whose next pause would have had this number. */
+    public void resume(int pauses) {
+        if (pauses > 0) {
+            waitedNanos += System.nanoTime() - sinceNanos;
+            if (sleeper != null) {
+                stall = null;
+                sleeper = null;
+            }
+        }
+    }
+
+    /** Wakes the thread if it sleeps. Call it after a volatile write of what it waits for. */
+    public void wake() {
+        Object asleep = sleeper;
+        if (asleep instanceof Thread thread) {
+            LockSupport.unpark(thread);
+        } else if (asleep != null) {
+            ((Selector) asleep).wakeup();
+        }
+    }
+
+    public Control.@Nullable Stall stall() {
+        return stall;
+    }
+
+    public long waitedNanos() {
+        return waitedNanos;
+    }
+}

@@ -1,0 +1,274 @@
+package io.flinkcollectives.internal.memory;
+
+import io.flinkcollectives.CollectiveException;
+import io.flinkcollectives.internal.call.Call;
+import io.flinkcollectives.internal.call.CallId;
+import io.flinkcollectives.internal.call.Kind;
+import io.flinkcollectives.internal.call.Layout;
+import io.flinkcollectives.internal.call.Route;
+import io.flinkcollectives.internal.call.Signature;
+import io.flinkcollectives.internal.call.Team;
+import io.flinkcollectives.internal.element.Tiles;
+import java.io.IOException;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Does one rank's share of a buffer call on the arrays of a meeting. Folds go strictly from the
+ * first rank to the last, tile by tile, and each tile is handed out while it is in the cache.
+ */
+public final class SharedCall<A> implements Runnable {
+    /** Below this, writing to another core's lines costs more than sharing the work saves. */
+    private static final int SHARE_FROM_BYTES = 16 << 10;
+
+    private final Attendee attendee;
+    private final Call<A> call;
+    private final CallId id;
+    private final Tiles<A> tiles;
+    private final Team team;
+
+    /** A result that goes in place once no peer reads the input any more. */
+    private @Nullable A heldBack;
+
+    private SharedCall(Attendee attendee, Call<A> call, CallId id, Tiles<A> tiles) {
+        this.attendee = attendee;
+        this.call = call;
+        this.id = id;
+        this.tiles = tiles;
+        this.team = call.team();
+    }
+
+    public static <A> void run(Attendee attendee, Call<A> call, CallId id, Tiles<A> tiles)
+            throws IOException {
+        SharedCall<A> share = new SharedCall<>(attendee, call, id, tiles);
+        attendee.attend(id, call, call.kind().isNeighbor() ? call.route() : null, share);
+        if (share.heldBack != null) {
+            System.arraycopy(
+                    share.heldBack,
+                    0,
+                    call.receive().array(),
+                    call.receive().offset(),
+                    call.receive().length());
+        }
+    }
+
+    private Call<A> of(int index) {
+        return attendee.offer(index);
+    }
+
+    @Override
+    public void run() {
+        Kind kind = call.kind();
+        if (kind == Kind.BARRIER) {
+            return;
+        }
+        checkCounts(call);
+        boolean whole = !kind.sendsBlocks() && !kind.receivesBlocks() && !team.isInter();
+        int length = Math.max(call.send().length(), call.receive().length());
+        if (whole && (long) length * call.type().bytes() >= SHARE_FROM_BYTES) {
+            share(length);
+        } else if (call.op() == null) {
+            pull();
+        } else {
+            foldOwnResult(whole);
+        }
+    }
+
+    private void checkCounts(Call<A> receiver) {
+        if (id.signature().count() != Signature.PAIRWISE && !team.isInter()) {
+            return;
+        }
+        Route route = receiver.route();
+        for (int slot = 0; slot < route.sources().length; slot++) {
+            int source = route.sources()[slot];
+            if (source >= 0 && call.kind() != Kind.EXCLUSIVE_SCAN) {
+                Call<A> sender = of(source);
+                int sent =
+                        sender.route().destinations().length == 0
+                                ? -1
+                                : sender.send().count(route.sourceSlot(slot));
+                if (sent != receiver.receive().count(slot)) {
+                    throw new CollectiveException(
+                            id.lengthsDiffer(
+                                    team.worldRank(source),
+                                    Math.max(0, sent),
+                                    team.worldRank(team.self()),
+                                    receiver.receive().count(slot)));
+                }
+            }
+        }
+    }
+
+    private void pull() {
+        Route route = call.route();
+        int slots = route.sources().length;
+        for (int i = 0; i < slots; i++) {
+            // Starting at its own block, each rank reads from a different peer at any time.
+            int slot = (team.rank() + i) % slots;
+            if (route.sources()[slot] >= 0) {
+                Layout<A> from = of(route.sources()[slot]).send();
+                copy(
+                        from.array(),
+                        from.at(route.sourceSlot(slot)),
+                        call.receive().array(),
+                        call.receive().at(slot),
+                        call.receive().count(slot));
+            }
+        }
+    }
+
+    /** Folds all that this rank receives, and writes nothing else. */
+    private void foldOwnResult(boolean othersReadAll) {
+        Layout<A> receive = call.receive();
+        int[] sources = call.route().sources();
+        int inputs =
+                !call.kind().isScan()
+                        ? sources.length
+                        : team.rank() + (call.kind() == Kind.SCAN ? 1 : 0);
+        if (inputs == 0) {
+            return;
+        }
+        int block = call.route().sourceSlot(0);
+        if (othersReadAll && call.isInPlace()) {
+            heldBack = tiles.spare(receive.length());
+            fold(sources, inputs, block, 0, receive.length(), heldBack, 0);
+            return;
+        }
+        boolean overwritesInput = call.send().array() == receive.array() && team.rank() > 1;
+        int step = tiles.length(call.width());
+        for (int at = 0, count; at < receive.length(); at += count) {
+            count = Math.min(step, receive.length() - at);
+            A out = overwritesInput ? tiles.fold(step) : receive.array();
+            int outAt = overwritesInput ? 0 : receive.offset() + at;
+            fold(sources, inputs, block, at, count, out, outAt);
+            copy(out, outAt, receive.array(), receive.offset() + at, count);
+        }
+    }
+
+    private void fold(int[] sources, int inputs, int block, int at, int count, A out, int outAt) {
+        A partial = of(sources[0]).send().array();
+        int partialAt = of(sources[0]).send().at(block) + at;
+        for (int i = 1; i < inputs; i++) {
+            Layout<A> next = of(sources[i]).send();
+            call.requiredOp()
+                    .combine(
+                            tiles,
+                            partial,
+                            partialAt,
+                            next.array(),
+                            next.at(block) + at,
+                            out,
+                            outAt,
+                            count);
+            partial = out;
+            partialAt = outAt;
+        }
+        copy(partial, partialAt, out, outAt, count);
+    }
+
+    /** Works out this rank's part of every rank's result. */
+    private void share(int length) {
+        int width = call.width();
+        long elements = length / width;
+        int end = (int) (elements * (team.rank() + 1) / team.total()) * width;
+        int step = tiles.length(width);
+        for (int at = (int) (elements * team.rank() / team.total()) * width, count;
+                at < end;
+                at += count) {
+            count = Math.min(step, end - at);
+            switch (call.kind()) {
+                case BROADCAST ->
+                        handOut(
+                                of(call.root()).send().array(),
+                                of(call.root()).send().offset() + at,
+                                at,
+                                count);
+                case SCAN -> scanTile(at, count);
+                case EXCLUSIVE_SCAN -> exclusiveScanTile(at, count);
+                default -> reduceTile(at, count);
+            }
+        }
+    }
+
+    private void reduceTile(int at, int count) {
+        // Folding straight into a result saves a copy, unless that result is a later input.
+        int target =
+                call.kind() == Kind.REDUCE
+                        ? call.root()
+                        : team.rank() > 1 && call.isInPlace() ? 0 : team.rank();
+        boolean direct = target <= 1 || !of(target).isInPlace();
+        A out = direct ? of(target).receive().array() : tiles.fold(count);
+        int outAt = direct ? of(target).receive().offset() + at : 0;
+        fold(team.own(), team.total(), 0, at, count, out, outAt);
+        handOut(out, outAt, at, count);
+    }
+
+    private void handOut(A from, int fromAt, int at, int count) {
+        for (int index = 0; index < team.total(); index++) {
+            Layout<A> receive = of(index).receive();
+            if (receive.length() > 0) {
+                copy(from, fromAt, receive.array(), receive.offset() + at, count);
+            }
+        }
+    }
+
+    private void scanTile(int at, int count) {
+        Layout<A> prefix = of(0).send();
+        copy(
+                prefix.array(),
+                prefix.offset() + at,
+                of(0).receive().array(),
+                of(0).receive().offset() + at,
+                count);
+        for (int index = 1; index < team.total(); index++) {
+            Layout<A> send = of(index).send();
+            Layout<A> receive = of(index).receive();
+            call.requiredOp()
+                    .combine(
+                            tiles,
+                            prefix.array(),
+                            prefix.offset() + at,
+                            send.array(),
+                            send.offset() + at,
+                            receive.array(),
+                            receive.offset() + at,
+                            count);
+            prefix = receive;
+        }
+    }
+
+    /** Reads each input before it writes that rank's result, which may be in place. */
+    private void exclusiveScanTile(int at, int count) {
+        A prefix = of(0).send().array();
+        int prefixAt = of(0).send().offset() + at;
+        for (int index = 1; index < team.total(); index++) {
+            Layout<A> send = of(index).send();
+            A next = index % 2 == 0 ? tiles.fold(count) : tiles.spare(count);
+            if (index < team.total() - 1) {
+                call.requiredOp()
+                        .combine(
+                                tiles,
+                                prefix,
+                                prefixAt,
+                                send.array(),
+                                send.offset() + at,
+                                next,
+                                0,
+                                count);
+            }
+            copy(
+                    prefix,
+                    prefixAt,
+                    of(index).receive().array(),
+                    of(index).receive().offset() + at,
+                    count);
+            prefix = next;
+            prefixAt = 0;
+        }
+    }
+
+    private static <A> void copy(A from, int fromAt, A to, int toAt, int count) {
+        if (count > 0 && (from != to || fromAt != toAt)) {
+            System.arraycopy(from, fromAt, to, toAt, count);
+        }
+    }
+}

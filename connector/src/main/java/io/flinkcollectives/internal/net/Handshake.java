@@ -1,0 +1,168 @@
+package io.flinkcollectives.internal.net;
+
+import static java.util.Objects.requireNonNull;
+
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.SelectionKey;
+import java.security.MessageDigest;
+import java.util.Arrays;
+import java.util.Map;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import org.apache.flink.util.function.ThrowingConsumer;
+import org.apache.flink.util.function.ThrowingRunnable;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Makes both ends of a new connection prove an endpoint's secret, without sending it.
+ *
+ * <pre>
+ * server: challenge (16)
+ * client: endpoint (16), from (4), channel (4), own challenge (16), HMAC of all that (32)
+ * server: HMAC of the same (32)
+ * </pre>
+ *
+ * <p>All sizes are fixed, so a stranger costs a few bytes until the deadline.
+ */
+final class Handshake {
+    private static final int CHALLENGE_BYTES = 16;
+    private static final int CLAIM_BYTES = 24 + CHALLENGE_BYTES;
+    private static final String CLIENT = "flink-collectives 1 client";
+    private static final String SERVER = "flink-collectives 1 server";
+
+    private final Connection connection;
+    private final CompletableFuture<Connection> result = new CompletableFuture<>();
+    private ByteBuffer out = ByteBuffer.allocate(0);
+    private ByteBuffer in = ByteBuffer.allocate(0);
+    private ThrowingRunnable<IOException> next = () -> {};
+    private @Nullable SelectionKey key;
+
+    private Handshake(Connection connection) {
+        this.connection = connection;
+    }
+
+    static Handshake asClient(
+            Connection connection, Address to, Secret secret, int from, int channel) {
+        Handshake handshake = new Handshake(connection);
+        byte[] claim =
+                ByteBuffer.allocate(CLAIM_BYTES)
+                        .putLong(to.endpoint().getMostSignificantBits())
+                        .putLong(to.endpoint().getLeastSignificantBits())
+                        .putInt(from)
+                        .putInt(channel)
+                        .put(Secret.randomBytes(CHALLENGE_BYTES))
+                        .array();
+        handshake.exchange(
+                new byte[0],
+                CHALLENGE_BYTES,
+                challenge -> {
+                    byte[] hello =
+                            ByteBuffer.allocate(CLAIM_BYTES + Secret.PROOF_BYTES)
+                                    .put(claim)
+                                    .put(secret.prove(CLIENT, challenge, claim))
+                                    .array();
+                    handshake.exchange(
+                            hello,
+                            Secret.PROOF_BYTES,
+                            proof -> {
+                                verify(proof, secret.prove(SERVER, challenge, claim));
+                                handshake.succeed();
+                            });
+                });
+        return handshake;
+    }
+
+    static Handshake asServer(Connection connection, Map<UUID, Node.Endpoint> endpoints) {
+        Handshake handshake = new Handshake(connection);
+        byte[] challenge = Secret.randomBytes(CHALLENGE_BYTES);
+        handshake.exchange(
+                challenge,
+                CLAIM_BYTES + Secret.PROOF_BYTES,
+                hello -> {
+                    byte[] claim = Arrays.copyOf(hello, CLAIM_BYTES);
+                    ByteBuffer fields = ByteBuffer.wrap(claim);
+                    Node.Endpoint endpoint =
+                            endpoints.get(new UUID(fields.getLong(), fields.getLong()));
+                    if (endpoint == null) {
+                        throw new IOException("the peer asked for an endpoint that is not here");
+                    }
+                    verify(
+                            Arrays.copyOfRange(hello, CLAIM_BYTES, hello.length),
+                            endpoint.secret().prove(CLIENT, challenge, claim));
+                    handshake.exchange(
+                            endpoint.secret().prove(SERVER, challenge, claim),
+                            0,
+                            nothing -> {
+                                handshake.succeed();
+                                endpoint.acceptor()
+                                        .accept(connection, fields.getInt(), fields.getInt());
+                            });
+                });
+        return handshake;
+    }
+
+    private static void verify(byte[] proof, byte[] expected) throws IOException {
+        if (!MessageDigest.isEqual(proof, expected)) {
+            throw new IOException("the peer does not know this attempt's secret");
+        }
+    }
+
+    private void exchange(byte[] send, int expect, ThrowingConsumer<byte[], IOException> then) {
+        out = ByteBuffer.wrap(send);
+        in = ByteBuffer.allocate(expect);
+        next = () -> then.accept(in.array());
+    }
+
+    CompletableFuture<Connection> result() {
+        return result;
+    }
+
+    void start(EventLoop loop) throws IOException {
+        key = loop.register(connection.socket(), 0, this::advance);
+        advance();
+    }
+
+    private void advance() {
+        try {
+            while (!result.isDone()) {
+                int interest = transfer();
+                if (interest != 0) {
+                    requireNonNull(key).interestOps(interest);
+                    return;
+                }
+                next.run();
+            }
+        } catch (IOException | RuntimeException e) {
+            fail(e);
+        }
+    }
+
+    /** Returns what the current exchange waits for, or 0 when it is complete. */
+    private int transfer() throws IOException {
+        if (!connection.socket().finishConnect()) {
+            return SelectionKey.OP_CONNECT;
+        }
+        if (out.hasRemaining()) {
+            connection.write(out);
+        }
+        if (out.hasRemaining()) {
+            return connection.waitsForRoom() ? SelectionKey.OP_WRITE : SelectionKey.OP_READ;
+        }
+        while (in.hasRemaining() && connection.read(in) > 0) {}
+        return !connection.flush()
+                ? SelectionKey.OP_WRITE
+                : in.hasRemaining() ? SelectionKey.OP_READ : 0;
+    }
+
+    private void succeed() {
+        requireNonNull(key).interestOps(0);
+        result.complete(connection);
+    }
+
+    void fail(Exception cause) {
+        if (result.completeExceptionally(cause)) {
+            connection.close();
+        }
+    }
+}

@@ -1,0 +1,276 @@
+package io.flinkcollectives.internal.net;
+
+import io.flinkcollectives.CollectiveOptions;
+import java.io.IOException;
+import java.lang.ref.WeakReference;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.SocketAddress;
+import java.net.SocketTimeoutException;
+import java.nio.channels.SelectionKey;
+import java.nio.channels.ServerSocketChannel;
+import java.nio.channels.SocketChannel;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.Iterator;
+import java.util.LinkedHashSet;
+import java.util.Map;
+import java.util.Set;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.BiConsumer;
+import java.util.function.Consumer;
+import org.apache.flink.util.IOUtils;
+import org.apache.flink.util.NetUtils;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * One job's presence in one TaskManager: one port and one thread, shared by all its endpoints.
+ * Endpoints of one node may share memory.
+ */
+public final class Node implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(Node.class);
+    private static final Map<String, Node> SHARED = new HashMap<>();
+    private static final int MAX_UNPROVEN = 2048;
+    private static final Duration LINGER = Duration.ofSeconds(1);
+
+    /** Takes a proven connection, on the node's thread. */
+    @FunctionalInterface
+    public interface Acceptor {
+        void accept(Connection connection, int from, int channel) throws IOException;
+    }
+
+    record Endpoint(Secret secret, Acceptor acceptor) {}
+
+    private final String key;
+    private final NodeSettings settings;
+    private final UUID id = UUID.randomUUID();
+    private final Map<UUID, Endpoint> endpoints = new ConcurrentHashMap<>();
+    private final Rendezvous rendezvous = new Rendezvous();
+    private final @Nullable ServerSocketChannel server;
+    private final EventLoop loop;
+    private int users;
+
+    // Only the loop's thread touches these.
+    private final Set<Handshake> unproven = new LinkedHashSet<>();
+    private int openWires;
+    private boolean closing;
+
+    private Node(String key, NodeSettings settings) throws IOException {
+        this.key = key;
+        this.settings = settings;
+        ServerSocketChannel bound =
+                settings.portRange() == null
+                        ? null
+                        : bind(settings.bindHost(), settings.portRange());
+        server = bound;
+        loop = new EventLoop();
+        if (bound != null) {
+            SelectionKey accepting = loop.register(bound, 0, () -> {});
+            accepting.attach((Runnable) () -> accept(bound, accepting));
+            loop.execute(() -> accepting.interestOps(SelectionKey.OP_ACCEPT));
+        }
+    }
+
+    /** Returns the node with this key, which lives until each user has closed it. */
+    public static Node acquire(String key, NodeSettings settings) throws IOException {
+        synchronized (SHARED) {
+            Node node = SHARED.get(key);
+            if (node == null) {
+                node = new Node(key, settings);
+                SHARED.put(key, node);
+            }
+            node.users++;
+            return node;
+        }
+    }
+
+    private static ServerSocketChannel bind(String host, String portRange) throws IOException {
+        InetAddress address = InetAddress.getByName(host);
+        IOException last = null;
+        for (Iterator<Integer> ports = NetUtils.getPortRangeFromString(portRange);
+                ports.hasNext(); ) {
+            ServerSocketChannel server = ServerSocketChannel.open();
+            try {
+                server.bind(new InetSocketAddress(address, ports.next()), MAX_UNPROVEN)
+                        .configureBlocking(false);
+                return server;
+            } catch (IOException e) {
+                server.close();
+                last = e;
+            }
+        }
+        throw new IOException(
+                "No port of "
+                        + CollectiveOptions.PORT_RANGE.key()
+                        + " "
+                        + portRange
+                        + " could be bound on "
+                        + host
+                        + ". Each job takes one on each TaskManager.",
+                last);
+    }
+
+    public NodeSettings settings() {
+        return settings;
+    }
+
+    public EventLoop loop() {
+        return loop;
+    }
+
+    public Rendezvous rendezvous() {
+        return rendezvous;
+    }
+
+    /** Tells whether this node reaches the address through memory. */
+    public boolean sharesMemory(Address address) {
+        return !settings.tcpOnly() && address.node().equals(id);
+    }
+
+    public Address listen(Secret secret, Acceptor acceptor) {
+        UUID endpoint = UUID.randomUUID();
+        endpoints.put(endpoint, new Endpoint(secret, acceptor));
+        return new Address(
+                settings.externalHost(),
+                server == null ? 0 : server.socket().getLocalPort(),
+                id,
+                endpoint);
+    }
+
+    public void stopListening(Address address) {
+        endpoints.remove(address.endpoint());
+    }
+
+    @Nullable Acceptor acceptorAt(Address address) {
+        Endpoint endpoint = endpoints.get(address.endpoint());
+        return endpoint == null ? null : endpoint.acceptor();
+    }
+
+    /**
+     * Opens a proven connection. The future completes on the node's thread.
+     *
+     * @param from and {@code channel} are passed to the endpoint's acceptor
+     */
+    public CompletableFuture<Connection> dial(Address to, Secret secret, int from, int channel) {
+        // A slow name look-up must not hold up the node's heartbeats.
+        InetSocketAddress resolved = new InetSocketAddress(to.host(), to.port());
+        CompletableFuture<Connection> dialled = new CompletableFuture<>();
+        Consumer<Throwable> fail =
+                cause ->
+                        dialled.completeExceptionally(
+                                new IOException("cannot reach " + to + " (" + cause + ")", cause));
+        loop.execute(
+                () -> {
+                    SocketChannel socket = null;
+                    try {
+                        socket = SocketChannel.open();
+                        Handshake handshake =
+                                Handshake.asClient(
+                                        new Connection(socket, settings.tls(), true),
+                                        to,
+                                        secret,
+                                        from,
+                                        channel);
+                        socket.connect(resolved);
+                        begin(
+                                handshake,
+                                (connection, failure) -> {
+                                    if (failure != null) {
+                                        fail.accept(failure);
+                                    } else if (!dialled.complete(connection)) {
+                                        connection.close();
+                                    }
+                                });
+                    } catch (IOException | RuntimeException e) {
+                        IOUtils.closeQuietly(socket);
+                        fail.accept(e);
+                    }
+                });
+        return dialled;
+    }
+
+    private void accept(ServerSocketChannel from, SelectionKey accepting) {
+        SocketChannel socket = null;
+        try {
+            socket = from.accept();
+            if (socket == null) {
+                return;
+            }
+            if (unproven.size() >= MAX_UNPROVEN) {
+                unproven.iterator()
+                        .next()
+                        .fail(new IOException("too many connections are waiting"));
+            }
+            SocketAddress peer = socket.getRemoteAddress();
+            Handshake handshake =
+                    Handshake.asServer(new Connection(socket, settings.tls(), false), endpoints);
+            unproven.add(handshake);
+            begin(
+                    handshake,
+                    (connection, failure) -> {
+                        unproven.remove(handshake);
+                        if (failure != null) {
+                            LOG.debug("Dropped a connection from {}: {}", peer, failure.toString());
+                        }
+                    });
+        } catch (IOException | RuntimeException e) {
+            LOG.warn("Could not accept a connection: {}", e.toString());
+            IOUtils.closeQuietly(socket);
+            // Out of file descriptors, the port would be ready again at once.
+            accepting.interestOps(0);
+            loop.schedule(
+                    Duration.ofMillis(100), () -> accepting.interestOps(SelectionKey.OP_ACCEPT));
+        }
+    }
+
+    @SuppressWarnings("FutureReturnValueIgnored")
+    private void begin(Handshake handshake, BiConsumer<Connection, @Nullable Throwable> then)
+            throws IOException {
+        handshake.result().whenComplete(then);
+        // Weak, so that a flood of short connections leaves next to nothing in the timer queue.
+        WeakReference<Handshake> pending = new WeakReference<>(handshake);
+        loop.schedule(
+                settings.timeout(),
+                () -> {
+                    Handshake late = pending.get();
+                    if (late != null) {
+                        late.fail(
+                                new SocketTimeoutException(
+                                        "no answer within "
+                                                + settings.timeout().toMillis()
+                                                + " ms"));
+                    }
+                });
+        handshake.start(loop);
+    }
+
+    /** Counts wires, on the node's thread, so that closing can wait for their last frames. */
+    void countWires(int change) {
+        openWires += change;
+        if (closing && openWires == 0) {
+            loop.stop();
+        }
+    }
+
+    @Override
+    public void close() {
+        // Under the lock, so that a restarted task finds the port free again.
+        synchronized (SHARED) {
+            if (--users > 0) {
+                return;
+            }
+            SHARED.remove(key);
+            loop.execute(
+                    () -> {
+                        closing = true;
+                        countWires(0);
+                    });
+            loop.schedule(LINGER, loop::stop);
+            loop.awaitStop();
+        }
+    }
+}

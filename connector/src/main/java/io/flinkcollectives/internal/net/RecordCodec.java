@@ -1,0 +1,226 @@
+package io.flinkcollectives.internal.net;
+
+import java.io.IOException;
+import java.lang.reflect.Constructor;
+import java.lang.reflect.Method;
+import java.lang.reflect.ParameterizedType;
+import java.lang.reflect.RecordComponent;
+import java.lang.reflect.Type;
+import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.List;
+import java.util.UUID;
+import org.apache.flink.core.memory.DataInputDeserializer;
+import org.apache.flink.core.memory.DataInputView;
+import org.apache.flink.core.memory.DataOutputSerializer;
+import org.apache.flink.core.memory.DataOutputView;
+import org.apache.flink.util.function.BiConsumerWithException;
+import org.apache.flink.util.function.FunctionWithException;
+import org.apache.flink.util.function.SupplierWithException;
+
+/**
+ * Writes the records of a sealed interface, by their components. Both ends run the same jar, so
+ * this format is never stored and has no version.
+ *
+ * @param <M> the sealed interface
+ */
+public final class RecordCodec<M> {
+    private interface Format {
+        void write(Object value, DataOutputView out) throws IOException;
+
+        Object read(DataInputDeserializer in) throws IOException;
+    }
+
+    private final Class<M> type;
+    private final Format format;
+
+    public RecordCodec(Class<M> type) {
+        this.type = type;
+        this.format = formatOf(type);
+    }
+
+    public void write(M message, DataOutputView out) throws IOException {
+        format.write(message, out);
+    }
+
+    public byte[] encode(M message) throws IOException {
+        DataOutputSerializer out = new DataOutputSerializer(64);
+        write(message, out);
+        return out.getCopyOfBuffer();
+    }
+
+    /** Reads a message. Bytes that are none give an IOException, at a cost bound by their size. */
+    public M decode(byte[] bytes) throws IOException {
+        DataInputDeserializer in = new DataInputDeserializer(bytes);
+        M message = type.cast(format.read(in));
+        if (in.available() > 0) {
+            throw new IOException("a frame has " + in.available() + " bytes too many");
+        }
+        return message;
+    }
+
+    private static Format formatOf(Type type) {
+        if (type instanceof ParameterizedType list) {
+            Format element = formatOf(list.getActualTypeArguments()[0]);
+            return format(
+                    (List<?> values, DataOutputView out) -> {
+                        out.writeInt(values.size());
+                        for (Object value : values) {
+                            element.write(value, out);
+                        }
+                    },
+                    in -> {
+                        List<Object> values = new ArrayList<>();
+                        for (int left = count(in); left > 0; left--) {
+                            values.add(element.read(in));
+                        }
+                        return values;
+                    });
+        }
+        Class<?> c = (Class<?>) type;
+        if (c == int.class || c == Integer.class) {
+            return format(
+                    (Integer value, DataOutputView out) -> out.writeInt(value),
+                    DataInputView::readInt);
+        } else if (c == long.class) {
+            return format(
+                    (Long value, DataOutputView out) -> out.writeLong(value),
+                    DataInputView::readLong);
+        } else if (c == char.class) {
+            return format(
+                    (Character value, DataOutputView out) -> out.writeChar(value),
+                    DataInputView::readChar);
+        } else if (c == boolean.class) {
+            return format(
+                    (Boolean value, DataOutputView out) -> out.writeBoolean(value),
+                    DataInputView::readBoolean);
+        } else if (c == byte[].class) {
+            return format(RecordCodec::writeBytes, RecordCodec::readBytes);
+        } else if (c == String.class) {
+            return format(
+                    (String value, DataOutputView out) ->
+                            writeBytes(value.getBytes(StandardCharsets.UTF_8), out),
+                    in -> new String(readBytes(in), StandardCharsets.UTF_8));
+        } else if (c == UUID.class) {
+            return format(
+                    (UUID value, DataOutputView out) -> {
+                        out.writeLong(value.getMostSignificantBits());
+                        out.writeLong(value.getLeastSignificantBits());
+                    },
+                    in -> new UUID(in.readLong(), in.readLong()));
+        } else if (c.isEnum()) {
+            List<?> constants = List.of(c.getEnumConstants());
+            return format(
+                    (value, out) -> out.writeByte(constants.indexOf(value)),
+                    in -> pick(constants, in));
+        }
+        return c.isSealed() ? sealedFormat(c) : recordFormat(c);
+    }
+
+    private static Format sealedFormat(Class<?> type) {
+        List<Class<?>> cases =
+                Arrays.stream(type.getPermittedSubclasses())
+                        .sorted(Comparator.comparing(Class::getName))
+                        .toList();
+        List<Format> formats = cases.stream().map(RecordCodec::formatOf).toList();
+        return format(
+                (value, out) -> {
+                    int index = cases.indexOf(value.getClass());
+                    out.writeByte(index);
+                    formats.get(index).write(value, out);
+                },
+                in -> pick(formats, in).read(in));
+    }
+
+    private static Format recordFormat(Class<?> type) {
+        if (!type.isRecord()) {
+            return format(
+                    (value, out) -> {
+                        throw new IOException(type.getSimpleName() + " travels only by reference");
+                    },
+                    in -> {
+                        throw new IOException(type.getSimpleName() + " travels only by reference");
+                    });
+        }
+        RecordComponent[] components = type.getRecordComponents();
+        Format[] formats =
+                Arrays.stream(components)
+                        .map(component -> formatOf(component.getGenericType()))
+                        .toArray(Format[]::new);
+        Constructor<?> constructor =
+                Arrays.stream(type.getConstructors())
+                        .filter(candidate -> candidate.getParameterCount() == components.length)
+                        .findFirst()
+                        .orElseThrow();
+        return format(
+                (value, out) -> {
+                    for (int i = 0; i < formats.length; i++) {
+                        Method accessor = components[i].getAccessor();
+                        formats[i].write(reflect(() -> accessor.invoke(value)), out);
+                    }
+                },
+                in -> {
+                    Object[] arguments = new Object[formats.length];
+                    for (int i = 0; i < formats.length; i++) {
+                        arguments[i] = formats[i].read(in);
+                    }
+                    return reflect(() -> constructor.newInstance(arguments));
+                });
+    }
+
+    private static Object reflect(SupplierWithException<Object, ReflectiveOperationException> call)
+            throws IOException {
+        try {
+            return call.get();
+        } catch (ReflectiveOperationException e) {
+            throw new IOException(e);
+        }
+    }
+
+    private static <T> Format format(
+            BiConsumerWithException<T, DataOutputView, IOException> writer,
+            FunctionWithException<DataInputDeserializer, T, IOException> reader) {
+        return new Format() {
+            @Override
+            @SuppressWarnings("unchecked")
+            public void write(Object value, DataOutputView out) throws IOException {
+                writer.accept((T) value, out);
+            }
+
+            @Override
+            public Object read(DataInputDeserializer in) throws IOException {
+                return reader.apply(in);
+            }
+        };
+    }
+
+    private static void writeBytes(byte[] bytes, DataOutputView out) throws IOException {
+        out.writeInt(bytes.length);
+        out.write(bytes);
+    }
+
+    private static byte[] readBytes(DataInputDeserializer in) throws IOException {
+        byte[] bytes = new byte[count(in)];
+        in.readFully(bytes);
+        return bytes;
+    }
+
+    private static int count(DataInputDeserializer in) throws IOException {
+        int count = in.readInt();
+        if (count < 0 || count > in.available()) {
+            throw new IOException(
+                    "a frame claims " + count + " elements in " + in.available() + " bytes");
+        }
+        return count;
+    }
+
+    private static <T> T pick(List<T> choices, DataInputDeserializer in) throws IOException {
+        int index = in.readUnsignedByte();
+        if (index >= choices.size()) {
+            throw new IOException("a frame has the unknown tag " + index);
+        }
+        return choices.get(index);
+    }
+}

@@ -1,0 +1,8 @@
+/**
+ * Authenticated connections between JVMs, and message wires that work within one too. It knows
+ * nothing of collectives.
+ */
+@NullMarked
+package io.flinkcollectives.internal.net;
+
+import org.jspecify.annotations.NullMarked;

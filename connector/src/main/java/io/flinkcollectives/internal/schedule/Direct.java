@@ -1,0 +1,122 @@
+package io.flinkcollectives.internal.schedule;
+
+import static java.util.Objects.requireNonNull;
+
+import io.flinkcollectives.internal.call.Route;
+import io.flinkcollectives.internal.call.Team;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.function.IntFunction;
+
+/** Every block goes straight to its destination: one hop, and one message for each edge. */
+final class Direct {
+    /** How many peers a rank sends to at once. */
+    static final int WINDOW = 8;
+
+    private Direct() {}
+
+    private record Edge(int distance, boolean receives, int sendSlot, int peer, Span span) {}
+
+    private static final Comparator<Edge> ORDER =
+            Comparator.comparingInt(Edge::distance)
+                    .thenComparing(Edge::receives)
+                    .thenComparingInt(Edge::sendSlot);
+
+    /**
+     * Moves blocks along a route, nearest peers first. A rank sends to rank + i in the step in
+     * which it receives from rank - i, so both ends of a message are in the same window.
+     */
+    static void move(
+            Schedule schedule,
+            Team team,
+            Route route,
+            IntFunction<Span> send,
+            IntFunction<Span> receive) {
+        int self = team.self();
+        List<Edge> edges = new ArrayList<>();
+        for (int slot = 0; slot < route.destinations().length; slot++) {
+            int to = route.destinations()[slot];
+            if (to >= 0 && to != self) {
+                edges.add(
+                        new Edge(
+                                Math.floorMod(to - self, team.total()),
+                                false,
+                                slot,
+                                to,
+                                send.apply(slot)));
+            }
+        }
+        for (int slot = 0; slot < route.sources().length; slot++) {
+            int from = route.sources()[slot];
+            if (from >= 0 && from != self) {
+                edges.add(
+                        new Edge(
+                                Math.floorMod(self - from, team.total()),
+                                true,
+                                route.sourceSlot(slot),
+                                from,
+                                receive.apply(slot)));
+            }
+        }
+        edges.sort(ORDER);
+        int window = -1;
+        for (Edge edge : edges) {
+            int next = (edge.distance - 1) / WINDOW;
+            if (window >= 0 && next != window) {
+                schedule.endStep();
+            }
+            window = next;
+            if (edge.receives) {
+                schedule.receive(edge.peer, Piece.of(edge.span));
+            } else {
+                schedule.send(edge.peer, edge.span);
+            }
+        }
+        for (int slot = 0; slot < route.sources().length; slot++) {
+            if (route.sources()[slot] == self) {
+                schedule.copy(send.apply(route.sourceSlot(slot)), receive.apply(slot));
+            }
+        }
+        schedule.endStep();
+    }
+
+    /**
+     * Sends along a route and folds what arrives, strictly from the first source to the last. Each
+     * receive trails the one before it, so the fold is pipelined and needs no room for the inputs.
+     */
+    static void fold(
+            Schedule schedule, int self, Route route, IntFunction<Span> send, Span result) {
+        boolean inPlace = false;
+        for (int slot = 0; slot < route.destinations().length; slot++) {
+            inPlace |= send.apply(slot).equals(result);
+            if (route.destinations()[slot] != self) {
+                schedule.send(route.destinations()[slot], send.apply(slot));
+            }
+        }
+        if (route.sources().length == 0) {
+            schedule.endStep();
+            return;
+        }
+        Span target = inPlace ? schedule.scratch(result.length()) : result;
+        Span partial = null;
+        Transfer previous = null;
+        for (int slot = 0; slot < route.sources().length; slot++) {
+            int from = route.sources()[slot];
+            Piece piece = new Piece(target, partial, true);
+            if (from != self) {
+                previous = schedule.receive(from, piece).trail(previous);
+            } else if (partial != null) {
+                previous =
+                        schedule.local(send.apply(route.sourceSlot(slot)), piece).trail(previous);
+            } else {
+                partial = send.apply(route.sourceSlot(slot));
+                continue;
+            }
+            partial = target;
+        }
+        schedule.endStep();
+        schedule.copy(requireNonNull(partial), result);
+        schedule.endStep();
+    }
+}

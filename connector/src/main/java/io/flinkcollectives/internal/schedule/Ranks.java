@@ -1,0 +1,48 @@
+package io.flinkcollectives.internal.schedule;
+
+import io.flinkcollectives.internal.call.Route;
+
+/** The ordered part of a team that an algorithm runs on, which includes this rank. */
+final class Ranks {
+    private final int[] indexes;
+    private final int rank;
+
+    Ranks(int[] indexes, int self) {
+        this.indexes = indexes;
+        int found = 0;
+        while (indexes[found] != self) {
+            found++;
+        }
+        this.rank = found;
+    }
+
+    int size() {
+        return indexes.length;
+    }
+
+    int rank() {
+        return rank;
+    }
+
+    int self() {
+        return indexes[rank];
+    }
+
+    int[] indexes() {
+        return indexes;
+    }
+
+    int index(int rank) {
+        return indexes[rank];
+    }
+
+    /** Returns the rank so many places on, going round. */
+    int after(int distance) {
+        return Math.floorMod(rank + distance, indexes.length);
+    }
+
+    /** Returns the route on which each of these ranks sends to all of them. */
+    Route allToAll() {
+        return Route.between(indexes, indexes, rank);
+    }
+}

@@ -1,0 +1,90 @@
+package io.flinkcollectives.internal.topology;
+
+import java.io.Serializable;
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.IntStream;
+
+/** Each rank's send and receive slots, and which send slot feeds which receive slot. */
+public final class Neighbors implements Serializable {
+    private static final long serialVersionUID = 1L;
+
+    private final int[][] destinations;
+    private final int[][] sources;
+    private final int[][] sourceSlots;
+    private final int fingerprint;
+
+    private Neighbors(int[][] destinations, int[][] sources, int[][] sourceSlots) {
+        this.destinations = destinations;
+        this.sources = sources;
+        this.sourceSlots = sourceSlots;
+        this.fingerprint = Arrays.deepHashCode(new Object[] {destinations, sources, sourceSlots});
+    }
+
+    public static Neighbors ofGrid(Grid grid) {
+        int degree = 2 * grid.dimensions().length;
+        int[][] peers = new int[grid.size()][degree];
+        int[][] sourceSlots = new int[grid.size()][];
+        Arrays.fill(sourceSlots, IntStream.range(0, degree).map(slot -> slot ^ 1).toArray());
+        for (int rank = 0; rank < peers.length; rank++) {
+            for (int slot = 0; slot < degree; slot++) {
+                peers[rank][slot] = grid.shift(rank, slot / 2, slot % 2 == 0 ? -1 : 1);
+            }
+        }
+        return new Neighbors(peers, peers, sourceSlots);
+    }
+
+    public static Neighbors ofGraph(List<int[]> destinationsByRank) {
+        int[][] destinations = destinationsByRank.stream().map(int[]::clone).toArray(int[][]::new);
+        int size = destinations.length;
+        int[] degrees = new int[size];
+        for (int[] edges : destinations) {
+            for (int to : edges) {
+                checkRank(to, size);
+                degrees[to]++;
+            }
+        }
+        int[][] sources = Arrays.stream(degrees).mapToObj(int[]::new).toArray(int[][]::new);
+        int[][] sourceSlots = Arrays.stream(degrees).mapToObj(int[]::new).toArray(int[][]::new);
+        int[] filled = new int[size];
+        for (int from = 0; from < size; from++) {
+            for (int slot = 0; slot < destinations[from].length; slot++) {
+                int to = destinations[from][slot];
+                sources[to][filled[to]] = from;
+                sourceSlots[to][filled[to]++] = slot;
+            }
+        }
+        return new Neighbors(destinations, sources, sourceSlots);
+    }
+
+    static void checkRank(int rank, int size) {
+        if (rank < 0 || rank >= size) {
+            throw new IllegalArgumentException(
+                    "Rank " + rank + " is out of range for a topology of " + size + " ranks");
+        }
+    }
+
+    public int size() {
+        return destinations.length;
+    }
+
+    public int[] destinations(int rank) {
+        checkRank(rank, size());
+        return destinations[rank];
+    }
+
+    public int[] sources(int rank) {
+        checkRank(rank, size());
+        return sources[rank];
+    }
+
+    /** Returns, for each receive slot, the source's send slot that feeds it. */
+    public int[] sourceSlots(int rank) {
+        return sourceSlots[rank];
+    }
+
+    /** Returns a number that is equal on all ranks that hold the same topology. */
+    public int fingerprint() {
+        return fingerprint;
+    }
+}
