@@ -21,6 +21,10 @@
 
   <modules>
     <module>connector</module>
+    <module>operators</module>
+    <module>examples</module>
+    <module>integration-tests</module>
+    <module>benchmarks</module>
   </modules>
 
   <properties>

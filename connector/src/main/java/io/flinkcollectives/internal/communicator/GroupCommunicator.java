@@ -52,6 +52,15 @@ public final class GroupCommunicator implements Communicator {
         return check(Kind.BROADCAST, buffer, buffer, null, root, null);
     }
 
+    /** Sets the round that errors and logs name. */
+    public void beginRound(long number) {
+        context.participant().beginRound(number);
+    }
+
+    public Team team() {
+        return team;
+    }
+
     /** Meets all ranks at the end of a round, where a call that one of them skipped is an error. */
     public void endRound() {
         context.participant().checkNoOpenRequest();

@@ -104,6 +104,11 @@ public final class Member implements AutoCloseable {
 
     /** Fails the group unless it has failed already, and tells whether this rank is the cause. */
     public boolean fail(Throwable cause) {
+        return awaitVerdict(reportFailure(cause)).origin() == rank;
+    }
+
+    /** Proposes a verdict to the hub, without waiting for its answer. */
+    public Control.Verdict reportFailure(Throwable cause) {
         String message =
                 cause instanceof CollectiveException && cause.getMessage() != null
                         ? cause.getMessage()
@@ -113,7 +118,7 @@ public final class Member implements AutoCloseable {
         if (!verdict.isDone()) {
             wire.send(own);
         }
-        return awaitVerdict(own).origin() == rank;
+        return own;
     }
 
     /** Returns the error for a rank that knows that a peer has failed, but not why. */

@@ -1,0 +1,358 @@
+package io.flinkcollectives.streaming;
+
+import static java.util.Objects.requireNonNull;
+import static org.apache.flink.util.Preconditions.checkArgument;
+
+import io.flinkcollectives.Op;
+import io.flinkcollectives.Topology;
+import io.flinkcollectives.internal.call.Kind;
+import io.flinkcollectives.streaming.internal.graph.DirectRoute;
+import io.flinkcollectives.streaming.internal.graph.Feed;
+import io.flinkcollectives.streaming.internal.graph.Routes;
+import io.flinkcollectives.streaming.internal.graph.ShuffleRoute;
+import io.flinkcollectives.streaming.internal.pending.Folder;
+import io.flinkcollectives.streaming.internal.program.AggregateScan;
+import io.flinkcollectives.streaming.internal.program.Barrier;
+import io.flinkcollectives.streaming.internal.program.Constant;
+import io.flinkcollectives.streaming.internal.program.IterateProgram;
+import io.flinkcollectives.streaming.internal.program.ProcessProgram;
+import io.flinkcollectives.streaming.internal.program.ReadyMade;
+import io.flinkcollectives.streaming.internal.program.Routing;
+import io.flinkcollectives.streaming.internal.program.Scan;
+import io.flinkcollectives.streaming.internal.program.Total;
+import org.apache.flink.api.common.functions.AggregateFunction;
+import org.apache.flink.api.common.functions.Partitioner;
+import org.apache.flink.api.common.functions.ReduceFunction;
+import org.apache.flink.api.common.functions.RichFunction;
+import org.apache.flink.api.common.typeinfo.TypeInformation;
+import org.apache.flink.api.common.typeinfo.Types;
+import org.apache.flink.api.java.tuple.Tuple2;
+import org.apache.flink.api.java.typeutils.TypeExtractor;
+import org.apache.flink.streaming.api.datastream.SingleOutputStreamOperator;
+import org.apache.flink.util.OutputTag;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A stream whose ranks meet in rounds. Records are ordered by round, then rank, then arrival.
+ *
+ * <p>{@code uid}, {@code name}, {@code setParallelism}, {@code setMaxParallelism} and {@code
+ * slotSharingGroup} on a result reach all the operators behind it.
+ *
+ * @param <T> the type of the records
+ */
+public final class CollectiveStream<T> {
+    private final Feed<?, T> feed;
+    private final boolean cumulative;
+
+    CollectiveStream(Feed<?, T> feed, boolean cumulative) {
+        this.feed = feed;
+        this.cumulative = cumulative;
+    }
+
+    /** Sends records that are late for their event-time window here, instead of dropping them. */
+    public CollectiveStream<T> sideOutputLateData(OutputTag<T> tag) {
+        return new CollectiveStream<>(feed.withLateTag(tag), cumulative);
+    }
+
+    /** Makes a reduction or a scan go on across rounds. */
+    public CollectiveStream<T> cumulative() {
+        return new CollectiveStream<>(feed, true);
+    }
+
+    /** Wraps each record with its round and rank. */
+    public CollectiveStream<Ranked<T>> withOrigin() {
+        return new CollectiveStream<>(
+                feed.map(
+                        Ranked.typeOf(feed.type()),
+                        (value, round, rank) -> new Ranked<>(round, rank, value)),
+                cumulative);
+    }
+
+    /** Folds each rank's records of a round into one as they arrive. An empty rank stays empty. */
+    public <ACC, R> CollectiveStream<R> preAggregate(AggregateFunction<T, ACC, R> function) {
+        return preAggregate(function, accumulatorType(function), resultType(function));
+    }
+
+    /** As {@link #preAggregate(AggregateFunction)}, for types that Flink cannot infer. */
+    public <ACC, R> CollectiveStream<R> preAggregate(
+            AggregateFunction<T, ACC, R> function,
+            TypeInformation<ACC> accumulatorType,
+            TypeInformation<R> resultType) {
+        AggregateFunction<T, ACC, R> clean = plain(function);
+        return new CollectiveStream<>(
+                feed.fold(Folder.of(clean), accumulatorType)
+                        .map(
+                                resultType,
+                                (accumulator, round, rank) -> clean.getResult(accumulator)),
+                cumulative);
+    }
+
+    /** Makes this stream and another the two groups of an inter-communicator. */
+    public <B> ConnectedCollectiveStreams<T, B> connect(CollectiveStream<B> other) {
+        return new ConnectedCollectiveStreams<>(
+                notCumulative("connect"), other.notCumulative("connect"));
+    }
+
+    /** Emits the fold of all records on every rank, or nothing if no rank has a record. */
+    public SingleOutputStreamOperator<T> allReduce(ReduceFunction<T> op) {
+        return total("allReduce", op, Total.EVERY_RANK);
+    }
+
+    /** Emits the aggregate of all records on every rank, or the empty result. */
+    public <ACC, R> SingleOutputStreamOperator<R> allReduce(AggregateFunction<T, ACC, R> function) {
+        return allReduce(function, accumulatorType(function), resultType(function));
+    }
+
+    /** As {@link #allReduce(AggregateFunction)}, for types that Flink cannot infer. */
+    public <ACC, R> SingleOutputStreamOperator<R> allReduce(
+            AggregateFunction<T, ACC, R> function,
+            TypeInformation<ACC> accumulatorType,
+            TypeInformation<R> resultType) {
+        return aggregate("allReduce", function, accumulatorType, resultType, Total.EVERY_RANK);
+    }
+
+    /** As {@link #allReduce(ReduceFunction)}, on the root alone. */
+    public SingleOutputStreamOperator<T> reduce(ReduceFunction<T> op, int root) {
+        return total("reduce", op, checkRoot(root));
+    }
+
+    /** As {@link #allReduce(AggregateFunction)}, on the root alone. */
+    public <ACC, R> SingleOutputStreamOperator<R> reduce(
+            AggregateFunction<T, ACC, R> function, int root) {
+        return aggregate(
+                "reduce",
+                function,
+                accumulatorType(function),
+                resultType(function),
+                checkRoot(root));
+    }
+
+    /** Folds primitive arrays, and emits block r of so many near-equal ones on rank r. */
+    public SingleOutputStreamOperator<T> reduceScatter(Op<T> op) {
+        Class<T> type = feed.type().getTypeClass();
+        checkArgument(
+                type.isArray() && type.getComponentType().isPrimitive(),
+                "reduceScatter needs primitive arrays, but the records are %s",
+                feed.type());
+        return readyMade(
+                "reduceScatter",
+                feed.fold(Folder.of(op), feed.type()),
+                Total.scattered(op, feed.type(), cumulative),
+                feed.type());
+    }
+
+    /** Emits for each record the fold of all records up to and with it. */
+    public SingleOutputStreamOperator<T> scan(ReduceFunction<T> op) {
+        return readyMade(
+                "scan", feed, new Scan<>(plain(op), feed.type(), null, cumulative), feed.type());
+    }
+
+    /** Emits each record with the aggregate of all records up to and with it. */
+    public <ACC, R> SingleOutputStreamOperator<Tuple2<T, R>> scan(
+            AggregateFunction<T, ACC, R> function) {
+        return aggregateScan("scan", function, true);
+    }
+
+    /** Emits for each record the fold of {@code initial} and all records before it. */
+    public SingleOutputStreamOperator<T> exclusiveScan(T initial, ReduceFunction<T> op) {
+        Constant<T> start =
+                new Constant<>(
+                        requireNonNull(initial, "initial"),
+                        feed.type(),
+                        feed.environment().getConfig().getSerializerConfig());
+        return readyMade(
+                "exclusiveScan",
+                feed,
+                new Scan<>(plain(op), feed.type(), start, cumulative),
+                feed.type());
+    }
+
+    /** Emits each record with the aggregate of all records before it. */
+    public <ACC, R> SingleOutputStreamOperator<Tuple2<T, R>> exclusiveScan(
+            AggregateFunction<T, ACC, R> function) {
+        return aggregateScan("exclusiveScan", function, false);
+    }
+
+    /** Emits the root's records on every rank. The other ranks' records are dropped. */
+    public SingleOutputStreamOperator<T> broadcast(int root) {
+        return routed(Kind.BROADCAST, checkRoot(root), null, null);
+    }
+
+    /** Emits all records on the root. */
+    public SingleOutputStreamOperator<T> gather(int root) {
+        return routed(Kind.GATHER, checkRoot(root), null, null);
+    }
+
+    /** Deals the root's records out in consecutive near-equal runs. The others' are dropped. */
+    public SingleOutputStreamOperator<T> scatter(int root) {
+        return routed(Kind.SCATTER, checkRoot(root), null, null);
+    }
+
+    /** Emits all records on every rank. */
+    public SingleOutputStreamOperator<T> allGather() {
+        return routed(Kind.ALL_GATHER, 0, null, null);
+    }
+
+    /** Emits each rank's own records, once every rank has arrived. */
+    public SingleOutputStreamOperator<T> barrier() {
+        return readyMade(
+                "barrier", notCumulative("barrier"), new Barrier<>(feed.type()), feed.type());
+    }
+
+    /** Emits each record on the rank that the partitioner picks for it. */
+    public SingleOutputStreamOperator<T> allToAll(Partitioner<? super T> toRank) {
+        return routed(Kind.ALL_TO_ALL, 0, null, plain(toRank));
+    }
+
+    /** Emits the records of each rank's sources, by their position in the topology. */
+    public SingleOutputStreamOperator<T> neighborAllGather(Topology.Factory topology) {
+        return routed(Kind.NEIGHBOR_ALL_GATHER, 0, plain(topology), null);
+    }
+
+    /** Sends each record to the destination at the position that the partitioner picks. */
+    public SingleOutputStreamOperator<T> neighborAllToAll(
+            Topology.Factory topology, Partitioner<? super T> toNeighbor) {
+        return routed(Kind.NEIGHBOR_ALL_TO_ALL, 0, plain(topology), plain(toNeighbor));
+    }
+
+    /** Runs a function on every rank in every round. */
+    public <R> SingleOutputStreamOperator<R> process(CollectiveFunction<T, R> function) {
+        return process(function, outputType(function, feed.type()));
+    }
+
+    /** As {@link #process(CollectiveFunction)}, for lambdas. */
+    public <R> SingleOutputStreamOperator<R> process(
+            CollectiveFunction<T, R> function, TypeInformation<R> outputType) {
+        return DirectRoute.single(
+                "process",
+                notCumulative("process"),
+                new ProcessProgram<>(feed.environment().clean(function)),
+                outputType);
+    }
+
+    /** Loops over each round's records until all ranks have converged, or for {@code maxSteps}. */
+    public <S, R> SingleOutputStreamOperator<R> iterate(
+            int maxSteps, IterationFunction<T, S, R> function) {
+        return iterate(
+                maxSteps,
+                function,
+                TypeExtractor.createTypeInfo(
+                        IterationFunction.class, function.getClass(), 1, feed.type(), null),
+                TypeExtractor.createTypeInfo(
+                        IterationFunction.class, function.getClass(), 2, feed.type(), null));
+    }
+
+    /** As {@link #iterate(int, IterationFunction)}, for types that Flink cannot infer. */
+    public <S, R> SingleOutputStreamOperator<R> iterate(
+            int maxSteps,
+            IterationFunction<T, S, R> function,
+            TypeInformation<S> stateType,
+            TypeInformation<R> outputType) {
+        checkArgument(maxSteps >= 0, "maxSteps must not be negative, but is %s", maxSteps);
+        return DirectRoute.single(
+                "iterate",
+                notCumulative("iterate"),
+                new IterateProgram<>(feed.environment().clean(function), maxSteps, stateType),
+                outputType);
+    }
+
+    static <T, R> TypeInformation<R> outputType(
+            CollectiveFunction<T, R> function, TypeInformation<T> inputType) {
+        return TypeExtractor.getUnaryOperatorReturnType(
+                function,
+                CollectiveFunction.class,
+                0,
+                1,
+                new int[] {2, 0},
+                inputType,
+                "process",
+                true);
+    }
+
+    private SingleOutputStreamOperator<T> total(String name, ReduceFunction<T> op, int root) {
+        ReduceFunction<T> clean = plain(op);
+        return readyMade(
+                name,
+                feed.fold(Folder.of(clean), feed.type()),
+                Total.reduced(clean, feed.type(), root, cumulative),
+                feed.type());
+    }
+
+    private <ACC, R> SingleOutputStreamOperator<R> aggregate(
+            String name,
+            AggregateFunction<T, ACC, R> function,
+            TypeInformation<ACC> accumulatorType,
+            TypeInformation<R> resultType,
+            int root) {
+        AggregateFunction<T, ACC, R> clean = plain(function);
+        return readyMade(
+                name,
+                feed.fold(Folder.of(clean), accumulatorType),
+                Total.aggregated(clean, accumulatorType, root, cumulative),
+                resultType);
+    }
+
+    private <ACC, R> SingleOutputStreamOperator<Tuple2<T, R>> aggregateScan(
+            String name, AggregateFunction<T, ACC, R> function, boolean inclusive) {
+        return readyMade(
+                name,
+                feed,
+                new AggregateScan<>(
+                        plain(function),
+                        feed.type(),
+                        accumulatorType(function),
+                        inclusive,
+                        cumulative),
+                Types.TUPLE(feed.type(), resultType(function)));
+    }
+
+    private SingleOutputStreamOperator<T> routed(
+            Kind kind,
+            int root,
+            Topology.@Nullable Factory topology,
+            @Nullable Partitioner<? super T> partitioner) {
+        return readyMade(
+                kind.toString(),
+                notCumulative(kind.toString()),
+                new Routing<T, T>(kind, root, topology, partitioner, feed.type(), record -> record),
+                feed.type());
+    }
+
+    private static <M, R> SingleOutputStreamOperator<R> readyMade(
+            String name,
+            Feed<?, M> input,
+            ReadyMade<M, R> operator,
+            TypeInformation<R> outputType) {
+        return Routes.shuffles(input)
+                ? ShuffleRoute.single(name, input, operator, outputType)
+                : DirectRoute.single(name, input, operator.direct(), outputType);
+    }
+
+    private Feed<?, T> notCumulative(String operator) {
+        checkArgument(
+                !cumulative, "cumulative() works on reductions and scans, but not on %s", operator);
+        return feed;
+    }
+
+    private <F> F plain(F function) {
+        checkArgument(
+                !(requireNonNull(function) instanceof RichFunction),
+                "%s must not be a RichFunction here; use process",
+                function.getClass().getName());
+        return feed.environment().clean(function);
+    }
+
+    private static int checkRoot(int root) {
+        checkArgument(root >= 0, "The root must not be negative, but is %s", root);
+        return root;
+    }
+
+    private <ACC> TypeInformation<ACC> accumulatorType(AggregateFunction<T, ACC, ?> function) {
+        return TypeExtractor.getAggregateFunctionAccumulatorType(
+                function, feed.type(), null, false);
+    }
+
+    private <R> TypeInformation<R> resultType(AggregateFunction<T, ?, R> function) {
+        return TypeExtractor.getAggregateFunctionReturnType(function, feed.type(), null, false);
+    }
+}

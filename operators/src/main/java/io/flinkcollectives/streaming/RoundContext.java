@@ -1,0 +1,33 @@
+package io.flinkcollectives.streaming;
+
+import io.flinkcollectives.Communicator;
+import java.util.Optional;
+import org.apache.flink.api.common.state.ValueState;
+import org.apache.flink.api.common.state.ValueStateDescriptor;
+import org.apache.flink.streaming.api.windowing.windows.TimeWindow;
+import org.apache.flink.util.OutputTag;
+
+/** What a function can use during a round. Users do not implement it. */
+public interface RoundContext {
+    Communicator communicator();
+
+    /** Returns the number of the round, from 0. */
+    long round();
+
+    /** Returns how many records this rank has in this round. */
+    long recordCount();
+
+    /** Returns the window of a round in event or processing time. */
+    Optional<TimeWindow> window();
+
+    /** Returns state that you keep equal on all ranks. It survives rescaling. */
+    <S> ValueState<S> groupState(ValueStateDescriptor<S> descriptor);
+
+    /**
+     * Returns state that comes back to this rank. While any rank has some, rescaling is refused.
+     */
+    <S> ValueState<S> rankState(ValueStateDescriptor<S> descriptor);
+
+    /** Emits to a side output. */
+    <X> void output(OutputTag<X> tag, X value);
+}

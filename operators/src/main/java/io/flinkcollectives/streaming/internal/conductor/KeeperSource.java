@@ -1,0 +1,142 @@
+package io.flinkcollectives.streaming.internal.conductor;
+
+import io.flinkcollectives.internal.net.Node;
+import io.flinkcollectives.internal.net.Secret;
+import io.flinkcollectives.internal.net.Wire;
+import io.flinkcollectives.internal.net.WireServer;
+import io.flinkcollectives.streaming.internal.protocol.Note;
+import io.flinkcollectives.streaming.internal.protocol.Talk;
+import io.flinkcollectives.streaming.internal.task.Nodes;
+import java.io.IOException;
+import java.util.Collection;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.apache.flink.api.connector.source.Boundedness;
+import org.apache.flink.api.connector.source.ReaderOutput;
+import org.apache.flink.api.connector.source.Source;
+import org.apache.flink.api.connector.source.SourceReader;
+import org.apache.flink.api.connector.source.SourceReaderContext;
+import org.apache.flink.api.connector.source.SplitEnumerator;
+import org.apache.flink.api.connector.source.SplitEnumeratorContext;
+import org.apache.flink.api.connector.source.lib.NumberSequenceSource;
+import org.apache.flink.api.connector.source.lib.NumberSequenceSource.NumberSequenceSplit;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.core.io.InputStatus;
+import org.apache.flink.core.io.SimpleVersionedSerializer;
+import org.apache.flink.util.IOUtils;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Keeps the Conductor's input open until the Conductor releases it. Flink starts checkpoints at
+ * running sources, and a task that waits at the end of its input takes none.
+ */
+public final class KeeperSource
+        implements Source<byte[], NumberSequenceSplit, Collection<NumberSequenceSplit>> {
+    private static final long serialVersionUID = 1L;
+
+    /** Lends its enumerator, since Flink requires one. The reader never asks for a split. */
+    private final NumberSequenceSource splits = new NumberSequenceSource(0, 0);
+
+    private final Configuration jobOptions;
+
+    /** Makes the source with the job's options, which Flink does not show to a reader. */
+    public KeeperSource(Configuration jobOptions) {
+        this.jobOptions = jobOptions;
+    }
+
+    @Override
+    public Boundedness getBoundedness() {
+        return Boundedness.BOUNDED;
+    }
+
+    @Override
+    public SourceReader<byte[], NumberSequenceSplit> createReader(SourceReaderContext context)
+            throws IOException {
+        return new Reader(
+                Nodes.acquire(
+                        context.metricGroup(),
+                        context.getConfiguration(),
+                        jobOptions,
+                        context.getLocalHostName()));
+    }
+
+    @Override
+    public SplitEnumerator<NumberSequenceSplit, Collection<NumberSequenceSplit>> createEnumerator(
+            SplitEnumeratorContext<NumberSequenceSplit> context) {
+        return restoreEnumerator(context, List.of());
+    }
+
+    @Override
+    public SplitEnumerator<NumberSequenceSplit, Collection<NumberSequenceSplit>> restoreEnumerator(
+            SplitEnumeratorContext<NumberSequenceSplit> context,
+            Collection<NumberSequenceSplit> checkpoint) {
+        return splits.restoreEnumerator(context, checkpoint);
+    }
+
+    @Override
+    public SimpleVersionedSerializer<NumberSequenceSplit> getSplitSerializer() {
+        return splits.getSplitSerializer();
+    }
+
+    @Override
+    public SimpleVersionedSerializer<Collection<NumberSequenceSplit>>
+            getEnumeratorCheckpointSerializer() {
+        return splits.getEnumeratorCheckpointSerializer();
+    }
+
+    private static final class Reader
+            implements SourceReader<byte[], NumberSequenceSplit>, Wire.Receiver<Talk> {
+        private final Node node;
+        private final CompletableFuture<Void> released = new CompletableFuture<>();
+        private @Nullable WireServer<Talk> server;
+
+        Reader(Node node) {
+            this.node = node;
+        }
+
+        @Override
+        public InputStatus pollNext(ReaderOutput<byte[]> output) throws IOException {
+            if (server == null) {
+                Secret secret = Secret.random();
+                server = new WireServer<>(node, secret, Talk.CODEC, this);
+                output.collect(Note.CODEC.encode(new Note.Keeper(server.address(), secret)));
+                output.markIdle();
+            }
+            return released.isDone() ? InputStatus.END_OF_INPUT : InputStatus.NOTHING_AVAILABLE;
+        }
+
+        @Override
+        public CompletableFuture<Void> isAvailable() {
+            return server == null ? CompletableFuture.completedFuture(null) : released;
+        }
+
+        @Override
+        public void onMessage(Wire<Talk> wire, Talk message) {
+            released.complete(null);
+        }
+
+        /** The Conductor reports a lost link. */
+        @Override
+        public void onClosed(Wire<Talk> wire, @Nullable IOException failure) {}
+
+        @Override
+        public void start() {}
+
+        @Override
+        public List<NumberSequenceSplit> snapshotState(long checkpointId) {
+            return List.of();
+        }
+
+        @Override
+        public void addSplits(List<NumberSequenceSplit> splits) {}
+
+        @Override
+        public void notifyNoMoreSplits() {}
+
+        @Override
+        public void close() {
+            IOUtils.closeQuietly(server);
+            node.close();
+        }
+    }
+}

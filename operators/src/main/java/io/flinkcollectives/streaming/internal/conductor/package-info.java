@@ -1,0 +1,5 @@
+/** The Conductor as a Flink operator: it feeds events to the score, and sends what that decides. */
+@NullMarked
+package io.flinkcollectives.streaming.internal.conductor;
+
+import org.jspecify.annotations.NullMarked;

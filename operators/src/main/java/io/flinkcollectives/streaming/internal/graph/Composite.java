@@ -1,0 +1,83 @@
+package io.flinkcollectives.streaming.internal.graph;
+
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.flink.api.common.operators.SlotSharingGroup;
+import org.apache.flink.api.dag.Transformation;
+import org.apache.flink.streaming.api.datastream.SingleOutputStreamOperator;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+
+/** A result whose settings reach all the operators behind it, and not only the last. */
+final class Composite<R> extends SingleOutputStreamOperator<R> {
+    /** By role. A role is a part of its operator's uid, so it never changes. */
+    private final Map<String, Transformation<?>> parts = new HashMap<>();
+
+    private final List<Transformation<?>> parallelParts = new ArrayList<>();
+    private Runnable onSlotSharingGroup = () -> {};
+
+    Composite(StreamExecutionEnvironment environment, Transformation<R> last) {
+        super(environment, last);
+    }
+
+    Composite<R> withSingle(String role, Transformation<?> part) {
+        parts.put(role, part);
+        return this;
+    }
+
+    Composite<R> withParallel(String role, Transformation<?> part) {
+        parallelParts.add(part);
+        return withSingle(role, part);
+    }
+
+    Composite<R> onSlotSharingGroup(Runnable action) {
+        onSlotSharingGroup = action;
+        return this;
+    }
+
+    @Override
+    public SingleOutputStreamOperator<R> name(String name) {
+        parts.forEach((role, part) -> part.setName(name + ": " + role));
+        return super.name(name);
+    }
+
+    @Override
+    public SingleOutputStreamOperator<R> uid(String uid) {
+        parts.forEach((role, part) -> part.setUid(uid + "/" + role));
+        return super.uid(uid);
+    }
+
+    @Override
+    public SingleOutputStreamOperator<R> setParallelism(int parallelism) {
+        super.setParallelism(parallelism);
+        parallelParts.forEach(part -> part.setParallelism(parallelism));
+        return this;
+    }
+
+    @Override
+    public SingleOutputStreamOperator<R> setMaxParallelism(int maxParallelism) {
+        super.setMaxParallelism(maxParallelism);
+        parallelParts.forEach(part -> part.setMaxParallelism(maxParallelism));
+        return this;
+    }
+
+    @Override
+    public SingleOutputStreamOperator<R> forceNonParallel() {
+        setParallelism(1).setMaxParallelism(1);
+        return super.forceNonParallel();
+    }
+
+    @Override
+    public SingleOutputStreamOperator<R> slotSharingGroup(String name) {
+        return slotSharingGroup(SlotSharingGroup.newBuilder(name).build());
+    }
+
+    @Override
+    public SingleOutputStreamOperator<R> slotSharingGroup(SlotSharingGroup group) {
+        super.slotSharingGroup(group);
+        parts.values().forEach(part -> part.setSlotSharingGroup(group));
+        onSlotSharingGroup.run();
+        return this;
+    }
+}

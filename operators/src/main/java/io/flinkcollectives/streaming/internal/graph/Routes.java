@@ -1,0 +1,62 @@
+package io.flinkcollectives.streaming.internal.graph;
+
+import io.flinkcollectives.CollectiveOptions;
+import io.flinkcollectives.streaming.internal.protocol.RoundRule;
+import org.apache.flink.api.common.RuntimeExecutionMode;
+import org.apache.flink.api.connector.source.Boundedness;
+import org.apache.flink.api.dag.Transformation;
+import org.apache.flink.configuration.ExecutionOptions;
+import org.apache.flink.configuration.ReadableConfig;
+import org.apache.flink.streaming.api.transformations.WithBoundedness;
+
+/** Chooses the route, and refuses what it cannot do. */
+public final class Routes {
+    private Routes() {}
+
+    /** Tells whether a ready-made operator takes the shuffle route. */
+    public static boolean shuffles(Feed<?, ?> feed) {
+        ReadableConfig options = feed.environment().getConfiguration();
+        CollectiveOptions.RouteMode route = options.get(CollectiveOptions.ROUTE);
+        if (feed.rule().type() != RoundRule.Type.END_OF_INPUT
+                || route == CollectiveOptions.RouteMode.DIRECT) {
+            return false;
+        }
+        return route == CollectiveOptions.RouteMode.SHUFFLE
+                || switch (options.get(ExecutionOptions.RUNTIME_MODE)) {
+                    case STREAMING -> false;
+                    case BATCH -> true;
+                    // An unbounded source makes it STREAMING. Else it may go either way, as more
+                    // are added.
+                    case AUTOMATIC ->
+                            feed.input().getTransformation().getTransitivePredecessors().stream()
+                                    .noneMatch(Routes::isUnbounded);
+                };
+    }
+
+    private static boolean isUnbounded(Transformation<?> transformation) {
+        return transformation instanceof WithBoundedness source
+                && source.getBoundedness() != Boundedness.BOUNDED;
+    }
+
+    static void requireDirect(String name, Feed<?, ?> feed) {
+        ReadableConfig options = feed.environment().getConfiguration();
+        String limit =
+                " The shuffle route runs only ready-made operators with Rounds.endOfInput().";
+        if (options.get(ExecutionOptions.RUNTIME_MODE) == RuntimeExecutionMode.BATCH) {
+            throw new IllegalArgumentException(
+                    name
+                            + " on the direct route needs all its ranks at once, which BATCH mode"
+                            + " does not give. Set execution.runtime-mode to STREAMING, or"
+                            + " collectives.route to auto."
+                            + limit);
+        }
+        if (options.get(CollectiveOptions.ROUTE) == CollectiveOptions.RouteMode.SHUFFLE) {
+            throw new IllegalArgumentException(
+                    name
+                            + " with "
+                            + feed.rule().type()
+                            + " rounds needs the direct route. Set collectives.route to auto."
+                            + limit);
+        }
+    }
+}

@@ -1,0 +1,131 @@
+package io.flinkcollectives.streaming.internal.graph;
+
+import io.flinkcollectives.streaming.internal.pending.Preparation;
+import io.flinkcollectives.streaming.internal.program.ReadyMade;
+import io.flinkcollectives.streaming.internal.program.Shuffled;
+import io.flinkcollectives.streaming.internal.protocol.RoundRule;
+import io.flinkcollectives.streaming.internal.shuffle.Envelopes;
+import io.flinkcollectives.streaming.internal.shuffle.ReceiverOperator;
+import io.flinkcollectives.streaming.internal.shuffle.SenderOperator;
+import io.flinkcollectives.streaming.internal.task.OperatorFactory;
+import org.apache.flink.api.common.functions.Partitioner;
+import org.apache.flink.api.common.typeinfo.TypeInformation;
+import org.apache.flink.api.dag.Transformation;
+import org.apache.flink.api.java.functions.KeySelector;
+import org.apache.flink.api.java.tuple.Tuple2;
+import org.apache.flink.api.java.tuple.Tuple4;
+import org.apache.flink.streaming.api.datastream.DataStream;
+import org.apache.flink.streaming.api.datastream.SingleOutputStreamOperator;
+
+/** Builds the shuffle route. */
+public final class ShuffleRoute {
+    private ShuffleRoute() {}
+
+    public static <T, R> SingleOutputStreamOperator<R> single(
+            String name, Feed<?, T> feed, ReadyMade<T, R> operator, TypeInformation<R> outputType) {
+        Transformation<Tuple4<Integer, Integer, Integer, byte[]>> sender =
+                sender(feed, operator.shuffled());
+        return receiver(name, feed, sender, sender, operator.shuffled(), outputType);
+    }
+
+    /** Builds two groups, each of which gets what the other sends. */
+    public static <T, X, Y>
+            Tuple2<SingleOutputStreamOperator<X>, SingleOutputStreamOperator<Y>> crossed(
+                    String name,
+                    Feed<?, T> first,
+                    ReadyMade<T, X> firstOperator,
+                    TypeInformation<X> firstType,
+                    Feed<?, T> second,
+                    ReadyMade<T, Y> secondOperator,
+                    TypeInformation<Y> secondType) {
+        Transformation<Tuple4<Integer, Integer, Integer, byte[]>> firstSender =
+                sender(first, firstOperator.shuffled());
+        Transformation<Tuple4<Integer, Integer, Integer, byte[]>> secondSender =
+                sender(second, secondOperator.shuffled());
+        return Tuple2.of(
+                receiver(
+                        name,
+                        first,
+                        firstSender,
+                        secondSender,
+                        firstOperator.shuffled(),
+                        firstType),
+                receiver(
+                        name,
+                        second,
+                        secondSender,
+                        firstSender,
+                        secondOperator.shuffled(),
+                        secondType));
+    }
+
+    private static <IN, T> Transformation<Tuple4<Integer, Integer, Integer, byte[]>> sender(
+            Feed<IN, T> feed, Shuffled<T, ?> operator) {
+        RoundRule rule = feed.rule();
+        Preparation<IN, ?, T> preparation = feed.preparation();
+        return pinned(
+                feed.operator(
+                        feed.input().getTransformation(),
+                        new OperatorFactory<>(
+                                SenderOperator.class,
+                                parameters ->
+                                        new SenderOperator<>(
+                                                parameters, rule, preparation, operator)),
+                        Envelopes.TYPE));
+    }
+
+    private static <R> SingleOutputStreamOperator<R> receiver(
+            String name,
+            Feed<?, ?> feed,
+            Transformation<?> ownSender,
+            Transformation<Tuple4<Integer, Integer, Integer, byte[]>> from,
+            Shuffled<?, R> operator,
+            TypeInformation<R> outputType) {
+        DataStream<Tuple4<Integer, Integer, Integer, byte[]>> sent =
+                new DataStream<>(feed.environment(), from);
+        DataStream<Tuple4<Integer, Integer, Integer, byte[]>> edge =
+                operator.broadcasts()
+                        ? sent.broadcast()
+                        : sent.partitionCustom(new ToDestination(), new Addressing());
+        boolean oneGroup = ownSender.equals(from);
+        Transformation<R> receiver =
+                pinned(
+                        feed.operator(
+                                edge.getTransformation(),
+                                new OperatorFactory<>(
+                                        ReceiverOperator.class,
+                                        parameters ->
+                                                new ReceiverOperator<>(
+                                                        parameters, operator, oneGroup)),
+                                outputType));
+        return new Composite<>(feed.environment(), receiver)
+                .withParallel("Sender", ownSender)
+                .name(name);
+    }
+
+    /** The adaptive batch scheduler would else pick each end's parallelism by itself. */
+    private static <T> Transformation<T> pinned(Transformation<T> operator) {
+        operator.setParallelism(operator.getParallelism());
+        return operator;
+    }
+
+    private static final class Addressing
+            implements KeySelector<Tuple4<Integer, Integer, Integer, byte[]>, Integer> {
+        private static final long serialVersionUID = 1L;
+
+        @Override
+        public Integer getKey(Tuple4<Integer, Integer, Integer, byte[]> envelope) {
+            return envelope.f0;
+        }
+    }
+
+    /** If the two ends' parallelism differs, the receiver gets the envelope and says so. */
+    private static final class ToDestination implements Partitioner<Integer> {
+        private static final long serialVersionUID = 1L;
+
+        @Override
+        public int partition(Integer destination, int receivers) {
+            return destination % receivers;
+        }
+    }
+}

@@ -1,0 +1,260 @@
+package io.flinkcollectives.streaming.internal.intake;
+
+import static java.util.Objects.requireNonNull;
+
+import io.flinkcollectives.CollectiveException;
+import io.flinkcollectives.CollectiveOptions;
+import io.flinkcollectives.internal.net.Secret;
+import io.flinkcollectives.internal.net.Wire;
+import io.flinkcollectives.internal.net.WireServer;
+import io.flinkcollectives.streaming.internal.protocol.Delivery;
+import io.flinkcollectives.streaming.internal.protocol.Note;
+import io.flinkcollectives.streaming.internal.protocol.Origin;
+import io.flinkcollectives.streaming.internal.protocol.RoundRule;
+import io.flinkcollectives.streaming.internal.protocol.Talk;
+import io.flinkcollectives.streaming.internal.records.Sizer;
+import io.flinkcollectives.streaming.internal.task.TaskOperator;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import org.apache.flink.api.common.functions.FilterFunction;
+import org.apache.flink.api.common.typeinfo.TypeInformation;
+import org.apache.flink.api.common.typeutils.TypeSerializer;
+import org.apache.flink.streaming.api.operators.BoundedOneInput;
+import org.apache.flink.streaming.api.operators.StreamOperatorParameters;
+import org.apache.flink.streaming.api.watermark.Watermark;
+import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
+import org.apache.flink.streaming.runtime.watermarkstatus.WatermarkStatus;
+import org.jspecify.annotations.Nullable;
+
+/** Takes a subtask's records. Only notes leave it on Flink's edge. */
+public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements BoundedOneInput {
+    private static final long serialVersionUID = 1L;
+
+    private final RoundRule rule;
+    private final transient Origin origin;
+    private final transient @Nullable FilterFunction<? super T> marker;
+    private final transient TypeSerializer<T> serializer;
+    private final transient Sizer<T> sizer;
+    private final transient Window window;
+
+    private transient @Nullable HandOver<T> handOver;
+    private transient volatile @Nullable Wire<Talk> conductor;
+    private transient volatile Talk.Grant grant = new Talk.Grant(0, 0, 1, 0, false);
+    private transient Talk.Progress reported = new Talk.Progress(0, 0, 0, 0, Talk.Lead.FREE);
+    private transient Talk.Lead lead = Talk.Lead.FREE;
+
+    /** Set while the next grant would let this operator do something. */
+    private volatile boolean wantsGrant;
+
+    private long records;
+    private long units;
+    private long marks;
+    private long watermark = Long.MIN_VALUE;
+    private long forwardedWatermark = Long.MIN_VALUE;
+    private boolean ended;
+    private boolean rankHasAll;
+
+    public IntakeOperator(
+            StreamOperatorParameters<byte[]> parameters,
+            int side,
+            RoundRule rule,
+            @Nullable FilterFunction<? super T> marker,
+            TypeInformation<T> type) {
+        super(parameters);
+        this.rule = rule;
+        this.marker = marker;
+        this.origin = new Origin(side, subtask(), parallelism());
+        this.serializer = type.createSerializer(serializers());
+        this.sizer = new Sizer<>(serializer);
+        this.window = new Window(rule, options().get(CollectiveOptions.MAX_SKEW).getBytes());
+    }
+
+    @Override
+    public void open() throws Exception {
+        requireDirectRoute();
+    }
+
+    @Override
+    public void processElement(StreamRecord<T> element) throws Exception {
+        T value = element.getValue();
+        long stamp = element.hasTimestamp() ? element.getTimestamp() : Delivery.NO_STAMP;
+        if (stamp == Delivery.NO_STAMP && rule.type() == RoundRule.Type.EVENT_TIME) {
+            throw new IllegalArgumentException(
+                    "Rounds.eventTime got a record without a timestamp; give the stream a"
+                            + " WatermarkStrategy with a timestamp assigner");
+        }
+        HandOver<T> toRank = handOver == null ? connect() : handOver;
+        boolean isMarker = marker != null && marker.filter(value);
+        window.observe(sizer.sizeOf(value));
+        toRank.add(value, stamp, isMarker);
+        records++;
+        units += isMarker || rule.type() == RoundRule.Type.COUNT ? 1 : 0;
+        if (isHeld()) {
+            await(this::mayGoOn);
+        }
+        offerProgress();
+    }
+
+    private boolean isHeld() {
+        Talk.Grant current = grant;
+        lead = window.lead(records, units, current);
+        return lead != Talk.Lead.FREE || window.isFull(records, current);
+    }
+
+    private boolean mayGoOn() {
+        wantsGrant = true;
+        if (!isHeld()) {
+            return true;
+        }
+        if (hasNews()) {
+            sendProgress();
+        }
+        return false;
+    }
+
+    /** An Intake without records needs no links, and may end before anyone could connect. */
+    private HandOver<T> connect() throws IOException, InterruptedException {
+        Secret secret = Secret.random();
+        WireServer<Talk> server = own(new WireServer<>(node(), secret, Talk.CODEC, new Links()));
+        emit(new Note.Introduction(origin, server.address(), secret));
+        flush();
+        await(() -> handOver != null && conductor != null);
+        return requireNonNull(handOver);
+    }
+
+    private final class Links implements Wire.Receiver<Talk> {
+        @Override
+        public void onMessage(Wire<Talk> wire, Talk message) {
+            if (message instanceof Talk.Grant latest) {
+                boolean first = conductor == null;
+                conductor = wire;
+                grant = latest;
+                if (wantsGrant || first) {
+                    wantsGrant = false;
+                    post(IntakeOperator.this::offerProgress);
+                }
+            } else if (message instanceof Talk.Attach attach) {
+                // Only a chained upstream can reuse objects; Flink's network input makes new ones.
+                boolean reuses =
+                        getExecutionConfig().isObjectReuseEnabled() && !config.isChainStart();
+                post(
+                        () ->
+                                handOver =
+                                        new HandOver<>(
+                                                wire, serializer, attach.byReference(), reuses));
+            } else {
+                post(() -> rankHasAll = true);
+            }
+        }
+
+        @Override
+        public void onClosed(Wire<Talk> wire, @Nullable IOException failure) {
+            if (failure != null) {
+                post(
+                        () -> {
+                            throw new CollectiveException(
+                                    "Intake "
+                                            + origin.index()
+                                            + " lost a link to its Rank or the Conductor: "
+                                            + failure.getMessage(),
+                                    failure);
+                        });
+            }
+        }
+    }
+
+    private boolean hasNews() {
+        return records != reported.records() || lead != reported.lead();
+    }
+
+    /** Reports now if the last report was answered, and else when it is: that batches records. */
+    private void offerProgress() {
+        if (ended || !hasNews()) {
+            return;
+        }
+        if (!wantsGrant) {
+            wantsGrant = true;
+        }
+        if (grant.answers() == reported.number()) {
+            wantsGrant = false;
+            sendProgress();
+        }
+    }
+
+    private void sendProgress() {
+        requireNonNull(handOver).flush();
+        if (watermark > forwardedWatermark) {
+            forwardWatermark();
+        }
+        reported = new Talk.Progress(reported.number() + 1, marks, records, units, lead);
+        requireNonNull(conductor).send(reported);
+    }
+
+    @Override
+    public void processWatermark(Watermark mark) {
+        watermark = mark.getTimestamp();
+        boolean closesWindow =
+                rule.type() == RoundRule.Type.EVENT_TIME
+                        && rule.closesWindow(forwardedWatermark, watermark);
+        if (closesWindow || !hasNews() || watermark == Long.MAX_VALUE) {
+            forwardWatermark();
+        }
+    }
+
+    /** The first mark puts earlier records before the watermark, the second later ones after it. */
+    private void forwardWatermark() {
+        forwardedWatermark = watermark;
+        mark(Note.Mark.NO_BARRIER);
+        output.emitWatermark(new Watermark(watermark));
+        mark(Note.Mark.NO_BARRIER);
+        flush();
+    }
+
+    @Override
+    public void processWatermarkStatus(WatermarkStatus status) {
+        if (watermark > forwardedWatermark) {
+            forwardWatermark();
+        }
+        mark(Note.Mark.NO_BARRIER);
+        output.emitWatermarkStatus(status);
+        flush();
+    }
+
+    @Override
+    public void prepareSnapshotPreBarrier(long checkpointId) {
+        if (!ended) {
+            mark(checkpointId);
+        }
+    }
+
+    @Override
+    public void endInput() throws InterruptedException {
+        ended = true;
+        mark(Note.Mark.NO_BARRIER);
+        flush();
+        if (handOver != null) {
+            handOver.end();
+            await(
+                    () -> {
+                        wantsGrant = true;
+                        return rankHasAll && grant.complete();
+                    });
+        }
+    }
+
+    private void mark(long barrier) {
+        if (handOver != null) {
+            handOver.flush();
+        }
+        marks++;
+        emit(new Note.Mark(origin, records, units, barrier, ended));
+    }
+
+    private void emit(Note note) {
+        try {
+            output.collect(new StreamRecord<>(Note.CODEC.encode(note)));
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+}

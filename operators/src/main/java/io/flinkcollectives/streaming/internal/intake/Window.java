@@ -1,0 +1,51 @@
+package io.flinkcollectives.streaming.internal.intake;
+
+import io.flinkcollectives.streaming.internal.protocol.RoundRule;
+import io.flinkcollectives.streaming.internal.protocol.Talk;
+
+/** Turns a grant into a limit, by the size of this Intake's records. */
+final class Window {
+    private static final long BYTES = 4 << 20;
+    private static final long MAX_RECORDS = 16 << 10;
+
+    private final RoundRule rule;
+    private final long maxSkewBytes;
+    private long recordBytes;
+    private long records = MAX_RECORDS;
+
+    Window(RoundRule rule, long maxSkewBytes) {
+        this.rule = rule;
+        this.maxSkewBytes = maxSkewBytes;
+    }
+
+    /** Follows larger records at once and smaller ones slowly. */
+    void observe(long bytes) {
+        if (bytes != recordBytes) {
+            recordBytes =
+                    bytes > recordBytes ? bytes : recordBytes - (recordBytes - bytes + 15) / 16;
+            records = Math.max(2, Math.min(MAX_RECORDS, BYTES / Math.max(1, recordBytes)));
+        }
+    }
+
+    boolean isFull(long totalRecords, Talk.Grant grant) {
+        return totalRecords - grant.records() >= records;
+    }
+
+    Talk.Lead lead(long totalRecords, long totalUnits, Talk.Grant grant) {
+        long ahead = totalUnits - grant.units();
+        if (!rule.waitsForAll() || ahead < 2L * rule.count()) {
+            return Talk.Lead.FREE;
+        }
+        double recordsAhead =
+                totalUnits == totalRecords
+                        ? ahead
+                        : (double) ahead * (totalRecords + 1) / (totalUnits + 1);
+        if (recordsAhead * recordBytes >= maxSkewBytes) {
+            return Talk.Lead.CAPPED;
+        }
+        return ahead >= 2L * rule.count() * grant.factor()
+                        && recordsAhead >= records * grant.factor()
+                ? Talk.Lead.HELD
+                : Talk.Lead.FREE;
+    }
+}

@@ -1,0 +1,85 @@
+package io.flinkcollectives.streaming.internal.pending;
+
+import io.flinkcollectives.streaming.internal.program.Round;
+import io.flinkcollectives.streaming.internal.records.Records;
+import java.io.Serializable;
+import java.util.List;
+import org.apache.flink.api.common.typeinfo.TypeInformation;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * How a rank's input becomes what its program reads. Records are stored as entries, folded on
+ * arrival if the first stage folds; later stages apply when the round runs.
+ *
+ * @param <IN> the type of the input
+ * @param <E> the type of the stored entries
+ * @param <T> the type that the program reads
+ */
+public record Preparation<IN, E, T>(
+        TypeInformation<IN> inputType,
+        @Nullable Folder<IN, E> folder,
+        TypeInformation<E> entryType,
+        @Nullable View<E, T> view,
+        TypeInformation<T> type)
+        implements Serializable {
+
+    /** The stages that apply when a round runs. */
+    @FunctionalInterface
+    public interface View<E, T> extends Serializable {
+        Records<T> apply(Records<E> entries, long round, int rank);
+    }
+
+    /** A stage that works record by record. */
+    @FunctionalInterface
+    public interface Mapper<T, R> extends Serializable {
+        R apply(T record, long round, int rank);
+    }
+
+    public static <T> Preparation<T, T, T> of(TypeInformation<T> type) {
+        return new Preparation<>(type, null, type, null, type);
+    }
+
+    public boolean isPlain() {
+        return folder == null && view == null;
+    }
+
+    @SuppressWarnings("unchecked")
+    public Round<T> apply(Round<E> round, int rank) {
+        return view == null
+                ? (Round<T>) round
+                : round.with(view.apply(round.records(), round.number(), rank));
+    }
+
+    public <R> Preparation<IN, E, R> map(TypeInformation<R> resultType, Mapper<T, R> mapper) {
+        return then(
+                resultType,
+                (records, round, rank) -> records.map(record -> mapper.apply(record, round, rank)));
+    }
+
+    @SuppressWarnings("unchecked")
+    public <R> Preparation<IN, ?, R> fold(Folder<T, R> next, TypeInformation<R> resultType) {
+        if (isPlain()) {
+            return new Preparation<>(inputType, (Folder<IN, R>) next, resultType, null, resultType);
+        }
+        return then(
+                resultType,
+                (records, round, rank) -> {
+                    R folded = null;
+                    for (T record : records) {
+                        folded = next.add(folded, record);
+                    }
+                    return Records.of(folded == null ? List.of() : List.of(folded));
+                });
+    }
+
+    @SuppressWarnings("unchecked")
+    private <R> Preparation<IN, E, R> then(TypeInformation<R> resultType, View<T, R> next) {
+        View<E, T> before = view;
+        View<E, R> both =
+                before == null
+                        ? (View<E, R>) next
+                        : (entries, round, rank) ->
+                                next.apply(before.apply(entries, round, rank), round, rank);
+        return new Preparation<>(inputType, folder, entryType, both, resultType);
+    }
+}

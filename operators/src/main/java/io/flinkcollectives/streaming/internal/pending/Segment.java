@@ -1,0 +1,31 @@
+package io.flinkcollectives.streaming.internal.pending;
+
+import java.io.IOException;
+import java.util.Iterator;
+
+/**
+ * In a checkpoint, the head of {@code rounds} equal rounds of {@code entries} entries each.
+ *
+ * @param window the start of the window, in rounds that have one
+ * @param records how many records went into an open round
+ */
+record Segment(Type type, long window, long rounds, long entries, long records, long stamp) {
+    /** The state of a segment's rounds. The codes are in checkpoints. */
+    enum Type {
+        OPEN('O'),
+        CLOSED('C'),
+        LOOPING('L');
+
+        final char code;
+
+        Type(char code) {
+            this.code = code;
+        }
+    }
+
+    /** Takes segments, and reads as many entries as each has. */
+    @FunctionalInterface
+    interface Sink<E> {
+        void accept(Segment segment, Iterator<E> entries) throws IOException;
+    }
+}

@@ -1,0 +1,91 @@
+package io.flinkcollectives.streaming.internal.program;
+
+import static java.util.Objects.requireNonNull;
+
+import io.flinkcollectives.internal.call.Kind;
+import io.flinkcollectives.internal.communicator.GroupCommunicator;
+import io.flinkcollectives.internal.communicator.GroupValues;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import org.apache.flink.api.common.state.ValueState;
+import org.apache.flink.api.common.state.ValueStateDescriptor;
+import org.jspecify.annotations.Nullable;
+
+/** Folds the partial values of many rounds in one communicator call. */
+final class DirectReduction<T, M, R> implements Program<T, R> {
+    private static final long serialVersionUID = 1L;
+
+    private final Reduction<T, M, R> reduction;
+    private transient @Nullable GroupCommunicator communicator;
+    private transient @Nullable GroupValues<M> values;
+    private transient @Nullable ValueState<M> carry;
+
+    DirectReduction(Reduction<T, M, R> reduction) {
+        this.reduction = reduction;
+    }
+
+    @Override
+    public void join(RankServices services) {
+        communicator = services.communicator();
+        reduction.open(services.serializers(), communicator.size());
+        values = communicator.values(reduction.partialType);
+        carry =
+                reduction.cumulative
+                        ? services.groupState()
+                                .get(new ValueStateDescriptor<>("carry", reduction.partialType))
+                        : null;
+    }
+
+    @Override
+    public boolean run(List<Round<T>> rounds, Emitter<R> out, boolean drain) throws Exception {
+        List<@Nullable M> partials = new ArrayList<>(rounds.size());
+        for (Round<T> round : rounds) {
+            partials.add(reduction.prepare(round.records()));
+        }
+        List<@Nullable M> folded = exchange(partials);
+        int rank = requireNonNull(communicator).rank();
+        int size = communicator.size();
+        for (int i = 0; i < rounds.size() && reduction.emitsOn(rank); i++) {
+            out.stamp(rounds.get(i).stamp());
+            reduction.finish(rounds.get(i).records(), folded.get(i), rank, size, out);
+        }
+        return true;
+    }
+
+    private List<@Nullable M> exchange(List<@Nullable M> partials) throws IOException {
+        if (reduction.kind == Kind.BARRIER) {
+            return partials;
+        }
+        if (carry == null) {
+            return fold(reduction.kind, partials);
+        }
+        // Every rank keeps the carry, so that it survives rescaling.
+        List<@Nullable M> prefixes =
+                reduction.kind == Kind.EXCLUSIVE_SCAN ? fold(reduction.kind, partials) : null;
+        List<@Nullable M> totals = fold(Kind.ALL_REDUCE, partials);
+        List<@Nullable M> results = new ArrayList<>(totals.size());
+        M running = carry.value();
+        for (int i = 0; i < totals.size(); i++) {
+            if (prefixes != null) {
+                results.add(reduction.combine(reduction.copy(running), prefixes.get(i)));
+            }
+            running = reduction.combine(running, totals.get(i));
+            if (prefixes == null) {
+                results.add(reduction.copy(running));
+            }
+        }
+        carry.update(running);
+        return results;
+    }
+
+    private List<@Nullable M> fold(Kind kind, List<@Nullable M> partials) {
+        return requireNonNull(values)
+                .foldEach(
+                        kind,
+                        partials,
+                        reduction.op,
+                        reduction.root,
+                        !reduction.finishReadsRecords());
+    }
+}

@@ -1,0 +1,95 @@
+package io.flinkcollectives.streaming.internal.program;
+
+import static java.util.Objects.requireNonNull;
+import static org.apache.flink.util.Preconditions.checkArgument;
+
+import io.flinkcollectives.Communicator;
+import io.flinkcollectives.streaming.RoundContext;
+import java.util.Optional;
+import org.apache.flink.api.common.functions.DefaultOpenContext;
+import org.apache.flink.api.common.functions.RuntimeContext;
+import org.apache.flink.api.common.functions.util.FunctionUtils;
+import org.apache.flink.api.common.state.ValueState;
+import org.apache.flink.api.common.state.ValueStateDescriptor;
+import org.apache.flink.streaming.api.checkpoint.CheckpointedFunction;
+import org.apache.flink.streaming.api.windowing.windows.TimeWindow;
+import org.apache.flink.util.OutputTag;
+import org.jspecify.annotations.Nullable;
+
+/** The life cycle and the context of a user's function. */
+abstract class FunctionProgram<F extends org.apache.flink.api.common.functions.Function, T, R>
+        implements Program<T, R> {
+    private static final long serialVersionUID = 1L;
+
+    final F function;
+    private transient @Nullable RankServices services;
+
+    FunctionProgram(F function) {
+        checkArgument(
+                !(function instanceof CheckpointedFunction),
+                "%s must not be a CheckpointedFunction; use the context's groupState or rankState",
+                function.getClass().getName());
+        this.function = function;
+    }
+
+    @Override
+    public final void open(RuntimeContext context) throws Exception {
+        FunctionUtils.setFunctionRuntimeContext(function, context);
+        FunctionUtils.openFunction(function, DefaultOpenContext.INSTANCE);
+    }
+
+    @Override
+    public final void join(RankServices joined) {
+        services = joined;
+    }
+
+    @Override
+    public final void close() throws Exception {
+        FunctionUtils.closeFunction(function);
+    }
+
+    final RankServices services() {
+        return requireNonNull(services);
+    }
+
+    final RoundContext begin(Round<T> round, Emitter<R> out) {
+        services().communicator().beginRound(round.number());
+        out.stamp(round.stamp());
+        return new RoundContext() {
+            @Override
+            public Communicator communicator() {
+                return services().communicator();
+            }
+
+            @Override
+            public long round() {
+                return round.number();
+            }
+
+            @Override
+            public long recordCount() {
+                return round.records().size();
+            }
+
+            @Override
+            public Optional<TimeWindow> window() {
+                return Optional.ofNullable(round.window());
+            }
+
+            @Override
+            public <S> ValueState<S> groupState(ValueStateDescriptor<S> descriptor) {
+                return services().groupState().get(descriptor);
+            }
+
+            @Override
+            public <S> ValueState<S> rankState(ValueStateDescriptor<S> descriptor) {
+                return services().rankState().get(descriptor);
+            }
+
+            @Override
+            public <X> void output(OutputTag<X> tag, X value) {
+                out.output(tag, value);
+            }
+        };
+    }
+}

@@ -1,0 +1,33 @@
+package io.flinkcollectives.streaming.internal.program;
+
+import java.io.Serializable;
+import java.util.List;
+import org.apache.flink.api.common.functions.RuntimeContext;
+
+/** What a Rank runs. */
+public interface Program<T, R> extends Serializable {
+    int EVERY_SOURCE = -1;
+
+    default void open(RuntimeContext context) throws Exception {}
+
+    void join(RankServices services) throws Exception;
+
+    /** Tells whether {@link #run} may stop in the middle of a round. It then gets one at a time. */
+    default boolean loops() {
+        return false;
+    }
+
+    /** Returns the one rank whose records count, or {@link #EVERY_SOURCE}. */
+    default int onlySource() {
+        return EVERY_SOURCE;
+    }
+
+    /**
+     * Runs rounds that all ranks have ready. Unless it returns true, it gets the same round again.
+     *
+     * @param drain whether a loop must end at once
+     */
+    boolean run(List<Round<T>> rounds, Emitter<R> out, boolean drain) throws Exception;
+
+    default void close() throws Exception {}
+}

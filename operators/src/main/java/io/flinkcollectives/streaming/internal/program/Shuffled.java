@@ -1,0 +1,41 @@
+package io.flinkcollectives.streaming.internal.program;
+
+import io.flinkcollectives.streaming.internal.records.Records;
+import java.io.IOException;
+import java.io.Serializable;
+import org.apache.flink.api.common.serialization.SerializerConfig;
+import org.apache.flink.api.common.typeutils.TypeSerializer;
+import org.apache.flink.util.Collector;
+import org.apache.flink.util.function.ThrowingConsumer;
+
+/** A ready-made operator's one round, cut in two where its exchange crosses a Flink edge. */
+public interface Shuffled<T, R> extends Serializable {
+    /** The destination of a {@link #broadcasts} operator's values. */
+    int EVERYONE = -1;
+
+    /** Takes values for a destination. Each pair of {@code source} and {@code slot} is a stream. */
+    interface Outbox {
+        <V> ThrowingConsumer<V, IOException> open(
+                int destination, int source, int slot, TypeSerializer<V> serializer);
+    }
+
+    /** Has all that was sent to this rank. */
+    interface Inbox {
+        int senders();
+
+        <V> Iterable<V> read(int source, int slot, TypeSerializer<V> serializer);
+    }
+
+    /** Tells whether all that is sent goes to every rank. */
+    boolean broadcasts();
+
+    default int onlySource() {
+        return Program.EVERY_SOURCE;
+    }
+
+    void send(Records<T> records, int rank, int size, SerializerConfig serializers, Outbox out)
+            throws Exception;
+
+    void receive(Inbox in, int rank, int size, SerializerConfig serializers, Collector<R> out)
+            throws Exception;
+}

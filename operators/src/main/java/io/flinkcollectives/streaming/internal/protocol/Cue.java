@@ -1,0 +1,37 @@
+package io.flinkcollectives.streaming.internal.protocol;
+
+import io.flinkcollectives.internal.net.Address;
+import io.flinkcollectives.internal.net.RecordCodec;
+import io.flinkcollectives.internal.net.Secret;
+import java.util.List;
+
+/** What the Conductor broadcasts. Every Rank reads the same cues between the same barriers. */
+public sealed interface Cue {
+    RecordCodec<Cue> CODEC = new RecordCodec<>(Cue.class);
+
+    /** The first cue of an attempt: where the ranks register. */
+    record Welcome(Address hub, Secret secret) implements Cue {}
+
+    /** Takes so many more records of one Intake. */
+    record Admission(Origin origin, long records) {}
+
+    /**
+     * Admits records and, if it {@code plays}, runs what is due. Every Rank acknowledges it.
+     *
+     * @param rounds how many more count or marker rounds are due
+     * @param clock the Conductor's time
+     * @param last whether all input has ended, so that all that is left is due
+     * @param drain whether loops must end at once
+     */
+    record Run(
+            List<Note.Introduction> introductions,
+            List<Admission> admissions,
+            boolean plays,
+            long rounds,
+            long clock,
+            long watermark,
+            boolean idle,
+            boolean last,
+            boolean drain)
+            implements Cue {}
+}

@@ -1,0 +1,46 @@
+package io.flinkcollectives.streaming.internal.protocol;
+
+import java.io.Serializable;
+
+/**
+ * When rounds run.
+ *
+ * @param count the units that a rank brings to a round: records, or one marker
+ * @param millis a window's size, or a count's maximum delay if it has one
+ */
+public record RoundRule(Type type, int count, long millis, long offset) implements Serializable {
+    /** The kinds of round. */
+    public enum Type {
+        END_OF_INPUT,
+        COUNT,
+        UNTIL,
+        EVENT_TIME,
+        PROCESSING_TIME
+    }
+
+    public boolean hasWindows() {
+        return type == Type.EVENT_TIME || type == Type.PROCESSING_TIME;
+    }
+
+    /** Tells whether a round needs records from every rank, so that a fast one must be held. */
+    public boolean waitsForAll() {
+        return type == Type.UNTIL || (type == Type.COUNT && millis == 0);
+    }
+
+    public boolean meetsWith(RoundRule other) {
+        return (waitsForAll() && other.waitsForAll())
+                || (type == other.type && millis == other.millis && offset == other.offset);
+    }
+
+    /** Returns the start of the window that holds this time. */
+    public long windowStart(long time) {
+        return time
+                - Math.floorMod(
+                        Math.floorMod(time, millis) - Math.floorMod(offset, millis), millis);
+    }
+
+    /** Tells whether a window ends between two watermarks. */
+    public boolean closesWindow(long from, long to) {
+        return to > from && (to == Long.MAX_VALUE || windowStart(to + 1) - 1 > from);
+    }
+}

@@ -1,0 +1,43 @@
+package io.flinkcollectives.streaming.internal.rank;
+
+import io.flinkcollectives.internal.communicator.Participant;
+import io.flinkcollectives.streaming.internal.pending.RankState;
+import io.flinkcollectives.streaming.internal.records.Store;
+import org.apache.flink.metrics.Counter;
+import org.apache.flink.metrics.Gauge;
+import org.apache.flink.metrics.MetricGroup;
+
+/** A Rank's Flink metrics, in the group {@code collectives}. */
+final class RankMetrics {
+    private final MetricGroup group;
+    private final Counter lateRecords;
+    private volatile long rounds;
+    private volatile long pendingBytes;
+    private volatile long spilledBytes;
+
+    RankMetrics(MetricGroup operator) {
+        group = operator.addGroup("collectives");
+        lateRecords = group.counter("lateRecords");
+        group.gauge("rounds", (Gauge<Long>) () -> rounds);
+        group.gauge("pendingBytes", (Gauge<Long>) () -> pendingBytes);
+        group.gauge("spilledBytes", (Gauge<Long>) () -> spilledBytes);
+    }
+
+    void watch(Participant participant) {
+        participant.timeCalls();
+        group.gauge("callMillis", (Gauge<Long>) () -> participant.nanosInCalls() / 1_000_000);
+        group.gauge("waitMillis", (Gauge<Long>) () -> participant.nanosWaited() / 1_000_000);
+        group.gauge("tcpBytes", (Gauge<Long>) participant::bytesOverTcp);
+        group.gauge("memoryBytes", (Gauge<Long>) participant::bytesThroughMemory);
+    }
+
+    void countLateRecord() {
+        lateRecords.inc();
+    }
+
+    void update(RankState<?, ?> state, Store store) {
+        rounds = state.nextRound;
+        pendingBytes = state.pending.bytes();
+        spilledBytes = store.spilledBytes();
+    }
+}

@@ -1,0 +1,45 @@
+package io.flinkcollectives.streaming.internal.rank;
+
+import io.flinkcollectives.streaming.internal.program.Emitter;
+import io.flinkcollectives.streaming.internal.protocol.Delivery;
+import org.apache.flink.streaming.api.operators.Output;
+import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
+import org.apache.flink.util.OutputTag;
+
+/** Emits to a Flink output. */
+public final class StampingEmitter<R> implements Emitter<R> {
+    private final Output<StreamRecord<R>> output;
+
+    @SuppressWarnings("NullAway")
+    private final StreamRecord<R> reused = new StreamRecord<>(null);
+
+    private long stamp = Delivery.NO_STAMP;
+
+    public StampingEmitter(Output<StreamRecord<R>> output) {
+        this.output = output;
+    }
+
+    @Override
+    public void stamp(long timestamp) {
+        stamp = timestamp;
+    }
+
+    @Override
+    public void collect(R result) {
+        output.collect(stamped(reused.replace(result)));
+    }
+
+    @Override
+    public <X> void output(OutputTag<X> tag, X value) {
+        output.collect(tag, stamped(new StreamRecord<>(value)));
+    }
+
+    private <X> StreamRecord<X> stamped(StreamRecord<X> record) {
+        if (stamp == Delivery.NO_STAMP) {
+            record.eraseTimestamp();
+        } else {
+            record.setTimestamp(stamp);
+        }
+        return record;
+    }
+}

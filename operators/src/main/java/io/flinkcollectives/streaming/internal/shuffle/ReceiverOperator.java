@@ -1,0 +1,145 @@
+package io.flinkcollectives.streaming.internal.shuffle;
+
+import static org.apache.flink.util.Preconditions.checkState;
+
+import io.flinkcollectives.streaming.internal.pending.Blocks;
+import io.flinkcollectives.streaming.internal.pending.Share;
+import io.flinkcollectives.streaming.internal.program.Shuffled;
+import io.flinkcollectives.streaming.internal.protocol.Delivery;
+import io.flinkcollectives.streaming.internal.rank.StampingEmitter;
+import io.flinkcollectives.streaming.internal.records.Concatenation;
+import io.flinkcollectives.streaming.internal.records.Nullables;
+import io.flinkcollectives.streaming.internal.records.RecordLog;
+import io.flinkcollectives.streaming.internal.records.Store;
+import io.flinkcollectives.streaming.internal.task.TaskOperator;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.flink.api.common.typeutils.TypeSerializer;
+import org.apache.flink.api.common.typeutils.base.array.BytePrimitiveArraySerializer;
+import org.apache.flink.api.java.tuple.Tuple4;
+import org.apache.flink.core.memory.DataInputView;
+import org.apache.flink.core.memory.DataOutputView;
+import org.apache.flink.runtime.state.StateInitializationContext;
+import org.apache.flink.runtime.state.StateSnapshotContext;
+import org.apache.flink.streaming.api.operators.BoundedOneInput;
+import org.apache.flink.streaming.api.operators.StreamOperatorParameters;
+import org.apache.flink.streaming.api.watermark.Watermark;
+import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
+
+/**
+ * Keeps what the senders sent, and finishes the round when all have ended. After the head of its
+ * {@link Share}, its state is a sequence of source, slot and block.
+ */
+public final class ReceiverOperator<R>
+        extends TaskOperator<Tuple4<Integer, Integer, Integer, byte[]>, R>
+        implements BoundedOneInput, Shuffled.Inbox {
+    private static final long serialVersionUID = 1L;
+
+    private record Sender(int source, int slot) {}
+
+    private final Shuffled<?, R> operator;
+    private final boolean oneGroup;
+    private final transient Store store;
+    private final transient Map<Sender, RecordLog<byte[]>> received = new HashMap<>();
+    private int senders;
+    private long stamp = Delivery.NO_STAMP;
+
+    public ReceiverOperator(
+            StreamOperatorParameters<R> parameters, Shuffled<?, R> operator, boolean oneGroup) {
+        super(parameters);
+        this.oneGroup = oneGroup;
+        this.operator = operator;
+        this.store = newStore();
+    }
+
+    @Override
+    public void initializeState(StateInitializationContext context) throws IOException {
+        for (Share share : Share.readAll(context, store)) {
+            Blocks.Reader in = new Blocks.Reader(share.blocks().peek());
+            checkState(
+                    !in.hasNext() || (share.size() == parallelism() && share.rank() == subtask()),
+                    "On the shuffle route, a checkpoint from after the end of a rank's input cannot"
+                            + " be rescaled. Restore at parallelism %s.",
+                    share.size());
+            while (in.hasNext()) {
+                DataInputView entry = in.next();
+                keep(
+                        new Sender(entry.readInt(), entry.readInt()),
+                        BytePrimitiveArraySerializer.INSTANCE.deserialize(entry));
+            }
+            share.blocks().clear();
+        }
+    }
+
+    @Override
+    public void processElement(StreamRecord<Tuple4<Integer, Integer, Integer, byte[]>> element)
+            throws IOException {
+        keep(new Sender(element.getValue().f1, element.getValue().f2), element.getValue().f3);
+    }
+
+    private void keep(Sender sender, byte[] block) throws IOException {
+        received.computeIfAbsent(sender, key -> store.newLog(BytePrimitiveArraySerializer.INSTANCE))
+                .add(block);
+        if (sender.slot == Envelopes.SIGN_OFF) {
+            ByteBuffer signOff = ByteBuffer.wrap(block);
+            senders = signOff.getInt();
+            checkState(
+                    !oneGroup || senders == parallelism(),
+                    "On the shuffle route, %s and its Sender need the same parallelism, but have %s"
+                            + " and %s. Override both or neither, or use the direct route.",
+                    getOperatorName(),
+                    parallelism(),
+                    senders);
+            stamp = Math.max(stamp, signOff.getLong());
+        }
+    }
+
+    @Override
+    public int senders() {
+        return senders;
+    }
+
+    @Override
+    public <V> Iterable<V> read(int source, int slot, TypeSerializer<V> serializer) {
+        RecordLog<byte[]> blocks = received.get(new Sender(source, slot));
+        return blocks == null
+                ? List.of()
+                : () ->
+                        new Concatenation<>(
+                                blocks.peek().map(block -> Nullables.readAll(serializer, block)));
+    }
+
+    /** A finished sender's task emits the final watermark, which must wait for the results. */
+    @Override
+    public void processWatermark(Watermark mark) {}
+
+    /** A subtask that had finished before a restart gets no sign-off again, and emits nothing. */
+    @Override
+    public void endInput() throws Exception {
+        if (senders > 0) {
+            StampingEmitter<R> out = new StampingEmitter<>(output);
+            out.stamp(stamp);
+            operator.receive(this, subtask(), parallelism(), serializers(), out);
+        }
+        received.values().forEach(RecordLog::clear);
+        received.clear();
+        output.emitWatermark(Watermark.MAX_WATERMARK);
+    }
+
+    @Override
+    public void snapshotState(StateSnapshotContext context) throws Exception {
+        Blocks out = Share.begin(context, subtask(), parallelism());
+        for (Map.Entry<Sender, RecordLog<byte[]>> stream : received.entrySet()) {
+            for (byte[] block : stream.getValue().peek()) {
+                DataOutputView entry = out.next();
+                entry.writeInt(stream.getKey().source);
+                entry.writeInt(stream.getKey().slot);
+                BytePrimitiveArraySerializer.INSTANCE.serialize(block, entry);
+            }
+        }
+        out.end();
+    }
+}

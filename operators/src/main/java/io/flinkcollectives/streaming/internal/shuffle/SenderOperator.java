@@ -1,0 +1,146 @@
+package io.flinkcollectives.streaming.internal.shuffle;
+
+import io.flinkcollectives.streaming.internal.pending.Preparation;
+import io.flinkcollectives.streaming.internal.pending.RankState;
+import io.flinkcollectives.streaming.internal.pending.Share;
+import io.flinkcollectives.streaming.internal.program.Program;
+import io.flinkcollectives.streaming.internal.program.Round;
+import io.flinkcollectives.streaming.internal.program.Shuffled;
+import io.flinkcollectives.streaming.internal.protocol.Delivery;
+import io.flinkcollectives.streaming.internal.protocol.RoundRule;
+import io.flinkcollectives.streaming.internal.records.Nullables;
+import io.flinkcollectives.streaming.internal.records.Store;
+import io.flinkcollectives.streaming.internal.task.TaskOperator;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.apache.flink.api.common.typeutils.TypeSerializer;
+import org.apache.flink.api.java.tuple.Tuple4;
+import org.apache.flink.core.memory.DataOutputSerializer;
+import org.apache.flink.runtime.state.StateInitializationContext;
+import org.apache.flink.runtime.state.StateSnapshotContext;
+import org.apache.flink.streaming.api.operators.BoundedOneInput;
+import org.apache.flink.streaming.api.operators.StreamOperatorParameters;
+import org.apache.flink.streaming.api.watermark.Watermark;
+import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
+import org.apache.flink.util.function.ThrowingConsumer;
+
+/** Holds a subtask's records, and prepares and sends them when its input ends. */
+public final class SenderOperator<IN, E, T>
+        extends TaskOperator<IN, Tuple4<Integer, Integer, Integer, byte[]>>
+        implements BoundedOneInput, Shuffled.Outbox {
+    private static final long serialVersionUID = 1L;
+    private static final int BLOCK_BYTES = 16 << 10;
+
+    private final Preparation<IN, E, T> preparation;
+    private final Shuffled<T, ?> operator;
+    private final transient Store store;
+    private final transient RankState<IN, E> state;
+    private final transient TypeSerializer<IN> serializer;
+    private final transient List<Runnable> flushes = new ArrayList<>();
+    private final boolean copies;
+
+    public SenderOperator(
+            StreamOperatorParameters<Tuple4<Integer, Integer, Integer, byte[]>> parameters,
+            RoundRule rule,
+            Preparation<IN, E, T> preparation,
+            Shuffled<T, ?> operator) {
+        super(parameters);
+        this.preparation = preparation;
+        this.operator = operator;
+        this.store = newStore();
+        this.serializer = preparation.inputType().createSerializer(serializers());
+        this.copies = getExecutionConfig().isObjectReuseEnabled();
+        boolean drops =
+                operator.onlySource() != Program.EVERY_SOURCE && operator.onlySource() != subtask();
+        this.state =
+                new RankState<>(
+                        rule,
+                        preparation,
+                        drops,
+                        (record, stamp, marker) -> {},
+                        store,
+                        serializers(),
+                        getUserCodeClassloader());
+    }
+
+    @Override
+    public void initializeState(StateInitializationContext context) throws IOException {
+        state.readAll(Share.readAll(context, store));
+    }
+
+    @Override
+    public void processElement(StreamRecord<IN> element) throws Exception {
+        IN record = element.getValue();
+        state.add(
+                copies && record != null ? serializer.copy(record) : record,
+                element.hasTimestamp() ? element.getTimestamp() : Delivery.NO_STAMP,
+                false);
+    }
+
+    /** Results come after the end, so no watermark may go ahead of them. */
+    @Override
+    public void processWatermark(Watermark mark) {}
+
+    @Override
+    public void endInput() throws Exception {
+        Round<E> round = state.takeAll();
+        if (round == null) {
+            return;
+        }
+        operator.send(
+                preparation.apply(round, subtask()).records(),
+                subtask(),
+                parallelism(),
+                serializers(),
+                this);
+        flushes.forEach(Runnable::run);
+        state.forgetRounds();
+        byte[] signOff =
+                ByteBuffer.allocate(Integer.BYTES + Long.BYTES)
+                        .putInt(parallelism())
+                        .putLong(round.stamp())
+                        .array();
+        for (int destination :
+                operator.broadcasts()
+                        ? new int[] {Shuffled.EVERYONE}
+                        : IntStream.range(0, parallelism()).toArray()) {
+            output.collect(
+                    new StreamRecord<>(
+                            Tuple4.of(destination, subtask(), Envelopes.SIGN_OFF, signOff)));
+        }
+    }
+
+    @Override
+    public <V> ThrowingConsumer<V, IOException> open(
+            int destination, int source, int slot, TypeSerializer<V> valueSerializer) {
+        DataOutputSerializer block = new DataOutputSerializer(64);
+        Runnable flush =
+                () -> {
+                    if (block.length() > 0) {
+                        output.collect(
+                                new StreamRecord<>(
+                                        Tuple4.of(
+                                                destination,
+                                                source,
+                                                slot,
+                                                block.getCopyOfBuffer())));
+                        block.clear();
+                    }
+                };
+        flushes.add(flush);
+        return value -> {
+            Nullables.write(value, valueSerializer, block);
+            if (block.length() >= BLOCK_BYTES) {
+                flush.run();
+            }
+        };
+    }
+
+    @Override
+    public void snapshotState(StateSnapshotContext context) throws Exception {
+        state.write(Share.begin(context, subtask(), parallelism()));
+    }
+}
