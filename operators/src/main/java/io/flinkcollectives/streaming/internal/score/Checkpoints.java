@@ -20,7 +20,7 @@ final class Checkpoints {
 
     void announce(long id, long now) {
         if (!isOver(id)) {
-            deadlines.putIfAbsent(id, now + Math.min(timeoutMillis, Long.MAX_VALUE / 2));
+            deadlines.putIfAbsent(id, now + timeoutMillis);
         }
     }
 
