@@ -1,5 +1,6 @@
 package io.flinkcollectives.internal.schedule;
 
+import io.flinkcollectives.CollectiveOptions.AlgorithmChoice;
 import io.flinkcollectives.internal.call.Route;
 import io.flinkcollectives.internal.call.Team;
 import java.util.ArrayList;
@@ -48,9 +49,9 @@ final class Hierarchy {
 
     /** The first ranks of each host own one slice each, and all-reduce it with the other hosts'. */
     void allReduce(Span input, Span result) {
-        boolean sliced = Selection.splitsAllReduce(hosts.size(), facts.bytes());
+        boolean sliced = Selection.allReduce(hosts.size(), facts) == AlgorithmChoice.SCATTER_GATHER;
         int slices =
-                facts.bytes() <= Selection.SMALL
+                facts.bytes() <= Selection.MESSAGE
                         ? 1
                         : hosts.stream().mapToInt(host -> host.length).min().orElseThrow();
         int[] owners = Arrays.copyOf(local.indexes(), slices);

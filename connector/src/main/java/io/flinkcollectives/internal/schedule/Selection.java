@@ -3,10 +3,17 @@ package io.flinkcollectives.internal.schedule;
 import io.flinkcollectives.CollectiveOptions.AlgorithmChoice;
 import io.flinkcollectives.internal.call.Kind;
 
-/** The selection table. */
+/**
+ * The selection table. Each threshold is where two algorithms' costs cross, counted in bytes: the
+ * messages and the data on the longest path. {@code NetworkModel}, among the tests, checks them
+ * against the real schedules.
+ */
 public final class Selection {
-    /** Up to here, a message costs more to start than to send. */
-    static final long SMALL = 32 << 10;
+    /** Starting a message costs as much as sending this many bytes: 6 microseconds at 2 GB/s. */
+    static final long MESSAGE = 12_000;
+
+    /** What a rank of a chain takes in before it passes anything on. */
+    private static final long CHUNK = 256 << 10;
 
     private Selection() {}
 
@@ -35,41 +42,75 @@ public final class Selection {
                             ? AlgorithmChoice.SCATTER_GATHER
                             : AlgorithmChoice.BINOMIAL_TREE;
             case REDUCE ->
-                    splitsBroadcast(size, bytes)
+                    splitsReduce(facts)
                             ? AlgorithmChoice.SCATTER_GATHER
                             : AlgorithmChoice.BINOMIAL_TREE;
             case ALL_REDUCE ->
-                    facts.inter()
-                            ? AlgorithmChoice.BINOMIAL_TREE
-                            : splitsAllReduce(size, bytes)
-                                    ? AlgorithmChoice.SCATTER_GATHER
-                                    : facts.mayRegroup() || size <= 2
-                                            ? AlgorithmChoice.RECURSIVE_DOUBLING
-                                            : bytes <= SMALL / 4
-                                                    ? AlgorithmChoice.BRUCK
-                                                    : AlgorithmChoice.SCATTER_GATHER;
+                    facts.inter() ? AlgorithmChoice.BINOMIAL_TREE : allReduce(size, facts);
             case BARRIER -> AlgorithmChoice.BRUCK;
             case ALL_GATHER, REDUCE_SCATTER ->
                     size > 3 ? AlgorithmChoice.BRUCK : AlgorithmChoice.DIRECT;
             case ALL_TO_ALL ->
-                    size >= 8 && bytes <= SMALL / 8
+                    size > 3 && log2(size) * (MESSAGE + size * bytes / 2) < flat(size, bytes)
                             ? AlgorithmChoice.BRUCK
                             : AlgorithmChoice.DIRECT;
             case SCAN, EXCLUSIVE_SCAN ->
-                    size > 3 && bytes * log2(size) < size * SMALL
+                    tree(size, bytes)
+                                            < flat(size, Math.min(bytes, CHUNK))
+                                                    + Math.max(0, bytes - CHUNK)
+                                    && size > 3
                             ? AlgorithmChoice.RECURSIVE_DOUBLING
                             : AlgorithmChoice.CHAIN;
             default -> AlgorithmChoice.DIRECT;
         };
     }
 
-    static boolean splitsAllReduce(int size, long bytes) {
-        return size > 2 && bytes > 2 * SMALL;
+    static boolean splitsBroadcast(int size, long bytes) {
+        return size > 2
+                && flat(size, bytes / (size - 1)) + gathered(size - 1, bytes) < tree(size, bytes);
     }
 
-    /** The root of a split call handles a message for each rank. */
-    static boolean splitsBroadcast(int size, long bytes) {
-        return size > 2 && bytes * log2(size) > size * SMALL + 2 * bytes;
+    private static boolean splitsReduce(Facts facts) {
+        int size = facts.size();
+        long whole = facts.mayRegroup() ? tree(size, facts.bytes()) : flat(size, facts.bytes());
+        return size > 2 && scattered(size, facts) + flat(size, facts.bytes() / size) < whole;
+    }
+
+    static AlgorithmChoice allReduce(int size, Facts facts) {
+        if (size <= 2) {
+            return AlgorithmChoice.RECURSIVE_DOUBLING;
+        }
+        long bytes = facts.bytes();
+        // Without a power of two, recursive doubling takes one step more than a tree.
+        long extraStep = Integer.bitCount(size) > 1 ? MESSAGE + bytes : 0;
+        long doubling = facts.mayRegroup() ? tree(size, bytes) + extraStep : Long.MAX_VALUE;
+        long bruck = gathered(size, size * bytes);
+        if (scattered(size, facts) + gathered(size, bytes) < Math.min(doubling, bruck)) {
+            return AlgorithmChoice.SCATTER_GATHER;
+        }
+        return doubling <= bruck ? AlgorithmChoice.RECURSIVE_DOUBLING : AlgorithmChoice.BRUCK;
+    }
+
+    /** The cost of passing all the data on at each level of a tree. */
+    private static long tree(int size, long bytes) {
+        return log2(size) * (MESSAGE + bytes);
+    }
+
+    /** The cost of one message for each other rank. */
+    private static long flat(int size, long bytes) {
+        return (size - 1) * (MESSAGE + bytes);
+    }
+
+    /** The cost of Bruck's all-gather of so many bytes in all. */
+    private static long gathered(int size, long bytes) {
+        return log2(size) * MESSAGE + bytes - bytes / size;
+    }
+
+    /** The cost of a reduce-scatter. */
+    private static long scattered(int size, Facts facts) {
+        return facts.mayReorder()
+                ? gathered(size, facts.bytes())
+                : flat(size, facts.bytes() / size);
     }
 
     private static int log2(int size) {
