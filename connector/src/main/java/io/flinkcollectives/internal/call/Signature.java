@@ -43,11 +43,26 @@ public record Signature(Kind kind, char type, int op, int root, int count, int d
         if (root < 0 || other.root < 0) {
             return root + other.root != -1;
         }
-        return type == other.type
+        // A rank without neighbours needs no buffer, and so has no type.
+        boolean isolated = kind.isNeighbor() && (type == NO_TYPE || other.type == NO_TYPE);
+        return (type == other.type || isolated)
                 && op == other.op
                 && root == other.root
                 && count == other.count
                 && detail == other.detail;
+    }
+
+    /** Returns a hash that is equal for matching signatures, bystanders aside, in any JVM. */
+    @SuppressWarnings("EnumOrdinal")
+    public long fingerprint() {
+        long prime = 0x100000001B3L;
+        return ((((kind.ordinal() * prime + (kind.isNeighbor() ? NO_TYPE : type)) * prime + op)
+                                                        * prime
+                                                + root)
+                                        * prime
+                                + count)
+                        * prime
+                + detail;
     }
 
     @SuppressWarnings("EnumOrdinal")

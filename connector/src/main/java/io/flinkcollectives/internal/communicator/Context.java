@@ -116,7 +116,9 @@ final class Context {
     }
 
     private CallId next(Signature signature) {
-        return new CallId(id, ++calls, participant.round(), signature);
+        CallId callId = new CallId(id, ++calls, participant.round(), signature);
+        participant.ledger().enter(callId, team);
+        return callId;
     }
 
     private <A> void execute(Call<A> checked, CallId callId) throws IOException {

@@ -14,6 +14,7 @@ import io.flinkcollectives.internal.call.Kind;
 import io.flinkcollectives.internal.call.Signature;
 import io.flinkcollectives.internal.call.Team;
 import io.flinkcollectives.internal.element.Primitive;
+import io.flinkcollectives.internal.group.Control;
 import java.util.HashMap;
 import java.util.Map;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
@@ -21,6 +22,21 @@ import org.jspecify.annotations.Nullable;
 
 /** The one implementation of {@link Communicator}. */
 public final class GroupCommunicator implements Communicator {
+    private static final Signature END_OF_ROUND =
+            new Signature(Kind.END_OF_ROUND, Signature.NO_TYPE, 0, 0, 2, 0);
+    private static final Op<long[]> SUM_AND_FLAGS =
+            Ops.elementWise(
+                            long[].class,
+                            2,
+                            (left, leftAt, right, rightAt, out, outAt, length) -> {
+                                for (int i = 0; i < length; i += 2) {
+                                    out[outAt + i] = left[leftAt + i] + right[rightAt + i];
+                                    out[outAt + i + 1] =
+                                            left[leftAt + i + 1] & right[rightAt + i + 1];
+                                }
+                            })
+                    .commutative();
+
     private final Context context;
     private final Team team;
     private final Map<TypeInformation<?>, GroupValues<?>> values = new HashMap<>();
@@ -63,19 +79,26 @@ public final class GroupCommunicator implements Communicator {
 
     /** Meets all ranks at the end of a round, where a call that one of them skipped is an error. */
     public void endRound() {
-        context.participant().checkNoOpenRequest();
-        context.run(Calls.barrier(Kind.END_OF_ROUND, team));
+        endRound(0);
     }
 
     /** Ends a round as {@link #endRound} does, and returns the flags that every rank has set. */
     public int endRound(int flags) {
-        context.participant().checkNoOpenRequest();
-        int[] all = {flags};
+        if (team.isInter()) {
+            return merge().endRound(flags);
+        }
+        Participant participant = context.participant();
+        participant.checkNoOpenRequest();
+        long[] all = {participant.ledger().balance(), flags};
+        Buffer<long[]> buffer = Buffer.of(all);
         context.run(
-                check(Kind.ALL_REDUCE, Buffer.of(all), Buffer.of(all), Ops.and(), 0, null)
-                        .declaredAs(
-                                new Signature(Kind.END_OF_ROUND, Signature.NO_TYPE, 0, 0, 1, 0)));
-        return all[0];
+                check(Kind.ALL_REDUCE, buffer, buffer, SUM_AND_FLAGS, 0, null)
+                        .declaredAs(END_OF_ROUND));
+        if (all[0] != 0) {
+            participant.member().send(new Control.Unmatched());
+            throw participant.member().peerFailure();
+        }
+        return (int) all[1];
     }
 
     @Override

@@ -34,8 +34,8 @@ public final class GroupValues<T> implements Communicator.Values<T> {
     GroupValues(Context context, TypeInformation<T> type) {
         this.context = context;
         this.team = context.team();
-        // A class's name is the same in every JVM, which its hash code is not.
-        this.typeHash = type.getTypeClass().getName().hashCode();
+        // A type's description is the same in every JVM, which its hash code is not.
+        this.typeHash = type.toString().hashCode();
         this.serializer = type.createSerializer(context.participant().serializers());
         this.courier = new Courier<>(context, serializer);
         this.folds = new ValueFolds<>(context, courier, serializer);

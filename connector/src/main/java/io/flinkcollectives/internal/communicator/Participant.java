@@ -38,6 +38,7 @@ public final class Participant implements AutoCloseable {
     private final boolean reproducible;
     private final CollectiveOptions.AlgorithmChoice algorithm;
     private final AtomicReferenceArray<@Nullable Lane> lanes = new AtomicReferenceArray<>(LANES);
+    private final Ledger ledger = new Ledger();
     private boolean crowded;
     private boolean timed;
     private long round;
@@ -157,6 +158,10 @@ public final class Participant implements AutoCloseable {
 
     void countRequests(int change) {
         openRequests += change;
+    }
+
+    Ledger ledger() {
+        return ledger;
     }
 
     long round() {

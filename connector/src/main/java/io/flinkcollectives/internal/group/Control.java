@@ -27,6 +27,9 @@ public sealed interface Control {
     /** A rank has waited for a while. */
     record Stalled() implements Control {}
 
+    /** A round has ended in which the ranks did not all make the same calls. */
+    record Unmatched() implements Control {}
+
     /** The hub asks for a {@link Status}. */
     record Poll() implements Control {}
 

@@ -57,19 +57,33 @@ public final class Diagnosis {
             return null;
         }
         if (isDeadlock(statuses)) {
-            return new Control.Verdict(
-                    0,
+            return blameAll(
+                    statuses,
                     "The ranks wait for each other, so one has skipped a call or they call in"
-                            + " different orders."
-                            + describe(
-                                    statuses,
-                                    IntStream.range(0, statuses.size()).boxed().toList()));
+                            + " different orders.");
         }
         if (!ids.isEmpty() && nowNanos - stalledSinceNanos >= nextLogAfterNanos) {
             nextLogAfterNanos *= 2;
             log.accept(missing(statuses, Duration.ofNanos(nowNanos - stalledSinceNanos)));
         }
         return null;
+    }
+
+    /** Returns the fault of a group that has ended a round without making the same calls. */
+    public Control.Verdict explainUnmatched(List<Control.Status> statuses) {
+        Control.Verdict fault = disagreement(statuses);
+        return fault != null
+                ? fault
+                : blameAll(
+                        statuses,
+                        "The round has ended, but a rank has skipped a call or made a different"
+                                + " one.");
+    }
+
+    private Control.Verdict blameAll(List<Control.Status> statuses, String fault) {
+        return new Control.Verdict(
+                0,
+                fault + describe(statuses, IntStream.range(0, statuses.size()).boxed().toList()));
     }
 
     private static List<Long> ofStalls(

@@ -44,6 +44,7 @@ public final class Hub implements AutoCloseable {
     private List<Address> addresses = List.of();
     private @Nullable Diagnosis diagnosis;
     private boolean stalledAgain;
+    private boolean unmatched;
     private Control.@Nullable Verdict verdict;
 
     /** Starts a hub for one group or, with two {@code sides}, for two. */
@@ -109,7 +110,14 @@ public final class Hub implements AutoCloseable {
             if (answers.size() == ranks.size()) {
                 diagnose(requireNonNull(diagnosis));
             }
-        } else if (diagnosis == null) {
+        } else {
+            unmatched |= message instanceof Control.Unmatched;
+            investigate();
+        }
+    }
+
+    private void investigate() {
+        if (diagnosis == null) {
             diagnosis = new Diagnosis(addresses, node.settings().timeout(), LOG::warn);
             poll();
         } else {
@@ -143,7 +151,10 @@ public final class Hub implements AutoCloseable {
 
     private void diagnose(Diagnosis ongoing) {
         List<Control.Status> statuses = List.copyOf(answers.values());
-        Control.Verdict fault = ongoing.examine(statuses, System.nanoTime());
+        Control.Verdict fault =
+                unmatched
+                        ? ongoing.explainUnmatched(statuses)
+                        : ongoing.examine(statuses, System.nanoTime());
         if (fault != null) {
             decide(fault);
         } else if (stalledAgain
