@@ -80,13 +80,19 @@ public record Signature(Kind kind, char type, int op, int root, int count, int d
         if (kind >= KINDS.length) {
             throw new IOException("A frame names the unknown call " + kind);
         }
-        return new Signature(
-                KINDS[kind],
-                from.getChar(),
-                from.getInt(),
-                from.getInt(),
-                from.getInt(),
-                from.getInt());
+        Signature signature =
+                new Signature(
+                        KINDS[kind],
+                        from.getChar(),
+                        from.getInt(),
+                        from.getInt(),
+                        from.getInt(),
+                        from.getInt());
+        // A bystander would match almost any call, and never sends.
+        if (signature.root < 0) {
+            throw new IOException("A frame names the impossible root " + signature.root);
+        }
+        return signature;
     }
 
     @Override

@@ -24,18 +24,18 @@ final class Context {
     private final Participant participant;
     private final Team team;
     private final long id;
-    private final int laneNumber;
+    private final int ticket;
     private final Lane lane;
     private final boolean meets;
     private @Nullable Attendee attendee;
     private long calls;
 
-    Context(Participant participant, Team team, long id, int laneNumber) {
+    Context(Participant participant, Team team, long id, int ticket) {
         this.participant = participant;
         this.team = team;
         this.id = id;
-        this.laneNumber = laneNumber;
-        this.lane = participant.lane(laneNumber);
+        this.ticket = ticket;
+        this.lane = participant.lane(ticket);
         this.meets =
                 team.hostCount() == 1
                         && participant.algorithm() == CollectiveOptions.AlgorithmChoice.AUTO;
@@ -46,15 +46,16 @@ final class Context {
      *
      * @param turn counts the contexts derived from this one, from 1
      * @param name tells apart the contexts of one turn
+     * @param itsTicket picks its lane
      */
-    Context derive(Team part, long turn, int name) {
+    Context derive(Team part, long turn, int name, int itsTicket) {
         long partId =
                 new SplittableRandom(new SplittableRandom(id + turn).nextLong() + name).nextLong();
-        return new Context(
-                participant,
-                part,
-                partId,
-                1 + (int) ((laneNumber + turn - 1) % (Participant.LANES - 1)));
+        return new Context(participant, part, partId, itsTicket);
+    }
+
+    int ticket() {
+        return ticket;
     }
 
     Participant participant() {

@@ -14,7 +14,6 @@ import io.flinkcollectives.internal.call.Kind;
 import io.flinkcollectives.internal.call.Signature;
 import io.flinkcollectives.internal.call.Team;
 import io.flinkcollectives.internal.element.Primitive;
-import io.flinkcollectives.internal.group.Control;
 import java.util.HashMap;
 import java.util.Map;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
@@ -95,8 +94,7 @@ public final class GroupCommunicator implements Communicator {
                 check(Kind.ALL_REDUCE, buffer, buffer, SUM_AND_FLAGS, 0, null)
                         .declaredAs(END_OF_ROUND));
         if (all[0] != 0) {
-            participant.member().send(new Control.Unmatched());
-            throw participant.member().peerFailure();
+            throw participant.member().unmatchedCalls();
         }
         return (int) all[1];
     }

@@ -8,6 +8,7 @@ import io.flinkcollectives.internal.element.Tiles;
 import io.flinkcollectives.internal.group.Control;
 import io.flinkcollectives.internal.group.Member;
 import io.flinkcollectives.internal.link.Mesh;
+import io.flinkcollectives.internal.link.OutOfStepException;
 import io.flinkcollectives.internal.link.ScheduleRunner;
 import io.flinkcollectives.internal.link.Waiter;
 import io.flinkcollectives.internal.memory.Attendee;
@@ -136,6 +137,10 @@ final class Lane {
             work.run();
         } catch (PeerFailedException e) {
             throw member.peerFailure();
+        } catch (OutOfStepException e) {
+            CollectiveException unmatched = member.unmatchedCalls();
+            unmatched.addSuppressed(e);
+            throw unmatched;
         } catch (IOException e) {
             // A link also breaks when its peer fails, and then that is the cause to report.
             CollectiveException broken = new CollectiveException(String.valueOf(e.getMessage()), e);

@@ -26,7 +26,8 @@ import org.jspecify.annotations.Nullable;
 public final class Participant implements AutoCloseable {
     /**
      * Communicators on different lanes never wait for each other. The whole group has lane 0 and
-     * the others take turns at the rest, so splitting again and again opens no more links.
+     * the others take turns at the rest by ticket, so splitting again and again opens no more
+     * links.
      */
     static final int LANES = 8;
 
@@ -43,6 +44,7 @@ public final class Participant implements AutoCloseable {
     private boolean timed;
     private long round;
     private int openRequests;
+    private int nextTicket = 1;
 
     /** Starts to join; {@link #awaitWorld} finishes that. */
     public Participant(
@@ -143,7 +145,17 @@ public final class Participant implements AutoCloseable {
         return mesh.bytesSent(false) + lanes().mapToLong(Lane::bytesMet).sum();
     }
 
-    Lane lane(int number) {
+    /** Returns the first ticket that no communicator of this rank has. */
+    int nextTicket() {
+        return nextTicket;
+    }
+
+    void takeTicketsBelow(int end) {
+        nextTicket = end;
+    }
+
+    Lane lane(int ticket) {
+        int number = ticket == 0 ? 0 : 1 + Math.floorMod(ticket - 1, LANES - 1);
         Lane lane = lanes.get(number);
         if (lane == null) {
             lane = new Lane(member, mesh, number, crowded, timed);

@@ -15,6 +15,9 @@ final class Splits {
     private static final int LOCAL_TURN = 1;
     private static final int MERGE_TURN = 2;
 
+    /** Each rank tells the others its color, its key and its next ticket. */
+    private static final int FIELDS = 3;
+
     private final Context context;
     private final Team team;
     private long turn;
@@ -38,7 +41,7 @@ final class Splits {
                                     + color
                                     + " occurs in only one group of the inter-communicator"));
         }
-        return derive(first, second, ++turn, color);
+        return derive(first, second, ++turn, color, takeTicket(all, team.isInter()));
     }
 
     GroupCommunicator splitInTwo(boolean first) {
@@ -54,12 +57,19 @@ final class Splits {
                     new IllegalArgumentException(
                             "splitInTwo needs two groups, but every rank gave first = " + first));
         }
-        return derive(firstGroup, withColor(all, 1, 0, team.total()), ++turn, 0);
+        return derive(
+                firstGroup, withColor(all, 1, 0, team.total()), ++turn, 0, takeTicket(all, true));
     }
 
     GroupCommunicator local() {
         if (local == null) {
-            local = derive(team.own(), new int[0], LOCAL_TURN, team.own()[0]);
+            local =
+                    derive(
+                            team.own(),
+                            new int[0],
+                            LOCAL_TURN,
+                            team.own()[0],
+                            context.ticket() + LOCAL_TURN);
         }
         return local;
     }
@@ -67,7 +77,13 @@ final class Splits {
     GroupCommunicator merge() {
         requireInter("merge");
         if (merged == null) {
-            merged = derive(IntStream.range(0, team.total()).toArray(), new int[0], MERGE_TURN, 0);
+            merged =
+                    derive(
+                            IntStream.range(0, team.total()).toArray(),
+                            new int[0],
+                            MERGE_TURN,
+                            0,
+                            context.ticket() + MERGE_TURN);
         }
         return merged;
     }
@@ -79,15 +95,16 @@ final class Splits {
         }
     }
 
-    /** Returns every index's color and key. */
+    /** Returns every index's fields. */
     private int[] gather(Kind kind, int color, int key) {
         Context whole = team.isInter() ? merge().context() : context;
-        int[] all = new int[2 * team.total()];
+        int[] all = new int[FIELDS * team.total()];
         whole.run(
                 Calls.check(
                                 Kind.ALL_GATHER,
                                 whole.team(),
-                                Buffer.of(new int[] {color, key}),
+                                Buffer.of(
+                                        new int[] {color, key, context.participant().nextTicket()}),
                                 Buffer.of(all),
                                 null,
                                 0,
@@ -96,18 +113,30 @@ final class Splits {
         return all;
     }
 
+    /** Takes a ticket that is new to all ranks and, for two groups, those of its derived forms. */
+    private int takeTicket(int[] all, boolean inter) {
+        int ticket =
+                IntStream.range(0, team.total())
+                        .map(index -> all[FIELDS * index + 2])
+                        .max()
+                        .orElseThrow();
+        context.participant().takeTicketsBelow(ticket + 1 + (inter ? MERGE_TURN : 0));
+        return ticket;
+    }
+
     private static int[] withColor(int[] all, int color, int from, int to) {
         return IntStream.range(from, to)
-                .filter(index -> all[2 * index] == color)
+                .filter(index -> all[FIELDS * index] == color)
                 .boxed()
-                .sorted(Comparator.comparingInt(index -> all[2 * index + 1]))
+                .sorted(Comparator.comparingInt(index -> all[FIELDS * index + 1]))
                 .mapToInt(Integer::intValue)
                 .toArray();
     }
 
-    private GroupCommunicator derive(int[] first, int[] second, long itsTurn, int name) {
+    private GroupCommunicator derive(
+            int[] first, int[] second, long itsTurn, int name, int ticket) {
         int[] indexes = IntStream.concat(Arrays.stream(first), Arrays.stream(second)).toArray();
         return new GroupCommunicator(
-                context.derive(team.subset(indexes, first.length), itsTurn, name));
+                context.derive(team.subset(indexes, first.length), itsTurn, name, ticket));
     }
 }

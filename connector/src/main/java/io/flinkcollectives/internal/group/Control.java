@@ -27,7 +27,7 @@ public sealed interface Control {
     /** A rank has waited for a while. */
     record Stalled() implements Control {}
 
-    /** A round has ended in which the ranks did not all make the same calls. */
+    /** A rank knows that the ranks did not all make the same calls, but not where they parted. */
     record Unmatched() implements Control {}
 
     /** The hub asks for a {@link Status}. */

@@ -69,15 +69,14 @@ public final class Diagnosis {
         return null;
     }
 
-    /** Returns the fault of a group that has ended a round without making the same calls. */
+    /** Returns the fault of a group whose ranks are known not to have made the same calls. */
     public Control.Verdict explainUnmatched(List<Control.Status> statuses) {
         Control.Verdict fault = disagreement(statuses);
         return fault != null
                 ? fault
                 : blameAll(
                         statuses,
-                        "The round has ended, but a rank has skipped a call or made a different"
-                                + " one.");
+                        "A rank has skipped a call, or the ranks call in different orders.");
     }
 
     private Control.Verdict blameAll(List<Control.Status> statuses, String fault) {

@@ -75,27 +75,23 @@ public final class Hub implements AutoCloseable {
 
         @Override
         public void onClosed(Wire<Control> wire, @Nullable IOException failure) {
-            node.loop()
-                    .execute(
-                            () -> {
-                                Control.Join join = joined.get(wire);
-                                String who =
-                                        join == null
-                                                ? "a rank"
-                                                : "rank " + join.rank() + " at " + join.address();
-                                decide(
-                                        failure == null
-                                                ? new Control.Verdict(
-                                                        Control.Verdict.ELSEWHERE,
-                                                        "The task of " + who + " has closed")
-                                                : new Control.Verdict(
-                                                        Control.Verdict.HUB,
-                                                        "Lost the control link to "
-                                                                + who
-                                                                + ": "
-                                                                + failure.getMessage()));
-                            });
+            node.loop().execute(() -> lose(joined.get(wire), failure));
         }
+    }
+
+    /** A connection that never joined is no part of the group, and its end fails nobody else. */
+    private void lose(Control.@Nullable Join join, @Nullable IOException failure) {
+        if (join == null) {
+            return;
+        }
+        String who = "rank " + join.rank() + " at " + join.address();
+        decide(
+                failure == null
+                        ? new Control.Verdict(
+                                Control.Verdict.ELSEWHERE, "The task of " + who + " has closed")
+                        : new Control.Verdict(
+                                Control.Verdict.HUB,
+                                "Lost the control link to " + who + ": " + failure.getMessage()));
     }
 
     private void handle(Wire<Control> wire, Control message) {

@@ -128,6 +128,14 @@ public final class Member implements AutoCloseable {
                         .message());
     }
 
+    /**
+     * Fails a group whose ranks did not make the same calls, and returns the hub's account of it.
+     */
+    public CollectiveException unmatchedCalls() {
+        wire.send(new Control.Unmatched());
+        return peerFailure();
+    }
+
     private Control.Verdict awaitVerdict(Control.Verdict fallback) {
         try {
             verdict.get(VERDICT_WAIT.toNanos(), TimeUnit.NANOSECONDS);

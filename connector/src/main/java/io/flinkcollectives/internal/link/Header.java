@@ -35,7 +35,10 @@ public final class Header {
         int theirShape = from.getInt();
         from.getInt();
         if (!call.matches(theirs)) {
-            throw new CollectiveException(CallId.disagreement(receiver, call, sender, theirs));
+            String message = CallId.disagreement(receiver, call, sender, theirs);
+            throw call.isSameCall(theirs)
+                    ? new CollectiveException(message)
+                    : new OutOfStepException(message);
         }
         if (theirLength != length || theirShape != shape) {
             throw new CollectiveException(
