@@ -50,8 +50,17 @@ public final class Scenario {
         this.inPlace = inPlace && !exchange.isInter() && !kind.isNeighbor();
     }
 
-    public Exchange exchange() {
-        return exchange;
+    /** Makes an ordinary call with equal blocks, out of place. */
+    public static Scenario of(Kind kind, int size, Elements elements, int length) {
+        return new Scenario(
+                new Exchange(kind, size, size, 0, List.of()), elements, length, false, false);
+    }
+
+    /** Runs and verifies this rank's part, on an ordinary communicator. */
+    public void check(Communicator on) {
+        Part part = part(on.rank());
+        part.run(on);
+        part.verify();
     }
 
     private int count(int from, int block) {
