@@ -1,0 +1,55 @@
+package io.flinkcollectives.examples;
+
+import io.flinkcollectives.examples.support.ExampleException;
+import io.flinkcollectives.examples.train.Train;
+import org.slf4j.LoggerFactory;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ParseResult;
+import picocli.CommandLine.ScopeType;
+
+/** The jar's main class. Its first argument names the example. */
+@Command(
+        name = "examples/run",
+        synopsisSubcommandLabel = "EXAMPLE",
+        commandListHeading = "Examples:%n",
+        subcommands = {Train.class})
+public final class Examples {
+    @Option(
+            names = {"-h", "--help"},
+            usageHelp = true,
+            scope = ScopeType.INHERIT,
+            description = "Shows this help.")
+    boolean help;
+
+    private Examples() {}
+
+    public static void main(String[] arguments) {
+        int status = run(arguments);
+        if (status != 0) {
+            System.exit(status);
+        }
+    }
+
+    /** Runs an example, and returns the exit status. */
+    public static int run(String... arguments) {
+        return new CommandLine(new Examples())
+                .setExecutionExceptionHandler(Examples::reportFailure)
+                .execute(arguments);
+    }
+
+    /** Flink wraps a job's failure many times over; the innermost cause is the one to read. */
+    private static int reportFailure(Exception failure, CommandLine command, ParseResult parsed) {
+        LoggerFactory.getLogger(Examples.class).error("The example failed", failure);
+        Throwable cause = failure;
+        while (cause.getCause() != null) {
+            cause = cause.getCause();
+        }
+        command.getErr()
+                .println(
+                        "error: "
+                                + (cause instanceof ExampleException ? cause.getMessage() : cause));
+        return 1;
+    }
+}
