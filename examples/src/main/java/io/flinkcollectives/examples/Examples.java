@@ -1,5 +1,9 @@
 package io.flinkcollectives.examples;
 
+import io.flinkcollectives.examples.heat.Heat;
+import io.flinkcollectives.examples.kmeans.KMeans;
+import io.flinkcollectives.examples.movingaverage.MovingAverage;
+import io.flinkcollectives.examples.sgd.ParameterServer;
 import io.flinkcollectives.examples.support.ExampleException;
 import io.flinkcollectives.examples.train.Train;
 import org.slf4j.LoggerFactory;
@@ -14,7 +18,13 @@ import picocli.CommandLine.ScopeType;
         name = "examples/run",
         synopsisSubcommandLabel = "EXAMPLE",
         commandListHeading = "Examples:%n",
-        subcommands = {Train.class})
+        subcommands = {
+            Train.class,
+            KMeans.class,
+            ParameterServer.class,
+            Heat.class,
+            MovingAverage.class
+        })
 public final class Examples {
     @Option(
             names = {"-h", "--help"},

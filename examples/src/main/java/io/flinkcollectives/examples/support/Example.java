@@ -113,6 +113,24 @@ public abstract class Example implements Callable<Integer> {
         System.out.println(String.format(Locale.ROOT, format, arguments));
     }
 
+    /** Checks a result against a sequential one, which rounds its sums in another order. */
+    public static void checkClose(double[] result, double[] sequential) {
+        check(
+                result.length == sequential.length,
+                "the result has another length than a sequential run's");
+        for (int i = 0; i < result.length; i++) {
+            boolean close =
+                    Math.abs(result[i] - sequential[i]) <= 1e-9 * (1 + Math.abs(sequential[i]));
+            if (!close) {
+                throw new ExampleException(
+                        "the job got "
+                                + result[i]
+                                + " where a sequential run gets "
+                                + sequential[i]);
+            }
+        }
+    }
+
     /** Ends the example with a short error unless the condition holds. */
     public static void check(boolean condition, String otherwise) {
         if (!condition) {
