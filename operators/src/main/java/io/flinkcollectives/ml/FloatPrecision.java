@@ -1,0 +1,67 @@
+package io.flinkcollectives.ml;
+
+import java.util.Arrays;
+import org.apache.flink.api.common.typeinfo.PrimitiveArrayTypeInfo;
+import org.apache.flink.api.common.typeinfo.TypeInformation;
+
+/** The loops for {@code float[]}. */
+enum FloatPrecision implements Precision<float[]> {
+    INSTANCE;
+
+    @Override
+    public TypeInformation<float[]> type() {
+        return PrimitiveArrayTypeInfo.FLOAT_PRIMITIVE_ARRAY_TYPE_INFO;
+    }
+
+    @Override
+    public int bytes() {
+        return Float.BYTES;
+    }
+
+    @Override
+    public float[] newArray(int length) {
+        return new float[length];
+    }
+
+    @Override
+    public double get(float[] array, int index) {
+        return array[index];
+    }
+
+    @Override
+    public void add(float[] array, int index, double value) {
+        array[index] += (float) value;
+    }
+
+    @Override
+    public void zero(float[] array, int at, int length) {
+        Arrays.fill(array, at, at + length, 0);
+    }
+
+    @Override
+    public void scale(float[] from, double factor, float[] to, int at) {
+        for (int i = 0; i < from.length; i++) {
+            to[at + i] = (float) factor * from[i];
+        }
+    }
+
+    @Override
+    public void compress(
+            float[] values, double factor, float[] errors, int errorsAt, short[] wire, int wireAt) {
+        for (int i = 0; i < values.length; i++) {
+            float exact = (float) factor * values[i] + errors[errorsAt + i];
+            short rounded = Bfloat16.round(exact);
+            float error = exact - Bfloat16.toFloat(rounded);
+            wire[wireAt + i] = rounded;
+            // One overflow must not spoil every later step.
+            errors[errorsAt + i] = Float.isFinite(error) ? error : 0;
+        }
+    }
+
+    @Override
+    public void expand(short[] wire, int wireAt, float[] values) {
+        for (int i = 0; i < values.length; i++) {
+            values[i] = Bfloat16.toFloat(wire[wireAt + i]);
+        }
+    }
+}

@@ -1,0 +1,199 @@
+package io.flinkcollectives.ml;
+
+import static org.apache.flink.util.Preconditions.checkArgument;
+import static org.apache.flink.util.Preconditions.checkState;
+
+import io.flinkcollectives.Communicator;
+import io.flinkcollectives.streaming.RoundContext;
+import java.io.IOException;
+import java.io.Serializable;
+import java.io.UncheckedIOException;
+import java.lang.reflect.Array;
+import java.util.List;
+import org.apache.flink.api.common.state.ValueState;
+import org.apache.flink.api.common.state.ValueStateDescriptor;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Sums or averages a model's many tensors over all ranks, in place, in a few fused calls.
+ *
+ * <pre>{@code
+ * private final TensorAggregator<float[]> aggregator = TensorAggregator.ofFloats();
+ * ...
+ * aggregator.average(context, gradients, context.recordCount());
+ * }</pre>
+ *
+ * <p>Keep it in a field of your function: it reuses its buffers while the tensors' lengths stay the
+ * same. Each rank needs its own, and all ranks give distinct arrays of the same lengths.
+ *
+ * @param <A> {@code float[]} or {@code double[]}
+ */
+public final class TensorAggregator<A> implements Serializable {
+    private static final long serialVersionUID = 1L;
+
+    /** Large enough to hide a call's cost, and small enough to stay in the cache. */
+    private static final long DEFAULT_BUCKET_BYTES = 512 << 10;
+
+    private static final long MAX_BUCKET_BYTES = 1 << 30;
+
+    private final Precision<A> precision;
+    private final long bucketBytes;
+
+    /** Null at full precision. */
+    private final @Nullable ValueStateDescriptor<A> errorFeedback;
+
+    private transient @Nullable BucketPlan<A> plan;
+    private transient @Nullable Aggregation<A> last;
+
+    private TensorAggregator(
+            Precision<A> precision,
+            long bucketBytes,
+            @Nullable ValueStateDescriptor<A> errorFeedback) {
+        this.precision = precision;
+        this.bucketBytes = bucketBytes;
+        this.errorFeedback = errorFeedback;
+    }
+
+    public static TensorAggregator<float[]> ofFloats() {
+        return new TensorAggregator<>(FloatPrecision.INSTANCE, DEFAULT_BUCKET_BYTES, null);
+    }
+
+    public static TensorAggregator<double[]> ofDoubles() {
+        return new TensorAggregator<>(DoublePrecision.INSTANCE, DEFAULT_BUCKET_BYTES, null);
+    }
+
+    /** Returns an aggregator that fuses up to so many bytes of tensors. The default is 512 KiB. */
+    public TensorAggregator<A> withBucketBytes(long bytes) {
+        checkArgument(
+                bytes > 0 && bytes <= MAX_BUCKET_BYTES,
+                "A bucket must have from 1 to %s bytes, but has %s",
+                MAX_BUCKET_BYTES,
+                bytes);
+        return new TensorAggregator<>(precision, bytes, errorFeedback);
+    }
+
+    /**
+     * Returns an aggregator that sends two bytes a value. What rounding takes from a rank's values
+     * is added to its next ones, and waits in the rank state of this name. So it needs the methods
+     * that take a {@link RoundContext}. Use it for gradients, not for weights.
+     */
+    public TensorAggregator<A> withBfloat16(String stateName) {
+        return new TensorAggregator<>(
+                precision, bucketBytes, new ValueStateDescriptor<>(stateName, precision.type()));
+    }
+
+    /** Replaces each tensor by its sum over all ranks. */
+    public void sum(RoundContext context, List<A> tensors) {
+        begin(context.communicator(), context, tensors, Aggregation.UNWEIGHTED, false).finish();
+    }
+
+    /** As {@link #sum(RoundContext, List)}, on any intra-communicator. */
+    public void sum(Communicator communicator, List<A> tensors) {
+        begin(communicator, null, tensors, Aggregation.UNWEIGHTED, false).finish();
+    }
+
+    /**
+     * Replaces each tensor by its average over all ranks, weighted by their examples. The values of
+     * a rank without examples are ignored, even NaN. If no rank has any, nothing changes.
+     *
+     * @param tensors means over this rank's examples, not sums
+     * @return the examples of all ranks
+     */
+    public long average(RoundContext context, List<A> tensors, long examples) {
+        return begin(context.communicator(), context, tensors, checkExamples(examples), false)
+                .finish();
+    }
+
+    /** As {@link #average(RoundContext, List, long)}, on any intra-communicator. */
+    public long average(Communicator communicator, List<A> tensors, long examples) {
+        return begin(communicator, null, tensors, checkExamples(examples), false).finish();
+    }
+
+    /** Begins a sum of tensors that are yet to be computed. List them in the order of that. */
+    public Aggregation<A> startSum(RoundContext context, List<A> tensors) {
+        return begin(context.communicator(), context, tensors, Aggregation.UNWEIGHTED, true);
+    }
+
+    /** As {@link #startSum(RoundContext, List)}, on any intra-communicator. */
+    public Aggregation<A> startSum(Communicator communicator, List<A> tensors) {
+        return begin(communicator, null, tensors, Aggregation.UNWEIGHTED, true);
+    }
+
+    /** Begins an average of tensors that are yet to be computed. List them in the order of that. */
+    public Aggregation<A> startAverage(RoundContext context, List<A> tensors, long examples) {
+        return begin(context.communicator(), context, tensors, checkExamples(examples), true);
+    }
+
+    /** As {@link #startAverage(RoundContext, List, long)}, on any intra-communicator. */
+    public Aggregation<A> startAverage(Communicator communicator, List<A> tensors, long examples) {
+        return begin(communicator, null, tensors, checkExamples(examples), true);
+    }
+
+    /** Drops the error feedback, as the model changes its shape or before the job is rescaled. */
+    public void clearErrorFeedback(RoundContext context) {
+        if (errorFeedback != null) {
+            context.rankState(errorFeedback).clear();
+        }
+    }
+
+    static long checkExamples(long examples) {
+        if (examples < 0) {
+            throw new IllegalArgumentException("examples must not be negative, but is " + examples);
+        }
+        return examples;
+    }
+
+    private Aggregation<A> begin(
+            Communicator communicator,
+            @Nullable RoundContext context,
+            List<A> tensors,
+            long examples,
+            boolean overlaps) {
+        checkState(
+                last == null || last.isFinished(),
+                "Finish this aggregator's last aggregation before the next");
+        if (plan == null || !plan.fits(tensors)) {
+            plan = new BucketPlan<>(precision, tensors, bucketBytes, errorFeedback != null);
+        }
+        last =
+                new Aggregation<>(
+                        communicator,
+                        plan,
+                        tensors,
+                        errors(context, plan.starts[tensors.size()]),
+                        examples,
+                        overlaps);
+        return last;
+    }
+
+    /** Returns the array that the rank state holds, so changes to it are checkpointed. */
+    private @Nullable A errors(@Nullable RoundContext context, long length) {
+        if (errorFeedback == null) {
+            return null;
+        }
+        if (context == null) {
+            throw new IllegalArgumentException(
+                    "bfloat16 keeps its error feedback in rank state, so pass the RoundContext and"
+                            + " not a Communicator");
+        }
+        checkArgument(
+                length < Integer.MAX_VALUE,
+                "bfloat16 takes fewer than 2^31 values, but there are %s. Use several aggregators.",
+                length);
+        try {
+            ValueState<A> state = context.rankState(errorFeedback);
+            A errors = state.value() == null ? precision.newArray((int) length) : state.value();
+            checkArgument(
+                    Array.getLength(errors) == length,
+                    "The error feedback '%s' is for %s values, but the tensors have %s. Give each"
+                            + " model its own state name, or call clearErrorFeedback.",
+                    errorFeedback.getName(),
+                    Array.getLength(errors),
+                    length);
+            state.update(errors);
+            return errors;
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+}

@@ -1,0 +1,9 @@
+/**
+ * Parameter aggregation for data-parallel training: {@link io.flinkcollectives.ml.TensorAggregator}
+ * for gradients, {@link io.flinkcollectives.ml.ModelAverager} for local SGD, and {@link
+ * io.flinkcollectives.ml.SparseAggregator} for (index, value) pairs. It uses the public API alone.
+ */
+@NullMarked
+package io.flinkcollectives.ml;
+
+import org.jspecify.annotations.NullMarked;
