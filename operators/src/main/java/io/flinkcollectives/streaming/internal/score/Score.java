@@ -69,7 +69,9 @@ public final class Score {
         this.effects = effects;
         this.ledger = new Ledger(rules, endedSides);
         this.pacing = new Pacing(ledger, effects, rule.waitsForAll(), patienceMillis);
-        this.checkpoints = new Checkpoints(Math.min(checkpointTimeoutMillis, Long.MAX_VALUE / 4) + patienceMillis);
+        this.checkpoints =
+                new Checkpoints(
+                        Math.min(checkpointTimeoutMillis, Long.MAX_VALUE / 4) + patienceMillis);
     }
 
     public void formed(int firstSize, int size) {

@@ -1,0 +1,174 @@
+package io.flinkcollectives.streaming;
+
+import static java.util.Objects.requireNonNull;
+import static org.apache.flink.util.Preconditions.checkArgument;
+
+import io.flinkcollectives.CollectiveOptions;
+import io.flinkcollectives.streaming.internal.recipes.BatchSort;
+import io.flinkcollectives.streaming.internal.recipes.Counting;
+import io.flinkcollectives.streaming.internal.recipes.MeanAndVariance;
+import io.flinkcollectives.streaming.internal.recipes.Numbering;
+import io.flinkcollectives.streaming.internal.recipes.SampleSort;
+import io.flinkcollectives.streaming.internal.recipes.TopK;
+import java.io.Serializable;
+import java.util.Comparator;
+import java.util.List;
+import org.apache.flink.api.common.RuntimeExecutionMode;
+import org.apache.flink.api.common.typeinfo.Types;
+import org.apache.flink.api.connector.source.Boundedness;
+import org.apache.flink.api.java.tuple.Tuple2;
+import org.apache.flink.configuration.ConfigOption;
+import org.apache.flink.configuration.ExecutionOptions;
+import org.apache.flink.streaming.api.datastream.DataStream;
+import org.apache.flink.streaming.api.datastream.SingleOutputStreamOperator;
+import org.apache.flink.streaming.api.transformations.WithBoundedness;
+import org.apache.flink.util.function.SerializableFunction;
+
+/**
+ * Common global results in one line, over the whole input or over each round.
+ *
+ * <pre>{@code
+ * DataStream<String> sorted = Recipes.sort(words, String::compareTo);
+ * DataStream<Tuple2<String, Long>> numbered = Recipes.zipWithIndex(sorted);
+ * }</pre>
+ *
+ * <p>The forms without {@link Rounds} also run in BATCH mode. {@code uid}, {@code name} and the
+ * like on a result reach all the operators behind it.
+ */
+public final class Recipes {
+    private Recipes() {}
+
+    /**
+     * A comparator that can be sent to the cluster. A lambda or a method reference is one, but what
+     * {@link Comparator#comparing} returns is not: use {@link #by} for that.
+     *
+     * @param <T> the type of the records
+     */
+    @FunctionalInterface
+    public interface Order<T> extends Comparator<T>, Serializable {
+        /** Orders records by a key's natural order. */
+        static <T, K extends Comparable<? super K>> Order<T> by(
+                SerializableFunction<? super T, ? extends K> key) {
+            return (left, right) -> key.apply(left).compareTo(key.apply(right));
+        }
+
+        @Override
+        default Order<T> reversed() {
+            return (left, right) -> compare(right, left);
+        }
+    }
+
+    /**
+     * What {@link #meanAndVariance} emits. Without records, the mean and the variance are NaN.
+     *
+     * @param count the number of records
+     * @param mean their mean
+     * @param variance their population variance, which divides by the count
+     */
+    public record Moments(long count, double mean, double variance) {
+        /** Returns the unbiased estimate, which divides by the count less one. */
+        public double sampleVariance() {
+            return variance * count / (count - 1);
+        }
+    }
+
+    /** Pairs each record with its index: dense, from 0, by rank and then by arrival. */
+    public static <T> SingleOutputStreamOperator<Tuple2<T, Long>> zipWithIndex(
+            DataStream<T> input) {
+        return zipWithIndex(input, Rounds.endOfInput());
+    }
+
+    /** As {@link #zipWithIndex(DataStream)}, from 0 in each round. */
+    public static <T> SingleOutputStreamOperator<Tuple2<T, Long>> zipWithIndex(
+            DataStream<T> input, Rounds<? super T> rounds) {
+        CollectiveStream<T> group = Collectives.on(input, rounds);
+        boolean direct =
+                option(input, ExecutionOptions.RUNTIME_MODE) == RuntimeExecutionMode.STREAMING
+                        && option(input, CollectiveOptions.ROUTE)
+                                != CollectiveOptions.RouteMode.SHUFFLE;
+        SingleOutputStreamOperator<Tuple2<T, Long>> numbered =
+                direct
+                        ? group.process(new Numbering<>(), Types.TUPLE(input.getType(), Types.LONG))
+                        : group.exclusiveScan(new Counting<T>());
+        return numbered.name("zipWithIndex");
+    }
+
+    /**
+     * Sorts all records: each rank emits a near-equal range in order, and rank 0 the smallest.
+     * Equal records keep their order, by rank and then by arrival. What does not fit the heap
+     * spills.
+     */
+    public static <T> SingleOutputStreamOperator<T> sort(
+            DataStream<T> input, Order<? super T> order) {
+        return expectsBatch(input)
+                ? BatchSort.of(input, clean(input, order)).name("sort")
+                : sort(input, Rounds.endOfInput(), order);
+    }
+
+    /** As {@link #sort(DataStream, Order)}, for each round. */
+    public static <T> SingleOutputStreamOperator<T> sort(
+            DataStream<T> input, Rounds<? super T> rounds, Order<? super T> order) {
+        checkArgument(
+                option(input, ExecutionOptions.RUNTIME_MODE) != RuntimeExecutionMode.BATCH,
+                "In BATCH mode sort takes no Rounds. Leave them out, or set execution.runtime-mode"
+                        + " to STREAMING.");
+        checkArgument(
+                option(input, CollectiveOptions.ROUTE) != CollectiveOptions.RouteMode.SHUFFLE,
+                "In STREAMING mode sort needs the direct route. Set collectives.route to auto, or"
+                        + " execution.runtime-mode to BATCH.");
+        return Collectives.on(input, rounds)
+                .process(new SampleSort<>(input.getType(), clean(input, order)), input.getType())
+                .name("sort");
+    }
+
+    /**
+     * Emits one list of the k greatest records, the greatest first, on rank 0. Among equal records
+     * the lower rank wins, and then the earlier.
+     */
+    public static <T> SingleOutputStreamOperator<List<T>> topK(
+            DataStream<T> input, int k, Order<? super T> order) {
+        return topK(input, Rounds.endOfInput(), k, order);
+    }
+
+    /** As {@link #topK(DataStream, int, Order)}, for each round. */
+    public static <T> SingleOutputStreamOperator<List<T>> topK(
+            DataStream<T> input, Rounds<? super T> rounds, int k, Order<? super T> order) {
+        return Collectives.on(input, rounds)
+                .reduce(new TopK<>(input.getType(), k, clean(input, order)), 0)
+                .name("topK");
+    }
+
+    /** Emits the count, mean and variance of all records, once, on rank 0. */
+    public static <N extends Number> SingleOutputStreamOperator<Moments> meanAndVariance(
+            DataStream<N> input) {
+        return meanAndVariance(input, Rounds.endOfInput());
+    }
+
+    /** As {@link #meanAndVariance(DataStream)}, for each round. */
+    public static <N extends Number> SingleOutputStreamOperator<Moments> meanAndVariance(
+            DataStream<N> input, Rounds<? super N> rounds) {
+        return Collectives.on(input, rounds)
+                .reduce(new MeanAndVariance<N>(), 0)
+                .name("meanAndVariance");
+    }
+
+    private static boolean expectsBatch(DataStream<?> input) {
+        RuntimeExecutionMode mode = option(input, ExecutionOptions.RUNTIME_MODE);
+        return mode == RuntimeExecutionMode.BATCH
+                || (mode == RuntimeExecutionMode.AUTOMATIC
+                        && input.getTransformation().getTransitivePredecessors().stream()
+                                .allMatch(
+                                        step ->
+                                                !(step instanceof WithBoundedness source)
+                                                        || source.getBoundedness()
+                                                                == Boundedness.BOUNDED));
+    }
+
+    private static <V> V option(DataStream<?> input, ConfigOption<V> option) {
+        return input.getExecutionEnvironment().getConfiguration().get(option);
+    }
+
+    private static <T> Order<T> clean(DataStream<?> input, Order<T> order) {
+        return input.getExecutionEnvironment().clean(requireNonNull(order, "order"));
+    }
+}

@@ -1,0 +1,134 @@
+package io.flinkcollectives.streaming.internal.recipes;
+
+import io.flinkcollectives.streaming.internal.recipes.Sampler.Sample;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.List;
+import org.apache.flink.api.common.typeutils.TypeSerializer;
+import org.apache.flink.core.memory.DataOutputSerializer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Deals one rank's records into near-equal ranges that the samples mark out. Equal records are told
+ * apart by their position, so a frequent key spreads over ranges and keeps its order.
+ *
+ * <p>Each destination gets many small ranges, its piles, so that it can sort each within the cache.
+ * A message is a sequence of pile number, length and serialized records.
+ */
+final class Dealer<T> {
+    private static final int MAX_RANGES = 1024;
+    private static final int MAX_PILES = 256;
+    private static final long RECORDS_PER_PILE = 8192;
+
+    /** What a destination gets at a time, if every rank sends to it alone. */
+    private static final long INCOMING_BYTES = 8 << 20;
+
+    private static final long MAX_HELD_BYTES = 2 << 20;
+
+    private final TypeSerializer<T> serializer;
+    private final Comparator<? super T> comparator;
+    private final int piles;
+    private final long fullBytes;
+    private final List<T> splitters = new ArrayList<>();
+    private final long[] splitterPositions;
+    private final @Nullable DataOutputSerializer[] ranges;
+    private long position;
+    private long heldBytes;
+
+    /** All ranks must give the same samples, which {@link Sampler#toBytes} made. */
+    Dealer(
+            List<byte[]> samplers,
+            TypeSerializer<T> serializer,
+            Comparator<? super T> comparator,
+            int rank,
+            int destinations,
+            long minPiles)
+            throws IOException {
+        this.serializer = serializer;
+        this.comparator = comparator;
+        this.position = Sampler.firstPosition(rank);
+        this.fullBytes = Math.min(MAX_HELD_BYTES, INCOMING_BYTES / destinations);
+        List<Sample<T>> samples = Sampler.read(samplers, serializer);
+        samples.sort(
+                Comparator.<Sample<T>, T>comparing(Sample::record, comparator)
+                        .thenComparingLong(Sample::position));
+        long total = samples.stream().mapToLong(Sample::weight).sum();
+        long wanted = Math.max(minPiles, total / destinations / RECORDS_PER_PILE);
+        this.piles =
+                (int) Math.max(1, Math.min(wanted, Math.min(MAX_PILES, MAX_RANGES / destinations)));
+        this.ranges = new DataOutputSerializer[destinations * piles];
+        this.splitterPositions = new long[ranges.length];
+        long before = 0;
+        for (Sample<T> sample : samples) {
+            while (before * ranges.length >= (splitters.size() + 1) * total) {
+                splitterPositions[splitters.size()] = sample.position();
+                splitters.add(sample.record());
+            }
+            before += sample.weight();
+        }
+    }
+
+    void add(T record) throws IOException {
+        int range = rangeOf(record);
+        position++;
+        DataOutputSerializer out = ranges[range];
+        if (out == null) {
+            out = new DataOutputSerializer(256);
+            ranges[range] = out;
+        }
+        int before = out.length();
+        serializer.serialize(record, out);
+        heldBytes += out.length() - before;
+    }
+
+    private int rangeOf(T record) {
+        int low = 0;
+        for (int high = splitters.size(); low < high; ) {
+            int middle = (low + high) >>> 1;
+            int order = comparator.compare(record, splitters.get(middle));
+            if (order > 0 || (order == 0 && position >= splitterPositions[middle])) {
+                low = middle + 1;
+            } else {
+                high = middle;
+            }
+        }
+        return low;
+    }
+
+    /** Tells whether it is time for {@link #takeMessages}. */
+    boolean isFull() {
+        return heldBytes >= fullBytes;
+    }
+
+    /** Returns what has been added since the last call, in one message for each destination. */
+    List<byte[]> takeMessages() {
+        List<byte[]> messages = new ArrayList<>();
+        for (int first = 0; first < ranges.length; first += piles) {
+            ByteBuffer message =
+                    ByteBuffer.allocate(
+                            Arrays.stream(ranges, first, first + piles)
+                                    .mapToInt(
+                                            range ->
+                                                    range == null
+                                                            ? 0
+                                                            : 2 * Integer.BYTES + range.length())
+                                    .sum());
+            for (int pile = 0; pile < piles; pile++) {
+                DataOutputSerializer range = ranges[first + pile];
+                if (range != null) {
+                    message.putInt(pile)
+                            .putInt(range.length())
+                            .put(range.getSharedBuffer(), 0, range.length());
+                }
+            }
+            messages.add(message.array());
+        }
+        // Sorted input fills the ranges in turn, so buffers that were kept would all grow large.
+        Arrays.fill(ranges, null);
+        heldBytes = 0;
+        return messages;
+    }
+}

@@ -1,0 +1,58 @@
+package io.flinkcollectives.streaming.internal.recipes;
+
+import io.flinkcollectives.streaming.Recipes;
+import org.apache.flink.api.common.functions.AggregateFunction;
+
+/**
+ * Welford's update and Chan's merge, on distances from the first value. The shift keeps the digits
+ * that a large common offset would take from the running mean.
+ */
+public final class MeanAndVariance<N extends Number>
+        implements AggregateFunction<N, double[], Recipes.Moments> {
+    private static final long serialVersionUID = 1L;
+
+    // The accumulator's layout, which checkpoints hold.
+    private static final int COUNT = 0;
+    private static final int SHIFT = 1;
+    private static final int SHIFTED_MEAN = 2;
+    private static final int SQUARED_DEVIATIONS = 3;
+
+    @Override
+    public double[] createAccumulator() {
+        return new double[4];
+    }
+
+    @Override
+    public double[] add(N number, double[] sums) {
+        if (sums[COUNT]++ == 0) {
+            sums[SHIFT] = number.doubleValue();
+        }
+        double value = number.doubleValue() - sums[SHIFT];
+        double deviation = value - sums[SHIFTED_MEAN];
+        sums[SHIFTED_MEAN] += deviation / sums[COUNT];
+        sums[SQUARED_DEVIATIONS] += deviation * (value - sums[SHIFTED_MEAN]);
+        return sums;
+    }
+
+    @Override
+    public double[] merge(double[] left, double[] right) {
+        if (left[COUNT] == 0 || right[COUNT] == 0) {
+            return left[COUNT] == 0 ? right : left;
+        }
+        double gap = (right[SHIFT] - left[SHIFT]) + (right[SHIFTED_MEAN] - left[SHIFTED_MEAN]);
+        double rightShare = right[COUNT] / (left[COUNT] + right[COUNT]);
+        left[SHIFTED_MEAN] += gap * rightShare;
+        left[SQUARED_DEVIATIONS] +=
+                right[SQUARED_DEVIATIONS] + gap * gap * left[COUNT] * rightShare;
+        left[COUNT] += right[COUNT];
+        return left;
+    }
+
+    @Override
+    public Recipes.Moments getResult(double[] sums) {
+        return new Recipes.Moments(
+                (long) sums[COUNT],
+                sums[COUNT] == 0 ? Double.NaN : sums[SHIFT] + sums[SHIFTED_MEAN],
+                sums[SQUARED_DEVIATIONS] / sums[COUNT]);
+    }
+}
