@@ -12,7 +12,6 @@ import io.flinkcollectives.streaming.internal.task.OperatorFactory;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
-import org.apache.flink.api.common.RuntimeExecutionMode;
 import org.apache.flink.api.common.eventtime.WatermarkStrategy;
 import org.apache.flink.api.common.functions.FilterFunction;
 import org.apache.flink.api.common.typeinfo.PrimitiveArrayTypeInfo;
@@ -21,7 +20,6 @@ import org.apache.flink.api.dag.Transformation;
 import org.apache.flink.api.java.tuple.Tuple2;
 import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.configuration.Configuration;
-import org.apache.flink.configuration.ExecutionOptions;
 import org.apache.flink.configuration.HeartbeatManagerOptions;
 import org.apache.flink.configuration.ReadableConfig;
 import org.apache.flink.streaming.api.datastream.DataStream;
@@ -54,7 +52,7 @@ public final class DirectRoute {
         this.feeds = feeds;
         StreamExecutionEnvironment environment = feeds.get(0).environment();
         for (Feed<?, ?> feed : feeds) {
-            Routes.requireDirect(name, feed);
+            Routes.requireDirect(name, feed, false);
             intakes.add(intake(feed, intakes.size()));
         }
         keeper = kept ? keeper(environment) : null;
@@ -64,14 +62,16 @@ public final class DirectRoute {
                         .reduce(DirectRoute::union)
                         .orElseThrow();
         List<RoundRule> rules = feeds.stream().map(Feed::rule).toList();
+        OperatorFactory<byte[], byte[]> factory =
+                new OperatorFactory<>(
+                        ConductorOperator.class,
+                        parameters -> new ConductorOperator(parameters, rules, kept));
         conductor =
                 feeds.get(0)
                         .operator(
                                 notes.getTransformation(),
-                                new OperatorFactory<>(
-                                        ConductorOperator.class,
-                                        parameters ->
-                                                new ConductorOperator(parameters, rules, kept)),
+                                factory.checkedBy(
+                                        () -> Routes.requireDirect(name, feeds.get(0), true)),
                                 BYTES);
         conductor.setParallelism(1);
         conductor.setMaxParallelism(1);
@@ -132,10 +132,7 @@ public final class DirectRoute {
                                 BYTES)
                         .forceNonParallel()
                         .getTransformation();
-        if (job.get(ExecutionOptions.RUNTIME_MODE) == RuntimeExecutionMode.STREAMING
-                || !job.get(ExecutionOptions.BUFFER_TIMEOUT_ENABLED)) {
-            keeper.setBufferTimeout(0);
-        }
+        keeper.setBufferTimeout(0);
         return keeper;
     }
 

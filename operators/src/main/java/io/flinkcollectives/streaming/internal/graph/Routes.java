@@ -27,27 +27,37 @@ public final class Routes {
                     case BATCH -> true;
                     // An unbounded source makes it STREAMING. Else it may go either way, as more
                     // are added.
-                    case AUTOMATIC ->
-                            feed.input().getTransformation().getTransitivePredecessors().stream()
-                                    .noneMatch(Routes::isUnbounded);
+                    case AUTOMATIC -> isBounded(feed.input().getTransformation());
                 };
     }
 
-    private static boolean isUnbounded(Transformation<?> transformation) {
-        return transformation instanceof WithBoundedness source
-                && source.getBoundedness() != Boundedness.BOUNDED;
+    private static boolean isBounded(Transformation<?> operator) {
+        return operator.getTransitivePredecessors().stream()
+                .noneMatch(
+                        each ->
+                                each instanceof WithBoundedness source
+                                        && source.getBoundedness() != Boundedness.BOUNDED);
     }
 
-    static void requireDirect(String name, Feed<?, ?> feed) {
+    /**
+     * Refuses the direct route where it cannot run. AUTOMATIC shows only in a {@code whole} job.
+     */
+    static void requireDirect(String name, Feed<?, ?> feed, boolean whole) {
         ReadableConfig options = feed.environment().getConfiguration();
         String limit =
                 " The shuffle route runs only ready-made operators with Rounds.endOfInput().";
-        if (options.get(ExecutionOptions.RUNTIME_MODE) == RuntimeExecutionMode.BATCH) {
+        RuntimeExecutionMode mode = options.get(ExecutionOptions.RUNTIME_MODE);
+        if (mode == RuntimeExecutionMode.BATCH
+                || (mode == RuntimeExecutionMode.AUTOMATIC
+                        && whole
+                        && feed.environment().getTransformations().stream()
+                                .allMatch(Routes::isBounded))) {
             throw new IllegalArgumentException(
                     name
-                            + " on the direct route needs all its ranks at once, which BATCH mode"
-                            + " does not give. Set execution.runtime-mode to STREAMING, or"
-                            + " collectives.route to auto."
+                            + " was built for the direct route and needs all its ranks at once, but"
+                            + " the job runs in BATCH mode. Set execution.runtime-mode to"
+                            + " STREAMING; or set BATCH before you build the operator, with"
+                            + " collectives.route at auto."
                             + limit);
         }
         if (options.get(CollectiveOptions.ROUTE) == CollectiveOptions.RouteMode.SHUFFLE) {

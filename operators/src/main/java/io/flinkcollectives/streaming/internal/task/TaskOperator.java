@@ -15,7 +15,6 @@ import org.apache.flink.api.common.serialization.SerializerConfig;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.runtime.execution.Environment;
 import org.apache.flink.runtime.io.network.api.writer.ResultPartitionWriter;
-import org.apache.flink.runtime.jobgraph.JobType;
 import org.apache.flink.runtime.taskmanager.TaskManagerRuntimeInfo;
 import org.apache.flink.streaming.api.operators.AbstractStreamOperator;
 import org.apache.flink.streaming.api.operators.OneInputStreamOperator;
@@ -88,14 +87,10 @@ public abstract class TaskOperator<IN, OUT> extends AbstractStreamOperator<OUT>
         return own(new Store(environment().getIOManager().getSpillingDirectories()));
     }
 
-    /** Refuses what shows only once the job runs, before any record is read. */
+    /**
+     * Refuses a cluster whose own configuration, unseen by the client, forbids the direct route.
+     */
     protected final void requireDirectRoute() {
-        checkState(
-                environment().getJobType() != JobType.BATCH,
-                "%s needs all its ranks at once, but the job runs in BATCH mode. Set"
-                        + " execution.runtime-mode to STREAMING; or, for a ready-made operator with"
-                        + " endOfInput rounds, set BATCH before you build it.",
-                getOperatorName());
         checkState(
                 options().get(CollectiveOptions.ROUTE) != CollectiveOptions.RouteMode.SHUFFLE,
                 "%s was built for the direct route. Set collectives.route to shuffle in the job's"
@@ -125,7 +120,7 @@ public abstract class TaskOperator<IN, OUT> extends AbstractStreamOperator<OUT>
         }
     }
 
-    /** Sends what was emitted now. A buffer timeout would do that too, but BATCH refuses one. */
+    /** Sends what was emitted now. A buffer timeout of 0 would also send each mark on its own. */
     protected final void flush() {
         for (ResultPartitionWriter writer : environment().getAllWriters()) {
             writer.flushAll();

@@ -1,0 +1,319 @@
+package io.flinkcollectives.it.operators;
+
+import io.flinkcollectives.Ops;
+import io.flinkcollectives.Topology;
+import io.flinkcollectives.streaming.CollectiveFunction;
+import io.flinkcollectives.streaming.CollectiveStream;
+import io.flinkcollectives.streaming.IterationFunction;
+import io.flinkcollectives.streaming.RoundContext;
+import java.io.IOException;
+import java.util.Collections;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.IntFunction;
+import java.util.stream.IntStream;
+import org.apache.flink.api.common.functions.AggregateFunction;
+import org.apache.flink.api.common.functions.Partitioner;
+import org.apache.flink.api.common.functions.ReduceFunction;
+import org.apache.flink.api.common.state.ValueState;
+import org.apache.flink.api.common.state.ValueStateDescriptor;
+import org.apache.flink.api.common.typeinfo.Types;
+import org.apache.flink.streaming.api.datastream.DataStream;
+import org.apache.flink.util.Collector;
+
+/** Every operator, as a job builds it and as a sequential program computes it. */
+enum Operator {
+    ALL_REDUCE,
+    REDUCE,
+    ALL_REDUCE_AGGREGATE,
+    REDUCE_AGGREGATE,
+    CUMULATIVE_ALL_REDUCE,
+    CUMULATIVE_REDUCE,
+    SCAN,
+    EXCLUSIVE_SCAN,
+    SCAN_AGGREGATE,
+    EXCLUSIVE_SCAN_AGGREGATE,
+    CUMULATIVE_SCAN,
+    CUMULATIVE_EXCLUSIVE_SCAN,
+    BROADCAST,
+    GATHER,
+    SCATTER,
+    ALL_GATHER,
+    ALL_TO_ALL,
+    BARRIER,
+    NEIGHBOR_ALL_GATHER,
+    NEIGHBOR_ALL_TO_ALL,
+    PRE_AGGREGATE,
+    WITH_ORIGIN,
+    PROCESS,
+    ITERATE;
+
+    private static final long INITIAL = Kit.value(9, 9);
+    private static final int STEPS = 3;
+
+    boolean isReadyMade() {
+        return this != PROCESS && this != ITERATE;
+    }
+
+    private static int root(int size) {
+        return size / 2;
+    }
+
+    private static int destination(long value, int destinations) {
+        return Math.floorMod(value >> 33, destinations);
+    }
+
+    <T> DataStream<Long> build(CollectiveStream<T> stream, Kit<T> kit, int size, Kit.Hook hook) {
+        ReduceFunction<T> op = kit.op(hook);
+        Compose<T> aggregate = new Compose<>(kit, hook);
+        Partitioner<T> partitioner =
+                (record, destinations) -> {
+                    hook.run();
+                    return destination(kit.unwrap().apply(record), destinations);
+                };
+        return switch (this) {
+            case ALL_REDUCE -> longs(stream.allReduce(op), kit);
+            case REDUCE -> longs(stream.reduce(op, root(size)), kit);
+            case ALL_REDUCE_AGGREGATE -> stream.allReduce(aggregate);
+            case REDUCE_AGGREGATE -> stream.reduce(aggregate, root(size));
+            case CUMULATIVE_ALL_REDUCE -> longs(stream.cumulative().allReduce(op), kit);
+            case CUMULATIVE_REDUCE -> longs(stream.cumulative().reduce(op, root(size)), kit);
+            case SCAN -> longs(stream.scan(op), kit);
+            case EXCLUSIVE_SCAN -> longs(stream.exclusiveScan(kit.wrap().apply(INITIAL), op), kit);
+            case SCAN_AGGREGATE ->
+                    stream.scan(aggregate)
+                            .map(pair -> kit.unwrap().apply(pair.f0) ^ pair.f1, Types.LONG);
+            case EXCLUSIVE_SCAN_AGGREGATE ->
+                    stream.exclusiveScan(aggregate)
+                            .map(pair -> kit.unwrap().apply(pair.f0) ^ pair.f1, Types.LONG);
+            case CUMULATIVE_SCAN -> longs(stream.cumulative().scan(op), kit);
+            case CUMULATIVE_EXCLUSIVE_SCAN ->
+                    longs(stream.cumulative().exclusiveScan(kit.wrap().apply(INITIAL), op), kit);
+            case BROADCAST -> longs(stream.broadcast(root(size)), kit);
+            case GATHER -> longs(stream.gather(root(size)), kit);
+            case SCATTER -> longs(stream.scatter(root(size)), kit);
+            case ALL_GATHER -> longs(stream.allGather(), kit);
+            case ALL_TO_ALL -> longs(stream.allToAll(partitioner), kit);
+            case BARRIER -> longs(stream.barrier(), kit);
+            case NEIGHBOR_ALL_GATHER -> longs(stream.neighborAllGather(Topology::ring), kit);
+            case NEIGHBOR_ALL_TO_ALL ->
+                    longs(stream.neighborAllToAll(Topology::cartesian, partitioner), kit);
+            case PRE_AGGREGATE -> stream.preAggregate(aggregate).allGather();
+            case WITH_ORIGIN ->
+                    stream.withOrigin()
+                            .gather(0)
+                            .map(
+                                    ranked ->
+                                            kit.unwrap().apply(ranked.value)
+                                                    + 7 * ranked.round
+                                                    + 1000L * ranked.rank,
+                                    Types.LONG);
+            case PROCESS -> stream.process(new Stateful<>(kit, hook));
+            case ITERATE -> stream.iterate(STEPS, new Loop<>(kit, hook));
+        };
+    }
+
+    /** Spoils each result after reading it, which shows if two ranks or rounds share one. */
+    private static <T> DataStream<Long> longs(DataStream<T> results, Kit<T> kit) {
+        return results.map(
+                record -> {
+                    long value = kit.unwrap().apply(record);
+                    T unused = kit.overwrite().apply(record, -2);
+                    return value;
+                },
+                Types.LONG);
+    }
+
+    /** Returns what each rank emits. */
+    List<List<Long>> expect(List<List<List<Long>>> rounds, int size) {
+        return IntStream.range(0, size)
+                .mapToObj(
+                        rank ->
+                                IntStream.range(0, rounds.size())
+                                        .boxed()
+                                        .flatMap(
+                                                round -> expect(rounds, round, rank, size).stream())
+                                        .toList())
+                .toList();
+    }
+
+    private List<Long> expect(List<List<List<Long>>> rounds, int number, int rank, int size) {
+        List<List<Long>> round = rounds.get(number);
+        List<Long> all = flat(round);
+        List<Long> own = round.get(rank);
+        List<Long> roots = round.get(root(size));
+        boolean cumulative = name().startsWith("CUMULATIVE") || this == PROCESS;
+        List<Long> earlier =
+                cumulative
+                        ? flat(rounds.subList(0, number).stream().map(Operator::flat).toList())
+                        : List.of();
+        long before = Kit.compose(fold(earlier), fold(flat(round.subList(0, rank))));
+        long total = Kit.compose(fold(earlier), fold(all));
+        List<Long> totals = all.isEmpty() && earlier.isEmpty() ? List.of() : List.of(total);
+        IntFunction<Long> prefix = count -> Kit.compose(before, fold(own.subList(0, count)));
+        IntStream indexes = IntStream.range(0, own.size());
+        boolean isRoot = rank == root(size);
+        return switch (this) {
+            case ALL_REDUCE, CUMULATIVE_ALL_REDUCE -> totals;
+            case REDUCE, CUMULATIVE_REDUCE -> isRoot ? totals : List.of();
+            case ALL_REDUCE_AGGREGATE -> List.of(total);
+            case REDUCE_AGGREGATE -> isRoot ? List.of(total) : List.of();
+            case SCAN, CUMULATIVE_SCAN -> indexes.mapToObj(i -> prefix.apply(i + 1)).toList();
+            case EXCLUSIVE_SCAN, CUMULATIVE_EXCLUSIVE_SCAN ->
+                    indexes.mapToObj(i -> Kit.compose(INITIAL, prefix.apply(i))).toList();
+            case SCAN_AGGREGATE -> indexes.mapToObj(i -> own.get(i) ^ prefix.apply(i + 1)).toList();
+            case EXCLUSIVE_SCAN_AGGREGATE ->
+                    indexes.mapToObj(i -> own.get(i) ^ prefix.apply(i)).toList();
+            case BROADCAST -> roots;
+            case GATHER -> isRoot ? all : List.of();
+            case SCATTER ->
+                    roots.subList(
+                            runStart(rank, size, roots.size()),
+                            runStart(rank + 1, size, roots.size()));
+            case ALL_GATHER -> all;
+            case ALL_TO_ALL -> sentTo(all, rank, size);
+            case BARRIER -> own;
+            case NEIGHBOR_ALL_GATHER ->
+                    flat(
+                            List.of(
+                                    round.get((rank + size - 1) % size),
+                                    round.get((rank + 1) % size)));
+            case NEIGHBOR_ALL_TO_ALL ->
+                    flat(
+                            List.of(
+                                    rank > 0 ? sentTo(round.get(rank - 1), 1, 2) : List.of(),
+                                    rank < size - 1
+                                            ? sentTo(round.get(rank + 1), 0, 2)
+                                            : List.of()));
+            case PRE_AGGREGATE ->
+                    round.stream()
+                            .filter(records -> !records.isEmpty())
+                            .map(Operator::fold)
+                            .toList();
+            case WITH_ORIGIN ->
+                    rank > 0
+                            ? List.of()
+                            : flat(
+                                    IntStream.range(0, size)
+                                            .mapToObj(
+                                                    from ->
+                                                            round.get(from).stream()
+                                                                    .map(
+                                                                            value ->
+                                                                                    value
+                                                                                            + 7L
+                                                                                                    * number
+                                                                                            + 1000L
+                                                                                                    * from)
+                                                                    .toList())
+                                            .toList());
+            case PROCESS ->
+                    List.of(
+                            total,
+                            rounds.subList(0, number + 1).stream()
+                                            .mapToLong(each -> each.get(rank).size())
+                                            .sum()
+                                    + 1000L * number
+                                    + all.size());
+            case ITERATE -> List.of(fold(Collections.nCopies(STEPS, total)));
+        };
+    }
+
+    private static int runStart(int rank, int size, int count) {
+        return IntStream.range(0, rank).map(lower -> (count + size - 1 - lower) / size).sum();
+    }
+
+    private static List<Long> sentTo(List<Long> values, int destination, int destinations) {
+        return values.stream()
+                .filter(value -> destination(value, destinations) == destination)
+                .toList();
+    }
+
+    static List<Long> flat(List<List<Long>> lists) {
+        return lists.stream().flatMap(List::stream).toList();
+    }
+
+    static long fold(List<Long> values) {
+        return values.stream().reduce(Kit.IDENTITY, Kit::compose);
+    }
+
+    private static <T> long foldAll(Iterable<T> records, Kit<T> kit, RoundContext context) {
+        long own = Kit.IDENTITY;
+        for (T record : records) {
+            own = Kit.compose(own, kit.unwrap().apply(record));
+        }
+        return context.communicator().values(Types.LONG).allReduce(own, Kit::compose);
+    }
+
+    private record Compose<T>(Kit<T> kit, Kit.Hook hook)
+            implements AggregateFunction<T, long[], Long> {
+        @Override
+        public long[] createAccumulator() {
+            return new long[] {Kit.IDENTITY};
+        }
+
+        @Override
+        public long[] add(T record, long[] accumulator) {
+            return merge(accumulator, new long[] {kit.unwrap().apply(record)});
+        }
+
+        @Override
+        public Long getResult(long[] accumulator) {
+            return accumulator[0];
+        }
+
+        @Override
+        public long[] merge(long[] left, long[] right) {
+            hook.run();
+            left[0] = Kit.compose(left[0], right[0]);
+            return left;
+        }
+    }
+
+    /** Keeps the fold of all rounds in group state, and its own record count in rank state. */
+    private record Stateful<T>(Kit<T> kit, Kit.Hook hook) implements CollectiveFunction<T, Long> {
+        @Override
+        public void process(Iterable<T> records, RoundContext context, Collector<Long> out)
+                throws IOException {
+            ValueState<Long> total =
+                    context.groupState(new ValueStateDescriptor<>("total", Types.LONG));
+            ValueState<Long> count =
+                    context.rankState(new ValueStateDescriptor<>("count", Types.LONG));
+            total.update(
+                    Kit.compose(
+                            Objects.requireNonNullElse(total.value(), Kit.IDENTITY),
+                            foldAll(records, kit, context)));
+            count.update(Objects.requireNonNullElse(count.value(), 0L) + context.recordCount());
+            out.collect(total.value());
+            hook.run();
+            out.collect(
+                    count.value()
+                            + 1000 * context.round()
+                            + context.communicator().allReduce(context.recordCount(), Ops.sum()));
+        }
+    }
+
+    private record Loop<T>(Kit<T> kit, Kit.Hook hook) implements IterationFunction<T, Long, Long> {
+        @Override
+        public Long initialize(Iterable<T> records, RoundContext context) {
+            return Kit.IDENTITY;
+        }
+
+        @Override
+        public Long step(Long state, Iterable<T> records, RoundContext context) {
+            hook.run();
+            return Kit.compose(state, foldAll(records, kit, context));
+        }
+
+        @Override
+        public boolean isConverged(Long state) {
+            return false;
+        }
+
+        @Override
+        public void finish(
+                Long state, Iterable<T> records, RoundContext context, Collector<Long> out) {
+            out.collect(state);
+        }
+    }
+}

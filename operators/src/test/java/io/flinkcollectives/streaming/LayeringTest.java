@@ -1,0 +1,72 @@
+package io.flinkcollectives.streaming;
+
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.classes;
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
+import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
+
+import com.tngtech.archunit.core.domain.JavaClasses;
+import com.tngtech.archunit.core.importer.ClassFileImporter;
+import com.tngtech.archunit.core.importer.ImportOption;
+import org.junit.jupiter.api.Test;
+
+class LayeringTest {
+    private static final JavaClasses CLASSES =
+            new ClassFileImporter()
+                    .withImportOption(new ImportOption.DoNotIncludeTests())
+                    .importPackages("io.flinkcollectives.streaming", "io.flinkcollectives.ml");
+
+    @Test
+    void theScoreIsAPlainStateMachine() {
+        classes()
+                .that()
+                .resideInAPackage("..score..")
+                .should()
+                .onlyDependOnClassesThat()
+                .resideInAnyPackage(
+                        "..score..",
+                        "..protocol..",
+                        "io.flinkcollectives",
+                        "java.lang..",
+                        "java.util",
+                        "java.util.function",
+                        "java.util.stream",
+                        "org.apache.flink.configuration",
+                        "org.jspecify..",
+                        "")
+                .check(CLASSES);
+    }
+
+    @Test
+    void internalPackagesFormNoCycle() {
+        slices().matching("io.flinkcollectives.streaming.internal.(*)..")
+                .should()
+                .beFreeOfCycles()
+                .check(CLASSES);
+    }
+
+    @Test
+    void programsAndPendingRecordsKnowNoOperator() {
+        noClasses()
+                .that()
+                .resideInAnyPackage("..program..", "..pending..", "..records..")
+                .should()
+                .dependOnClassesThat()
+                .resideInAnyPackage(
+                        "org.apache.flink.streaming.api.operators..", "..internal.task..")
+                .check(CLASSES);
+    }
+
+    @Test
+    void theMlHelpersUseOnlyThePublicApi() {
+        noClasses()
+                .that()
+                .resideInAPackage("io.flinkcollectives.ml..")
+                .should()
+                .dependOnClassesThat()
+                .resideInAnyPackage(
+                        "io.flinkcollectives.internal..",
+                        "io.flinkcollectives.streaming.internal..")
+                .allowEmptyShould(true)
+                .check(CLASSES);
+    }
+}
