@@ -1,8 +1,8 @@
 package io.flinkcollectives;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
+import io.flinkcollectives.testing.Mistakes;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
@@ -58,10 +58,6 @@ class BufferTest {
                         "Block 1 is out of range", () -> ten.blocks(new int[1]).block(1),
                         "blocks(counts) first", () -> ten.block(0),
                         "not a primitive array", () -> Buffer.ofArray(new String[1]));
-        mistakes.forEach(
-                (name, mistake) ->
-                        assertThatIllegalArgumentException()
-                                .isThrownBy(mistake::run)
-                                .withMessageContaining(name));
+        Mistakes.assertNamed(mistakes);
     }
 }

@@ -1,10 +1,10 @@
 package io.flinkcollectives;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
 import io.flinkcollectives.testing.Elements;
 import io.flinkcollectives.testing.Links;
+import io.flinkcollectives.testing.Mistakes;
 import io.flinkcollectives.testing.OverEveryLink;
 import java.lang.reflect.Array;
 import java.util.Map;
@@ -136,11 +136,7 @@ class OpsTest {
                                 () ->
                                         Ops.elementWise(
                                                 String[].class, 1, (l, la, r, ra, o, oa, n) -> {}));
-        mistakes.forEach(
-                (name, mistake) ->
-                        assertThatIllegalArgumentException()
-                                .isThrownBy(mistake::run)
-                                .withMessageContaining(name));
+        Mistakes.assertNamed(mistakes);
     }
 
     @OverEveryLink

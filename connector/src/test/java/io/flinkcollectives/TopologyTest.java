@@ -2,9 +2,9 @@ package io.flinkcollectives;
 
 import static io.flinkcollectives.Communicator.NO_RANK;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
 import io.flinkcollectives.testing.Links;
+import io.flinkcollectives.testing.Mistakes;
 import io.flinkcollectives.testing.OverEveryLink;
 import java.util.Arrays;
 import java.util.List;
@@ -70,11 +70,7 @@ class TopologyTest {
                         "2 dimensions, but got 1", () -> Topology.cartesian(2, 2).periodic(true),
                         "Dimension 1", () -> Topology.ring(2).shift(0, 1, 1),
                         "Rank 7", () -> Topology.graph(List.of(new int[] {7})));
-        mistakes.forEach(
-                (name, mistake) ->
-                        assertThatIllegalArgumentException()
-                                .isThrownBy(mistake::run)
-                                .withMessageContaining(name));
+        Mistakes.assertNamed(mistakes);
     }
 
     /** Rank r sends 10 r + s through slot s, and an untouched slot holds -1. */
