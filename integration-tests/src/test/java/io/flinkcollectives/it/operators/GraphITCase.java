@@ -19,6 +19,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import org.apache.flink.api.common.RuntimeExecutionMode;
 import org.apache.flink.api.common.eventtime.WatermarkStrategy;
+import org.apache.flink.api.common.operators.SlotSharingGroup;
 import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.api.connector.source.Boundedness;
 import org.apache.flink.api.connector.source.lib.NumberSequenceSource;
@@ -72,21 +73,25 @@ class GraphITCase {
                 .slotSharingGroup("own");
         stream(env, Rounds.count(1)).scan(Ops.sum());
         assertThat(
-                        env.getStreamGraph().getStreamNodes().stream()
-                                .filter(node -> !node.getOperatorName().contains("Sequence"))
+                        env.getTransformations().stream()
+                                .flatMap(last -> last.getTransitivePredecessors().stream())
+                                .distinct()
+                                .filter(each -> each.getName().matches("(fit|scan).*"))
                                 .map(
-                                        node ->
+                                        each ->
                                                 String.join(
                                                         " | ",
-                                                        node.getOperatorName(),
-                                                        String.valueOf(node.getTransformationUID()),
-                                                        node.getParallelism()
+                                                        each.getName(),
+                                                        each.getUid(),
+                                                        each.getParallelism()
                                                                 + " of "
-                                                                + node.getMaxParallelism(),
-                                                        node.getSlotSharingGroup())))
+                                                                + each.getMaxParallelism(),
+                                                        each.getSlotSharingGroup()
+                                                                .map(SlotSharingGroup::getName)
+                                                                .orElse("default"))))
                 .containsExactlyInAnyOrder(
                         "fit: Intake | id/Intake | 3 of 30 | own",
-                        "Source: fit: Keeper | id/Keeper | 1 of 1 | own",
+                        "fit: Keeper | id/Keeper | 1 of 1 | own",
                         "fit: Conductor | id/Conductor | 1 of 1 | own",
                         "fit | id | 3 of 30 | own",
                         "scan: Intake | null | 2 of -1 | default",

@@ -78,6 +78,21 @@ class ShapesITCase {
     }
 
     @Test
+    @SuppressWarnings("deprecation")
+    void behindALegacySource() throws Exception {
+        StreamExecutionEnvironment env = TestCluster.environment(1);
+        Results<Long> results =
+                Results.of(
+                        sums(
+                                env.fromCollection(
+                                                LongStream.rangeClosed(1, COUNT).boxed().toList())
+                                        .map(value -> value, Types.LONG),
+                                3));
+        CLUSTER.run(env);
+        assertThat(sum(results.all())).isEqualTo(SUM);
+    }
+
+    @Test
     void behindRebalanceUnionAndACustomPartitioner() throws Exception {
         StreamExecutionEnvironment env = TestCluster.environment(3);
         DataStream<Long> one = env.fromSequence(1, COUNT).setParallelism(1);

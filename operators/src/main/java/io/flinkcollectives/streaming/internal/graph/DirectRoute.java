@@ -25,6 +25,7 @@ import org.apache.flink.configuration.ReadableConfig;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.datastream.SingleOutputStreamOperator;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.apache.flink.streaming.api.operators.ChainingStrategy;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -107,12 +108,15 @@ public final class DirectRoute {
         RoundRule rule = feed.rule();
         FilterFunction<? super IN> marker = feed.marker();
         TypeInformation<IN> type = feed.preparation().inputType();
-        return feed.operator(
-                feed.input().getTransformation(),
+        OperatorFactory<IN, byte[]> factory =
                 new OperatorFactory<>(
                         IntakeOperator.class,
-                        parameters -> new IntakeOperator<>(parameters, side, rule, marker, type)),
-                BYTES);
+                        parameters -> new IntakeOperator<>(parameters, side, rule, marker, type));
+        Transformation<IN> input = feed.input().getTransformation();
+        if (Placement.followsLegacySource(input)) {
+            factory.setChainingStrategy(ChainingStrategy.HEAD);
+        }
+        return feed.operator(input, factory, BYTES);
     }
 
     private static Transformation<byte[]> keeper(StreamExecutionEnvironment environment) {

@@ -11,6 +11,7 @@ import java.util.Optional;
 import java.util.stream.Stream;
 import org.apache.flink.api.common.operators.SlotSharingGroup;
 import org.apache.flink.api.dag.Transformation;
+import org.apache.flink.streaming.api.transformations.LegacySourceTransformation;
 import org.apache.flink.streaming.api.transformations.PartitionTransformation;
 import org.apache.flink.streaming.runtime.partitioner.ForwardPartitioner;
 import org.jspecify.annotations.Nullable;
@@ -45,12 +46,8 @@ final class Placement {
                         + intake.getId()
                         + group.map(named -> "-" + named.getName()).orElse("");
         List<Transformation<?>> together = new ArrayList<>(List.of(rank, intake));
-        for (Transformation<?> next = intake; next.getInputs().size() == 1; ) {
-            next = next.getInputs().get(0);
-            boolean repartitions =
-                    next instanceof PartitionTransformation<?> edge
-                            && !(edge.getPartitioner() instanceof ForwardPartitioner);
-            if (repartitions || !groupOf(next, known).equals(group)) {
+        for (Transformation<?> next : forwardPath(intake.getInputs().get(0))) {
+            if (!groupOf(next, known).equals(group)) {
                 break;
             }
             if (next.getCoLocationGroupKey() != null) {
@@ -62,6 +59,30 @@ final class Placement {
         for (Transformation<?> operator : together) {
             operator.setCoLocationGroupKey(key);
         }
+    }
+
+    /**
+     * A legacy source runs its chain on a thread of its own, where an Intake cannot wait for mail.
+     */
+    static boolean followsLegacySource(Transformation<?> input) {
+        return forwardPath(input).stream().anyMatch(LegacySourceTransformation.class::isInstance);
+    }
+
+    /** Returns this input and those before it, as far back as they may be in one chain. */
+    private static List<Transformation<?>> forwardPath(Transformation<?> input) {
+        List<Transformation<?>> path = new ArrayList<>();
+        for (Transformation<?> next = input; !repartitions(next); next = next.getInputs().get(0)) {
+            path.add(next);
+            if (next.getInputs().size() != 1) {
+                break;
+            }
+        }
+        return path;
+    }
+
+    private static boolean repartitions(Transformation<?> step) {
+        return step instanceof PartitionTransformation<?> edge
+                && !(edge.getPartitioner() instanceof ForwardPartitioner);
     }
 
     /** An operator without a group has that of its inputs, if they all have the same. */

@@ -10,12 +10,11 @@ import org.apache.flink.streaming.api.operators.ChainingStrategy;
 import org.apache.flink.streaming.api.operators.OneInputStreamOperatorFactory;
 import org.apache.flink.streaming.api.operators.StreamOperator;
 import org.apache.flink.streaming.api.operators.StreamOperatorParameters;
-import org.apache.flink.streaming.api.operators.legacy.YieldingOperatorFactory;
 import org.jspecify.annotations.Nullable;
 
-/** Makes an operator on its task. It yields, so Flink keeps it off a legacy source's thread. */
+/** Makes an operator on its task. */
 public final class OperatorFactory<IN, OUT> extends AbstractStreamOperatorFactory<OUT>
-        implements OneInputStreamOperatorFactory<IN, OUT>, YieldingOperatorFactory<OUT> {
+        implements OneInputStreamOperatorFactory<IN, OUT> {
     private static final long serialVersionUID = 1L;
 
     /** An operator's constructor. */
