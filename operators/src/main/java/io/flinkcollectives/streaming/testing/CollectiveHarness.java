@@ -1,0 +1,244 @@
+package io.flinkcollectives.streaming.testing;
+
+import static org.apache.flink.util.Preconditions.checkArgument;
+import static org.apache.flink.util.Preconditions.checkState;
+
+import io.flinkcollectives.streaming.CollectiveFunction;
+import io.flinkcollectives.streaming.IterationFunction;
+import io.flinkcollectives.streaming.internal.program.Cells;
+import io.flinkcollectives.streaming.internal.program.IterateProgram;
+import io.flinkcollectives.streaming.internal.program.ProcessProgram;
+import io.flinkcollectives.streaming.internal.program.Program;
+import java.io.IOException;
+import java.util.List;
+import java.util.function.Function;
+import org.apache.flink.api.common.ExecutionConfig;
+import org.apache.flink.api.common.state.ValueStateDescriptor;
+import org.apache.flink.api.common.typeinfo.TypeInformation;
+import org.apache.flink.api.java.ClosureCleaner;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.configuration.ReadableConfig;
+import org.apache.flink.streaming.api.windowing.windows.TimeWindow;
+import org.apache.flink.util.InstantiationUtil;
+import org.apache.flink.util.function.ThrowingConsumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Runs a function round by round on ranks that are threads, as its operator would.
+ *
+ * <pre>{@code
+ * try (var harness = CollectiveHarness.process(2, new MyFunction(), Types.LONG, Types.LONG)) {
+ *     RoundOutput<Long> output = harness.round(List.of(List.of(1L, 2L), List.of()));
+ *     assertEquals(List.of(List.of(3L), List.of(3L)), output.byRank());
+ * }
+ * }</pre>
+ *
+ * <p>Each rank has its own serialized copy of the function. If a rank throws, the group ends and
+ * the first cause is thrown to the test; {@link #restore} starts a new group.
+ *
+ * @param <IN> the type of the records
+ * @param <OUT> the type of the results
+ */
+public final class CollectiveHarness<IN, OUT> implements AutoCloseable {
+    /** The state of all ranks between two rounds. */
+    public static final class Checkpoint {
+        private final long nextRound;
+        private final byte[] groupState;
+        private final List<byte[]> rankStates;
+        private final List<String> rankStateNames;
+
+        private Checkpoint(
+                long nextRound,
+                byte[] groupState,
+                List<byte[]> rankStates,
+                List<String> rankStateNames) {
+            this.nextRound = nextRound;
+            this.groupState = groupState;
+            this.rankStates = rankStates;
+            this.rankStateNames = rankStateNames;
+        }
+    }
+
+    private final byte[] program;
+    private final TypeInformation<IN> inputType;
+    private final TypeInformation<OUT> outputType;
+    private ReadableConfig options = new Configuration();
+    private @Nullable RankThreads<HarnessRank<IN, OUT>> ranks;
+    private int size;
+    private int attempts;
+    private long nextRound;
+
+    private CollectiveHarness(
+            int size,
+            Program<IN, OUT> program,
+            TypeInformation<IN> inputType,
+            TypeInformation<OUT> outputType)
+            throws IOException {
+        this.size = checkSize(size);
+        this.program = InstantiationUtil.serializeObject(program);
+        this.inputType = inputType;
+        this.outputType = outputType;
+    }
+
+    /** Tests a function for {@link CollectiveStream#process} on {@code size} ranks. */
+    public static <IN, OUT> CollectiveHarness<IN, OUT> process(
+            int size,
+            CollectiveFunction<IN, OUT> function,
+            TypeInformation<IN> inputType,
+            TypeInformation<OUT> outputType)
+            throws IOException {
+        return new CollectiveHarness<>(
+                size, new ProcessProgram<>(clean(function)), inputType, outputType);
+    }
+
+    /** Tests a function for {@link CollectiveStream#iterate}. Each round runs its whole loop. */
+    public static <IN, S, OUT> CollectiveHarness<IN, OUT> iterate(
+            int size,
+            int maxSteps,
+            IterationFunction<IN, S, OUT> function,
+            TypeInformation<IN> inputType,
+            TypeInformation<S> stateType,
+            TypeInformation<OUT> outputType)
+            throws IOException {
+        checkArgument(maxSteps >= 0, "maxSteps must not be negative, but is %s", maxSteps);
+        return new CollectiveHarness<>(
+                size,
+                new IterateProgram<>(clean(function), maxSteps, stateType),
+                inputType,
+                outputType);
+    }
+
+    /** Sets the job's options, such as {@code collectives.link}, before the first round. */
+    public CollectiveHarness<IN, OUT> withOptions(ReadableConfig jobOptions) {
+        checkState(ranks == null, "Set the options before the first round");
+        options = jobOptions;
+        return this;
+    }
+
+    /** Runs the next round on copies of each rank's records. */
+    public RoundOutput<OUT> round(List<? extends List<IN>> recordsByRank) throws Exception {
+        return round(recordsByRank, null);
+    }
+
+    /** As {@link #round(List)}, for a round in event or processing time. */
+    public RoundOutput<OUT> round(
+            List<? extends List<IN>> recordsByRank, @Nullable TimeWindow window) throws Exception {
+        checkArgument(
+                recordsByRank.size() == size,
+                "There are %s lists of records for %s ranks",
+                recordsByRank.size(),
+                size);
+        long number = nextRound++;
+        return new RoundOutput<>(
+                ranks().onEach(
+                                rank ->
+                                        rank.run(
+                                                number,
+                                                recordsByRank.get(rank.rank()),
+                                                window,
+                                                inputType,
+                                                outputType)));
+    }
+
+    /** Returns each rank's value of a group state, or null where it has none. */
+    public <S> List<@Nullable S> groupState(ValueStateDescriptor<S> descriptor) throws Exception {
+        return values(HarnessRank::groupState, descriptor);
+    }
+
+    /** Returns each rank's value of a rank state, or null where it has none. */
+    public <S> List<@Nullable S> rankState(ValueStateDescriptor<S> descriptor) throws Exception {
+        return values(HarnessRank::rankState, descriptor);
+    }
+
+    /** Serializes the state. Of the group state it keeps rank 0's, as all ranks' must be equal. */
+    public Checkpoint checkpoint() throws Exception {
+        return new Checkpoint(
+                nextRound,
+                ranks().onEach(rank -> rank.groupState().toBytes()).get(0),
+                ranks().onEach(rank -> rank.rankState().toBytes()),
+                ranks().onEach(rank -> rank.rankState().names()).stream()
+                        .flatMap(List::stream)
+                        .distinct()
+                        .toList());
+    }
+
+    /** Goes on from a checkpoint with new copies of the function, as after a failure. */
+    public void restore(Checkpoint checkpoint) throws Exception {
+        restore(checkpoint, checkpoint.rankStates.size());
+    }
+
+    /** As {@link #restore(Checkpoint)}, on another number of ranks. Rank state refuses that. */
+    public void restore(Checkpoint checkpoint, int newSize) throws Exception {
+        int oldSize = checkpoint.rankStates.size();
+        checkState(
+                checkSize(newSize) == oldSize || checkpoint.rankStateNames.isEmpty(),
+                "The rank state %s of %s ranks cannot be restored on %s",
+                checkpoint.rankStateNames,
+                oldSize,
+                newSize);
+        close();
+        size = newSize;
+        nextRound = checkpoint.nextRound;
+        start(
+                rank ->
+                        rank.restore(
+                                checkpoint.groupState,
+                                checkpoint.rankStates.get(rank.rank() % oldSize)));
+    }
+
+    /** Closes the functions, and ends the threads. */
+    @Override
+    public void close() throws Exception {
+        if (ranks != null) {
+            ranks.close();
+        }
+    }
+
+    private <S> List<@Nullable S> values(
+            Function<HarnessRank<IN, OUT>, Cells> kind, ValueStateDescriptor<S> descriptor)
+            throws Exception {
+        return ranks().onEach(rank -> rank.copyOfValue(kind.apply(rank), descriptor));
+    }
+
+    private RankThreads<HarnessRank<IN, OUT>> ranks() throws Exception {
+        RankThreads<HarnessRank<IN, OUT>> running = ranks == null ? start(rank -> {}) : ranks;
+        checkState(
+                !running.hasEnded(),
+                "The group has failed or was closed. Restore a checkpoint to go on.");
+        return running;
+    }
+
+    private RankThreads<HarnessRank<IN, OUT>> start(
+            ThrowingConsumer<HarnessRank<IN, OUT>, IOException> restore) throws Exception {
+        ClassLoader classLoader = Thread.currentThread().getContextClassLoader();
+        RankThreads<HarnessRank<IN, OUT>> started =
+                new RankThreads<>(
+                        size,
+                        options,
+                        world ->
+                                new HarnessRank<>(
+                                        InstantiationUtil.<Program<IN, OUT>>deserializeObject(
+                                                program, classLoader),
+                                        world,
+                                        options));
+        ranks = started;
+        int attempt = attempts++;
+        started.onEach(
+                rank -> {
+                    restore.accept(rank);
+                    rank.open(attempt);
+                    return true;
+                });
+        return started;
+    }
+
+    private static int checkSize(int size) {
+        checkArgument(size > 0, "The size must be positive, but is %s", size);
+        return size;
+    }
+
+    private static <F> F clean(F function) {
+        ClosureCleaner.clean(function, ExecutionConfig.ClosureCleanerLevel.RECURSIVE, true);
+        return function;
+    }
+}

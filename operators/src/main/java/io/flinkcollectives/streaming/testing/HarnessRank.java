@@ -1,0 +1,108 @@
+package io.flinkcollectives.streaming.testing;
+
+import io.flinkcollectives.internal.communicator.GroupCommunicator;
+import io.flinkcollectives.streaming.internal.program.Cells;
+import io.flinkcollectives.streaming.internal.program.Program;
+import io.flinkcollectives.streaming.internal.program.RankServices;
+import io.flinkcollectives.streaming.internal.program.Round;
+import io.flinkcollectives.streaming.internal.protocol.Delivery;
+import io.flinkcollectives.streaming.internal.records.Records;
+import io.flinkcollectives.streaming.internal.records.Store;
+import java.io.File;
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.List;
+import org.apache.flink.api.common.ExecutionConfig;
+import org.apache.flink.api.common.TaskInfoImpl;
+import org.apache.flink.api.common.functions.util.RuntimeUDFContext;
+import org.apache.flink.api.common.serialization.SerializerConfig;
+import org.apache.flink.api.common.state.ValueStateDescriptor;
+import org.apache.flink.api.common.typeinfo.TypeInformation;
+import org.apache.flink.api.common.typeutils.TypeSerializer;
+import org.apache.flink.configuration.ReadableConfig;
+import org.apache.flink.metrics.groups.UnregisteredMetricsGroup;
+import org.apache.flink.streaming.api.windowing.windows.TimeWindow;
+import org.jspecify.annotations.Nullable;
+
+/** One rank's copy of the program, and its state. It stands in for the Rank operator. */
+final class HarnessRank<IN, OUT> implements AutoCloseable {
+    private final Program<IN, OUT> program;
+    private final ExecutionConfig config = new ExecutionConfig();
+    private final ClassLoader classLoader = Thread.currentThread().getContextClassLoader();
+    private final RankServices services;
+
+    HarnessRank(Program<IN, OUT> program, GroupCommunicator world, ReadableConfig options) {
+        this.program = program;
+        config.configure(options, classLoader);
+        SerializerConfig serializers = config.getSerializerConfig();
+        this.services =
+                new RankServices(
+                        world,
+                        serializers,
+                        new Store(new File[] {new File(System.getProperty("java.io.tmpdir"))}),
+                        new Cells(serializers),
+                        new Cells(serializers),
+                        new Cells(serializers));
+    }
+
+    int rank() {
+        return services.communicator().rank();
+    }
+
+    Cells groupState() {
+        return services.groupState();
+    }
+
+    Cells rankState() {
+        return services.rankState();
+    }
+
+    /** A copy, since later rounds may change the value in place. */
+    <S> @Nullable S copyOfValue(Cells cells, ValueStateDescriptor<S> descriptor)
+            throws IOException {
+        S value = cells.get(descriptor).value();
+        descriptor.initializeSerializerUnlessSet(config);
+        return value == null ? null : descriptor.getSerializer().copy(value);
+    }
+
+    void restore(byte[] groupState, byte[] rankState) throws IOException {
+        groupState().restore(groupState, classLoader);
+        rankState().restore(rankState, classLoader);
+    }
+
+    void open(int attempt) throws Exception {
+        int size = services.communicator().size();
+        program.open(
+                new RuntimeUDFContext(
+                        new TaskInfoImpl("harness", size, rank(), size, attempt),
+                        classLoader,
+                        config,
+                        new HashMap<>(),
+                        new HashMap<>(),
+                        UnregisteredMetricsGroup.createOperatorMetricGroup()));
+        program.join(services);
+    }
+
+    RecordingEmitter<OUT> run(
+            long number,
+            List<IN> records,
+            @Nullable TimeWindow window,
+            TypeInformation<IN> inputType,
+            TypeInformation<OUT> outputType)
+            throws Exception {
+        TypeSerializer<IN> serializer = inputType.createSerializer(services.serializers());
+        Records<IN> copies = Records.of(records.stream().map(serializer::copy).toList());
+        List<Round<IN>> round = List.of(new Round<>(number, copies, Delivery.NO_STAMP, window));
+        RecordingEmitter<OUT> out = new RecordingEmitter<>(outputType, services.serializers());
+        while (!program.run(round, out, false)) {
+            // A loop has paused where a checkpoint could fall, and goes on.
+        }
+        return out;
+    }
+
+    @Override
+    public void close() throws Exception {
+        services.store().close();
+        program.close();
+    }
+}
