@@ -21,6 +21,11 @@
       <version>${project.version}</version>
     </dependency>
     <dependency>
+      <groupId>com.datadoghq</groupId>
+      <artifactId>sketches-java</artifactId>
+      <version>0.8.3</version>
+    </dependency>
+    <dependency>
       <groupId>org.apache.flink</groupId>
       <artifactId>flink-streaming-java</artifactId>
       <version>${flink.version}</version>
@@ -46,9 +51,22 @@
               <artifactSet>
                 <includes>
                   <include>io.flinkcollectives:*</include>
+                  <include>com.datadoghq:sketches-java</include>
                 </includes>
               </artifactSet>
+              <relocations>
+                <relocation>
+                  <pattern>com.datadoghq.sketch</pattern>
+                  <shadedPattern>io.flinkcollectives.internal.shaded.sketch</shadedPattern>
+                </relocation>
+              </relocations>
               <filters>
+                <filter>
+                  <artifact>com.datadoghq:sketches-java</artifact>
+                  <includes>
+                    <include>com/**</include>
+                  </includes>
+                </filter>
                 <filter>
                   <artifact>io.flinkcollectives:flink-collectives-connector</artifact>
                   <excludes>

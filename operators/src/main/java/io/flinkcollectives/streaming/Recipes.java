@@ -8,6 +8,7 @@ import io.flinkcollectives.streaming.internal.recipes.BatchSort;
 import io.flinkcollectives.streaming.internal.recipes.Counting;
 import io.flinkcollectives.streaming.internal.recipes.MeanAndVariance;
 import io.flinkcollectives.streaming.internal.recipes.Numbering;
+import io.flinkcollectives.streaming.internal.recipes.Quantiles;
 import io.flinkcollectives.streaming.internal.recipes.SampleSort;
 import io.flinkcollectives.streaming.internal.recipes.TopK;
 import java.io.Serializable;
@@ -136,6 +137,24 @@ public final class Recipes {
         return Collectives.on(input, rounds)
                 .reduce(new TopK<>(input.getType(), k, clean(input, order)), 0)
                 .name("topK");
+    }
+
+    /**
+     * Emits one array with the quantile for each probability, on rank 0, or NaNs without records.
+     * Each is within 0.1% of the value at index {@code floor(p * (count - 1))} of the sorted
+     * records. The minimum and the maximum are exact. A record that is not finite fails the job.
+     */
+    public static <N extends Number> SingleOutputStreamOperator<double[]> quantiles(
+            DataStream<N> input, double... probabilities) {
+        return quantiles(input, Rounds.endOfInput(), probabilities);
+    }
+
+    /** As {@link #quantiles(DataStream, double...)}, for each round. */
+    public static <N extends Number> SingleOutputStreamOperator<double[]> quantiles(
+            DataStream<N> input, Rounds<? super N> rounds, double... probabilities) {
+        return Collectives.on(input, rounds)
+                .reduce(new Quantiles<N>(probabilities), 0)
+                .name("quantiles");
     }
 
     /** Emits the count, mean and variance of all records, once, on rank 0. */
