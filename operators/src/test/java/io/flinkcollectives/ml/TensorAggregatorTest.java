@@ -1,0 +1,240 @@
+package io.flinkcollectives.ml;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.within;
+
+import io.flinkcollectives.CollectiveException;
+import io.flinkcollectives.CollectiveOptions;
+import io.flinkcollectives.LocalGroup;
+import io.flinkcollectives.streaming.CollectiveFunction;
+import io.flinkcollectives.streaming.testing.CollectiveHarness;
+import java.lang.management.ManagementFactory;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Random;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.flink.api.common.typeinfo.TypeInformation;
+import org.apache.flink.api.common.typeinfo.Types;
+import org.apache.flink.configuration.Configuration;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class TensorAggregatorTest {
+    private static final TypeInformation<float[]> FLOATS = TypeInformation.of(float[].class);
+    private static final int[] LENGTHS = {3, 0, 40, 700, 1, 90, 129, 128, 128, 17};
+
+    /** Small integers, so that every order of adding is exact. */
+    private static List<double[]> tensors(int rank) {
+        Random random = new Random(rank);
+        return Arrays.stream(LENGTHS)
+                .mapToObj(length -> random.ints(length, -50, 50).asDoubleStream().toArray())
+                .toList();
+    }
+
+    private static void assertWeightedSum(List<double[]> actual, double... weights) {
+        List<List<double[]>> byRank =
+                IntStream.range(0, weights.length).mapToObj(TensorAggregatorTest::tensors).toList();
+        for (int tensor = 0; tensor < LENGTHS.length; tensor++) {
+            double[] expected = new double[LENGTHS[tensor]];
+            for (int rank = 0; rank < weights.length; rank++) {
+                for (int i = 0; i < expected.length; i++) {
+                    expected[i] += weights[rank] * byRank.get(rank).get(tensor)[i];
+                }
+            }
+            assertThat(actual.get(tensor)).containsExactly(expected, within(1e-12));
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource({"AUTO, 1", "AUTO, 2048", "TCP, 2048", "TCP, 1000000"})
+    void sumsAndAveragesWhateverTheBuckets(CollectiveOptions.LinkMode link, long bucketBytes)
+            throws Exception {
+        LocalGroup.run(
+                3,
+                new Configuration().set(CollectiveOptions.LINK, link),
+                world -> {
+                    TensorAggregator<double[]> aggregator =
+                            TensorAggregator.ofDoubles().withBucketBytes(bucketBytes);
+                    List<double[]> tensors = tensors(world.rank());
+                    aggregator.sum(world, tensors);
+                    assertWeightedSum(tensors, 1, 1, 1);
+
+                    long examples = new long[] {1, 0, 3}[world.rank()];
+                    tensors = tensors(world.rank());
+                    if (examples == 0) {
+                        tensors.forEach(tensor -> Arrays.fill(tensor, Double.NaN));
+                    }
+                    assertThat(aggregator.average(world, tensors, examples)).isEqualTo(4);
+                    assertWeightedSum(tensors, 0.25, 0, 0.75);
+
+                    tensors = tensors(0);
+                    assertThat(aggregator.average(world, tensors, 0)).isZero();
+                    assertWeightedSum(tensors, 1);
+
+                    // Each rank has its own order, and leaves more or fewer tensors to finish.
+                    List<double[]> computed = tensors(world.rank());
+                    List<double[]> empty =
+                            computed.stream().map(tensor -> new double[tensor.length]).toList();
+                    Aggregation<double[]> aggregation =
+                            aggregator.startAverage(world, empty, examples);
+                    for (int i = 0; i < LENGTHS.length; i++) {
+                        int tensor = world.rank() == 1 ? LENGTHS.length - 1 - i : i;
+                        System.arraycopy(
+                                computed.get(tensor), 0, empty.get(tensor), 0, LENGTHS[tensor]);
+                        if (world.rank() < 2 || i < 4) {
+                            aggregation.ready(tensor);
+                        }
+                    }
+                    assertThat(aggregation.finish()).isEqualTo(4);
+                    assertWeightedSum(empty, 0.25, 0, 0.75);
+                });
+    }
+
+    @Test
+    void aReadyBucketStartsBeforeTheRestIsComputed() throws Exception {
+        LocalGroup.run(
+                2,
+                world -> {
+                    List<float[]> tensors = List.of(new float[] {1, 2}, new float[] {3, 4});
+                    Aggregation<float[]> aggregation =
+                            TensorAggregator.ofFloats().withBucketBytes(8).startSum(world, tensors);
+                    aggregation.ready(0);
+                    // Calls run in order, so the bucket has ended when the barrier has.
+                    world.barrier();
+                    assertThat(tensors).containsExactly(new float[] {2, 4}, new float[] {3, 4});
+                    aggregation.finish();
+                    assertThat(tensors.get(1)).containsExactly(6, 8);
+                });
+    }
+
+    @Test
+    void fusesSmallTensorsAroundALargeOne() {
+        List<float[]> tensors =
+                IntStream.range(0, 200)
+                        .mapToObj(i -> new float[i == 50 ? 100_000 : 5 * i])
+                        .toList();
+        assertThat(new BucketPlan<>(FloatPrecision.INSTANCE, tensors, 512 << 10, false).buckets)
+                .extracting(bucket -> bucket.members().length)
+                .containsExactly(1, 199);
+    }
+
+    @Test
+    void errorFeedbackDeliversWhatRoundingTookAlsoAfterARestore() throws Exception {
+        TensorAggregator<float[]> aggregator = TensorAggregator.ofFloats().withBfloat16("errors");
+        CollectiveFunction<float[], float[]> sums =
+                (records, context, out) -> {
+                    float[] gradient = records.iterator().next();
+                    aggregator.sum(context, List.of(gradient));
+                    out.collect(gradient);
+                };
+        // Without feedback, bfloat16 would send 1 every time.
+        List<List<float[]>> input =
+                List.of(
+                        List.of(new float[] {1 + 1f / 1024, 0}),
+                        List.of(new float[] {0, -1 - 1f / 1024}));
+        try (var harness = CollectiveHarness.process(2, sums, FLOATS, FLOATS)) {
+            float[] total = new float[2];
+            for (int round = 0; round < 16; round++) {
+                List<float[]> results = harness.round(input).all();
+                assertThat(results.get(1)).isEqualTo(results.get(0));
+                total[0] += results.get(0)[0];
+                total[1] += results.get(0)[1];
+                harness.restore(harness.checkpoint());
+            }
+            assertThat(total).containsExactly(16 + 1f / 64, -16 - 1f / 64);
+        }
+    }
+
+    @Test
+    void anOverflowDoesNotStayInTheErrorFeedback() {
+        double[] errors = new double[3];
+        double[] values = {1e300, Double.NaN, 1 + 3.0 / 256};
+        short[] wire = new short[3];
+        DoublePrecision.INSTANCE.compress(values, 1, errors, 0, wire, 0);
+        DoublePrecision.INSTANCE.expand(wire, 0, values);
+        assertThat(values).containsExactly(Double.POSITIVE_INFINITY, Double.NaN, 1 + 4.0 / 256);
+        assertThat(errors).containsExactly(0, 0, -1.0 / 256);
+    }
+
+    @Test
+    void warmCallsAllocateNothingThatGrowsWithTheModel() throws Exception {
+        TensorAggregator<float[]> exact = TensorAggregator.ofFloats();
+        TensorAggregator<float[]> rounded = exact.withBfloat16("errors");
+        SparseAggregator<float[]> sparse = SparseAggregator.ofFloats(1 << 20);
+        CollectiveFunction<Long, Long> allocatedBytes =
+                (records, context, out) -> {
+                    List<float[]> model =
+                            Stream.generate(() -> new float[10_000]).limit(100).toList();
+                    int[] indices = new Random(1).ints(1 << 18, 0, 1 << 20).toArray();
+                    float[] values = new float[indices.length];
+                    var threads =
+                            (com.sun.management.ThreadMXBean) ManagementFactory.getThreadMXBean();
+                    long before = threads.getCurrentThreadAllocatedBytes();
+                    exact.average(context, model, 1);
+                    rounded.average(context, model, 1);
+                    sparse.sum(context.communicator(), indices, values, 50_000);
+                    sparse.sum(context.communicator(), indices, values);
+                    out.collect(threads.getCurrentThreadAllocatedBytes() - before);
+                };
+        try (var harness =
+                CollectiveHarness.process(2, allocatedBytes, Types.LONG, Types.LONG)
+                        .withOptions(
+                                new Configuration()
+                                        .set(
+                                                CollectiveOptions.LINK,
+                                                CollectiveOptions.LinkMode.TCP))) {
+            assertThat(harness.round(List.of(List.of(), List.of())).all())
+                    .allMatch(cold -> cold > 15_000_000);
+            // What is left is a few KiB for each collective call, whatever its length.
+            assertThat(harness.round(List.of(List.of(), List.of())).all())
+                    .allMatch(warm -> warm < 250_000);
+        }
+    }
+
+    @Test
+    void refusesRanksWhoseTensorsDifferThoughTheirTotalIsEqual() {
+        assertThatThrownBy(
+                        () ->
+                                LocalGroup.run(
+                                        2,
+                                        world ->
+                                                TensorAggregator.ofFloats()
+                                                        .sum(
+                                                                world,
+                                                                List.of(
+                                                                        new float[1 + world.rank()],
+                                                                        new float
+                                                                                [2
+                                                                                        - world
+                                                                                                .rank()]))))
+                .isInstanceOf(CollectiveException.class)
+                .hasMessageContaining("disagree on the tensors' lengths");
+    }
+
+    @Test
+    void refusesMisuse() throws Exception {
+        LocalGroup.run(
+                1,
+                world -> {
+                    TensorAggregator<float[]> aggregator = TensorAggregator.ofFloats();
+                    List<float[]> tensors = List.of(new float[1]);
+                    assertThatThrownBy(() -> aggregator.withBucketBytes(0))
+                            .hasMessageContaining("bucket");
+                    assertThatThrownBy(() -> aggregator.average(world, tensors, -1))
+                            .hasMessageContaining("negative");
+                    assertThatThrownBy(() -> aggregator.withBfloat16("errors").sum(world, tensors))
+                            .hasMessageContaining("RoundContext");
+                    Aggregation<float[]> aggregation = aggregator.startSum(world, tensors);
+                    assertThatThrownBy(() -> aggregator.sum(world, tensors))
+                            .hasMessageContaining("last aggregation");
+                    aggregation.ready(0);
+                    assertThatThrownBy(() -> aggregation.ready(0))
+                            .hasMessageContaining("ready already");
+                    aggregation.finish();
+                    assertThatThrownBy(aggregation::finish).hasMessageContaining("has finished");
+                });
+    }
+}
