@@ -23,7 +23,7 @@ record CountingLoop(Shared<Probe> probe, int steps)
     }
 
     static double term(long record, int step) {
-        return Math.sin((double) record * step) * Math.pow(10, record % 17);
+        return Math.sin((double) record * step) * Math.pow(10, (double) (record % 17));
     }
 
     @Override

@@ -35,7 +35,7 @@ enum RoundKind {
     }
 
     private static boolean isMarker(long value) {
-        return Long.remainderUnsigned(value * 0x9E3779B97F4A7C15L >>> 20, 3) == 0;
+        return Long.remainderUnsigned((value * 0x9E3779B97F4A7C15L) >>> 20, 3) == 0;
     }
 
     <T> Rounds<? super T> rounds(Kit<T> kit) {

@@ -42,7 +42,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 /** Savepoints with rounds pending, of jobs that run without checkpointing. */
 class SavepointITCase {
     @RegisterExtension
-    static final TestCluster CLUSTER = new TestCluster(2, 3, "taskmanager.load-balance.mode=TASKS");
+    static final TestCluster CLUSTER = new TestCluster(2, 3, TestCluster.SPREAD_TASKS);
 
     private static final long[] LENGTHS = {300, 90, 200, 150, 10};
 

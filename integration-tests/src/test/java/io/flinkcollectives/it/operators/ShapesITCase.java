@@ -40,7 +40,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** Collectives among Flink's other operators, and among each other. */
 class ShapesITCase {
     @RegisterExtension
-    static final TestCluster CLUSTER = new TestCluster(2, 3, "taskmanager.load-balance.mode=TASKS");
+    static final TestCluster CLUSTER = new TestCluster(2, 3, TestCluster.SPREAD_TASKS);
 
     private static final long COUNT = 60_000;
     private static final long SUM = COUNT * (COUNT + 1) / 2;

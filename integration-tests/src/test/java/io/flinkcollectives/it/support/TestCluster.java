@@ -2,12 +2,14 @@ package io.flinkcollectives.it.support;
 
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.StreamSupport;
 import org.apache.flink.api.common.JobID;
 import org.apache.flink.api.common.JobStatus;
 import org.apache.flink.configuration.Configuration;
+import org.apache.flink.configuration.TaskManagerOptions;
 import org.apache.flink.core.execution.SavepointFormatType;
 import org.apache.flink.runtime.execution.ExecutionState;
 import org.apache.flink.runtime.executiongraph.AccessExecutionGraph;
@@ -24,6 +26,14 @@ import org.junit.jupiter.api.extension.ExtensionContext;
 
 /** A MiniCluster on loopback. As a static JUnit extension, it lives as long as its test class. */
 public final class TestCluster implements AutoCloseable, AfterAllCallback {
+    /** The placement most likely to part an Intake from its Rank. Flink has TASKS from 2.2 on. */
+    public static final String SPREAD_TASKS =
+            "taskmanager.load-balance.mode="
+                    + (Arrays.toString(TaskManagerOptions.TaskManagerLoadBalanceMode.values())
+                                    .contains("TASKS")
+                            ? "TASKS"
+                            : "SLOTS");
+
     private final Configuration configuration;
     private final int taskManagers;
     private final int slots;
