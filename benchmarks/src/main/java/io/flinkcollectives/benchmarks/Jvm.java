@@ -1,0 +1,23 @@
+package io.flinkcollectives.benchmarks;
+
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Starts Java processes with this one's class path. */
+public final class Jvm {
+    private Jvm() {}
+
+    public static String tool(String name) {
+        return Path.of(System.getProperty("java.home"), "bin", name).toString();
+    }
+
+    public static List<String> command(List<String> options, Class<?> main) {
+        List<String> command =
+                new ArrayList<>(
+                        List.of(tool("java"), "-Dorg.slf4j.simpleLogger.defaultLogLevel=error"));
+        command.addAll(options);
+        command.addAll(List.of("-cp", System.getProperty("java.class.path"), main.getName()));
+        return command;
+    }
+}

@@ -1,0 +1,103 @@
+package io.flinkcollectives.benchmarks;
+
+import io.flinkcollectives.benchmarks.calls.CollectiveBench;
+import io.flinkcollectives.benchmarks.calls.ConductorBench;
+import io.flinkcollectives.benchmarks.calls.MlBench;
+import io.flinkcollectives.benchmarks.calls.TypeBench;
+import io.flinkcollectives.benchmarks.calls.VariantBench;
+import io.flinkcollectives.benchmarks.jobs.IterateBench;
+import io.flinkcollectives.benchmarks.jobs.JobBench;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
+
+/** What can be timed. */
+enum Suite {
+    MPI,
+    CROWDED,
+    SHUFFLE,
+    OPERATORS,
+    PROCESSES,
+    ITERATE,
+    TYPES,
+    VARIANTS,
+    ML,
+    CONDUCTOR;
+
+    private static final String OPERATIONS = "allreduce,allgather,alltoall,scan,broadcast";
+
+    List<Timing> run(int passes, boolean quick) throws IOException, InterruptedException {
+        return switch (this) {
+            case MPI ->
+                    againstNativePeers(
+                            passes,
+                            List.of(2),
+                            quick ? "allreduce" : OPERATIONS,
+                            quick
+                                    ? "8,8192,1048576,33554432"
+                                    : "8,8192,100000,1048576,6000000,33554432");
+            case CROWDED ->
+                    againstNativePeers(
+                            passes, List.of(4, 8), "allreduce", "8,8192,1048576,33554432");
+            case SHUFFLE, OPERATORS, PROCESSES -> java(JobBench.class, name(), passes);
+            case ITERATE -> java(IterateBench.class, passes);
+            case TYPES -> java(TypeBench.class, passes);
+            case VARIANTS -> java(VariantBench.class, passes);
+            case ML -> java(MlBench.class, passes);
+            case CONDUCTOR -> java(ConductorBench.class, passes);
+        };
+    }
+
+    private static List<Timing> againstNativePeers(
+            int passes, List<Integer> rankCounts, String operations, String sizes)
+            throws IOException, InterruptedException {
+        List<Timing> timings = new ArrayList<>();
+        for (int pass = 0; pass < passes; pass++) {
+            for (int ranks : rankCounts) {
+                for (String link : List.of("memory", "tcp")) {
+                    timings.addAll(java(CollectiveBench.class, link, ranks, operations, sizes));
+                }
+                List<String> rows =
+                        lines(
+                                List.of(
+                                        System.getProperty("peers"),
+                                        String.valueOf(ranks),
+                                        operations,
+                                        sizes));
+                for (String row : rows.subList(1, rows.size())) {
+                    String[] fields = row.split(",", -1);
+                    timings.add(
+                            CollectiveBench.timing(
+                                    fields[0],
+                                    fields[1],
+                                    fields[2],
+                                    ranks,
+                                    Long.parseLong(fields[4]),
+                                    Double.parseDouble(fields[5])));
+                }
+            }
+        }
+        return timings;
+    }
+
+    private static List<Timing> java(Class<?> main, Object... arguments)
+            throws IOException, InterruptedException {
+        List<String> command = Jvm.command(List.of("-Xms6g", "-Xmx6g"), main);
+        Arrays.stream(arguments).map(String::valueOf).forEach(command::add);
+        return lines(command).stream().map(Timing::parse).flatMap(Optional::stream).toList();
+    }
+
+    private static List<String> lines(List<String> command)
+            throws IOException, InterruptedException {
+        Process process =
+                new ProcessBuilder(command).redirectError(ProcessBuilder.Redirect.INHERIT).start();
+        List<String> lines = process.inputReader().lines().toList();
+        if (process.waitFor() != 0) {
+            throw new IOException(
+                    "A benchmark process failed with exit code " + process.exitValue());
+        }
+        return lines;
+    }
+}

@@ -1,0 +1,34 @@
+package io.flinkcollectives.benchmarks;
+
+import java.util.Optional;
+
+/**
+ * One measurement. A cell's contenders do the same work, and {@link #OURS} is one of them.
+ *
+ * @param group the row of the target table that the cell belongs to
+ */
+public record Timing(String group, String cell, String contender, double micros) {
+    public static final String OURS = "ours";
+
+    private static final String PREFIX = "timing\t";
+
+    /** Hands this timing to the parent process. */
+    public void print() {
+        System.out.println(
+                PREFIX + String.join("\t", group, cell, contender, String.valueOf(micros)));
+    }
+
+    static Optional<Timing> parse(String line) {
+        String[] fields = line.split("\t", -1);
+        return line.startsWith(PREFIX)
+                ? Optional.of(
+                        new Timing(fields[1], fields[2], fields[3], Double.parseDouble(fields[4])))
+                : Optional.empty();
+    }
+
+    public static String size(long bytes) {
+        return bytes % (1 << 20) == 0
+                ? (bytes >> 20) + " MiB"
+                : bytes % 1024 == 0 ? (bytes >> 10) + " KiB" : bytes + " B";
+    }
+}

@@ -1,0 +1,118 @@
+package io.flinkcollectives.benchmarks.calls;
+
+import io.flinkcollectives.benchmarks.Timing;
+import io.flinkcollectives.internal.group.Control;
+import io.flinkcollectives.internal.net.Address;
+import io.flinkcollectives.internal.net.Secret;
+import io.flinkcollectives.streaming.internal.protocol.Cue;
+import io.flinkcollectives.streaming.internal.protocol.Note;
+import io.flinkcollectives.streaming.internal.protocol.Origin;
+import io.flinkcollectives.streaming.internal.protocol.RoundRule;
+import io.flinkcollectives.streaming.internal.protocol.Talk;
+import io.flinkcollectives.streaming.internal.score.Score;
+import java.io.IOException;
+import java.util.List;
+import java.util.Set;
+import java.util.UUID;
+import java.util.stream.IntStream;
+import org.apache.flink.util.function.ThrowingRunnable;
+
+/**
+ * The processor time that one Conductor spends on a round, with messages encoded and decoded but no
+ * sockets. No machine here runs 1,000 subtasks, so this drives its state machine directly.
+ */
+public final class ConductorBench implements Score.Effects {
+    /** The Conductor decides once for all the events that have queued up. */
+    private static final int EVENTS_PER_DECISION = 100;
+
+    private final int ranks;
+    private final Score score =
+            new Score(
+                    List.of(new RoundRule(RoundRule.Type.COUNT, 1, 0, 0)),
+                    Set.of(),
+                    60_000,
+                    600_000,
+                    this);
+    private long rounds;
+    private int unacknowledged = 1;
+    private int events;
+
+    private ConductorBench(int ranks) {
+        this.ranks = ranks;
+    }
+
+    public static void main(String[] arguments) throws IOException {
+        for (int pass = 0; pass < Integer.parseInt(arguments[0]); pass++) {
+            for (int recordsPerReport : new int[] {1, 1_000}) {
+                String cell = "1,000 ranks, " + recordsPerReport + " ready at a time";
+                new Timing(
+                                "The Conductor's time for a round",
+                                cell,
+                                Timing.OURS,
+                                new ConductorBench(1_000).microsPerRound(recordsPerReport))
+                        .print();
+                new Timing(
+                                "The Conductor's time for a round",
+                                cell,
+                                "10 ranks",
+                                new ConductorBench(10).microsPerRound(recordsPerReport))
+                        .print();
+            }
+        }
+    }
+
+    private double microsPerRound(int recordsPerReport) throws IOException {
+        score.formed(ranks, ranks);
+        Address nowhere = new Address("", 0, new UUID(0, 0), new UUID(0, 0));
+        List<Origin> intakes =
+                IntStream.range(0, ranks).mapToObj(index -> new Origin(0, index, ranks)).toList();
+        intakes.forEach(
+                intake -> score.introduce(new Note.Introduction(intake, nowhere, Secret.random())));
+        byte[] acknowledgement = Control.CODEC.encode(new Control.Report(0, 0, false));
+        long start = System.nanoTime();
+        for (long report = 1; System.nanoTime() - start < 2e9; report++) {
+            byte[] progress =
+                    Talk.CODEC.encode(
+                            new Talk.Progress(
+                                    report,
+                                    0,
+                                    report * recordsPerReport,
+                                    report * recordsPerReport,
+                                    Talk.Lead.FREE));
+            for (Origin intake : intakes) {
+                score.progress(intake, (Talk.Progress) Talk.CODEC.decode(progress));
+                countEvent();
+            }
+            for (score.decide(0); unacknowledged > 0; unacknowledged--, score.decide(0)) {
+                for (int rank = 0; rank < ranks; rank++) {
+                    score.report(
+                            rank,
+                            0,
+                            0,
+                            ((Control.Report) Control.CODEC.decode(acknowledgement)).flag(),
+                            0);
+                    countEvent();
+                }
+            }
+        }
+        return (System.nanoTime() - start) / 1e3 / rounds;
+    }
+
+    private void countEvent() {
+        if (++events % EVENTS_PER_DECISION == 0) {
+            score.decide(0);
+        }
+    }
+
+    @Override
+    public void cue(Cue.Run cue) {
+        ThrowingRunnable.unchecked(() -> Cue.CODEC.encode(cue)).run();
+        rounds += cue.rounds();
+        unacknowledged++;
+    }
+
+    @Override
+    public void grant(Origin intake, Talk.Grant grant) {
+        ThrowingRunnable.unchecked(() -> Talk.CODEC.encode(grant)).run();
+    }
+}

@@ -1,0 +1,71 @@
+package io.flinkcollectives.benchmarks.calls;
+
+import io.flinkcollectives.Buffer;
+import io.flinkcollectives.CollectiveOptions;
+import io.flinkcollectives.Communicator;
+import io.flinkcollectives.Ops;
+import io.flinkcollectives.benchmarks.Timing;
+import java.util.Arrays;
+import org.apache.flink.configuration.Configuration;
+
+/**
+ * Each call starts from a freshly written send buffer and a barrier, neither of them timed. The
+ * figure is the slowest rank's median, after a warm-up.
+ */
+final class Stopwatch {
+    private static final int MAX_CALLS = 20_000;
+    private static final int MIN_CALLS = 7;
+    private static final long NANOS_PER_CELL = 500_000_000;
+
+    private Stopwatch() {}
+
+    static Configuration link(String link) {
+        return new Configuration()
+                .set(
+                        CollectiveOptions.LINK,
+                        link.equals("tcp")
+                                ? CollectiveOptions.LinkMode.TCP
+                                : CollectiveOptions.LinkMode.AUTO);
+    }
+
+    static double micros(Communicator world, Runnable refill, Runnable call) {
+        // The JIT compiler needs time, not a count, and shares the cores with the ranks.
+        long start = System.nanoTime();
+        do {
+            median(world, refill, call);
+        } while (world.allReduce(System.nanoTime() - start, Ops.min()) < NANOS_PER_CELL);
+        return world.allReduce(median(world, refill, call), Ops.max());
+    }
+
+    /** Times a call and, on the first rank, prints that. */
+    static void report(
+            Communicator world,
+            String group,
+            String cell,
+            String contender,
+            Runnable refill,
+            Runnable call) {
+        double micros = micros(world, refill, call);
+        if (world.rank() == 0) {
+            new Timing(group, cell, contender, micros).print();
+        }
+    }
+
+    private static double median(Communicator world, Runnable refill, Runnable call) {
+        long[] nanos = new long[MAX_CALLS];
+        int calls = 0;
+        long begin = System.nanoTime();
+        for (boolean[] goOn = {true}; goOn[0]; world.broadcast(Buffer.of(goOn), 0)) {
+            refill.run();
+            world.barrier();
+            long start = System.nanoTime();
+            call.run();
+            nanos[calls++] = System.nanoTime() - start;
+            goOn[0] =
+                    calls < MIN_CALLS
+                            || (calls < MAX_CALLS && System.nanoTime() - begin < NANOS_PER_CELL);
+        }
+        Arrays.sort(nanos, 0, calls);
+        return nanos[calls / 2] / 1e3;
+    }
+}

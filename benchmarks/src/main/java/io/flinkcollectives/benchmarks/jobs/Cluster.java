@@ -1,0 +1,134 @@
+package io.flinkcollectives.benchmarks.jobs;
+
+import io.flinkcollectives.benchmarks.Jvm;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
+import java.util.Map;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.configuration.ConfigurationUtils;
+import org.apache.flink.configuration.CoreOptions;
+import org.apache.flink.configuration.DeploymentOptions;
+import org.apache.flink.configuration.JobManagerOptions;
+import org.apache.flink.configuration.MemorySize;
+import org.apache.flink.configuration.PipelineOptions;
+import org.apache.flink.configuration.RestOptions;
+import org.apache.flink.configuration.TaskManagerOptions;
+import org.apache.flink.runtime.clusterframework.TaskExecutorProcessSpec;
+import org.apache.flink.runtime.clusterframework.TaskExecutorProcessUtils;
+import org.apache.flink.runtime.entrypoint.StandaloneSessionClusterEntrypoint;
+import org.apache.flink.runtime.minicluster.MiniCluster;
+import org.apache.flink.runtime.minicluster.MiniClusterConfiguration;
+import org.apache.flink.runtime.taskexecutor.TaskManagerRunner;
+import org.apache.flink.runtime.util.config.memory.ProcessMemoryUtils;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.apache.flink.util.IOUtils;
+
+/** Two slots on loopback: in this JVM, or in two TaskManager processes. */
+final class Cluster implements AutoCloseable {
+    private final Configuration configuration =
+            Configuration.fromMap(
+                    Map.of(
+                            "jobmanager.rpc.address",
+                            "localhost",
+                            "jobmanager.bind-host",
+                            "localhost",
+                            "rest.address",
+                            "localhost",
+                            "rest.bind-address",
+                            "localhost",
+                            "taskmanager.host",
+                            "localhost",
+                            "taskmanager.bind-host",
+                            "localhost",
+                            "taskmanager.memory.network.min",
+                            "256m",
+                            "taskmanager.memory.network.max",
+                            "256m",
+                            "restart-strategy.type",
+                            "none"));
+    private final Deque<AutoCloseable> parts = new ArrayDeque<>();
+    private final int restPort;
+
+    Cluster(boolean processes) throws Exception {
+        if (processes) {
+            restPort = freePort();
+            startProcesses();
+        } else {
+            MiniCluster cluster =
+                    new MiniCluster(
+                            new MiniClusterConfiguration.Builder()
+                                    .setConfiguration(configuration)
+                                    .withRandomPorts()
+                                    .setNumSlotsPerTaskManager(2)
+                                    .build());
+            parts.push(cluster);
+            cluster.start();
+            restPort = cluster.getRestAddress().get().getPort();
+        }
+    }
+
+    private static int freePort() throws IOException {
+        try (ServerSocket socket = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+            return socket.getLocalPort();
+        }
+    }
+
+    private void startProcesses() throws Exception {
+        Configuration cluster = new Configuration(configuration);
+        cluster.set(RestOptions.PORT, restPort)
+                .set(JobManagerOptions.PORT, freePort())
+                .set(TaskManagerOptions.TOTAL_PROCESS_MEMORY, MemorySize.parse("5g"))
+                .set(TaskManagerOptions.MANAGED_MEMORY_SIZE, MemorySize.ZERO)
+                .set(JobManagerOptions.TOTAL_PROCESS_MEMORY, MemorySize.parse("1600m"));
+        Path folder = Files.createTempDirectory("collectives-cluster");
+        parts.push(() -> org.apache.flink.util.FileUtils.deleteDirectory(folder.toFile()));
+        cluster.set(CoreOptions.TMP_DIRS, folder.toString());
+        Files.write(
+                folder.resolve("config.yaml"),
+                ConfigurationUtils.convertConfigToWritableLines(cluster, true));
+        TaskExecutorProcessSpec memory = TaskExecutorProcessUtils.processSpecFromConfig(cluster);
+        start("-Xmx1g", StandaloneSessionClusterEntrypoint.class, folder, "");
+        for (int i = 0; i < 2; i++) {
+            start(
+                    ProcessMemoryUtils.generateJvmParametersStr(memory),
+                    TaskManagerRunner.class,
+                    folder,
+                    TaskExecutorProcessUtils.generateDynamicConfigsStr(memory));
+        }
+    }
+
+    private void start(String options, Class<?> main, Path folder, String arguments)
+            throws IOException {
+        List<String> command = Jvm.command(List.of(options.split(" ")), main);
+        command.addAll(List.of("--configDir", folder.toString()));
+        command.addAll(List.of(arguments.split(" ")));
+        Process process =
+                new ProcessBuilder(command)
+                        .redirectOutput(ProcessBuilder.Redirect.DISCARD)
+                        .redirectError(ProcessBuilder.Redirect.INHERIT)
+                        .start();
+        parts.push(() -> process.destroyForcibly().waitFor());
+    }
+
+    StreamExecutionEnvironment environment() {
+        Configuration job =
+                new Configuration(configuration)
+                        .set(DeploymentOptions.TARGET, "remote")
+                        .set(DeploymentOptions.ATTACHED, true)
+                        .set(RestOptions.PORT, restPort)
+                        .set(CoreOptions.DEFAULT_PARALLELISM, 2)
+                        .set(PipelineOptions.OBJECT_REUSE, true);
+        return new StreamExecutionEnvironment(job);
+    }
+
+    @Override
+    public void close() throws Exception {
+        IOUtils.closeAll(parts);
+    }
+}

@@ -1,0 +1,148 @@
+package io.flinkcollectives.benchmarks.jobs;
+
+import io.flinkcollectives.streaming.Recipes;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.PriorityQueue;
+import org.apache.flink.api.common.functions.MapFunction;
+import org.apache.flink.api.common.functions.OpenContext;
+import org.apache.flink.api.common.functions.ReduceFunction;
+import org.apache.flink.api.common.functions.RichMapFunction;
+import org.apache.flink.api.common.typeinfo.PrimitiveArrayTypeInfo;
+import org.apache.flink.api.common.typeinfo.TypeInformation;
+import org.apache.flink.api.common.typeinfo.Types;
+import org.apache.flink.api.common.typeutils.TypeSerializer;
+import org.apache.flink.api.java.tuple.Tuple2;
+import org.apache.flink.streaming.api.datastream.DataStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The best jobs that we could write without this library. Most promise less: no rounds, no order.
+ */
+final class PlainJobs {
+    private PlainJobs() {}
+
+    static <T> DataStream<T> allToAll(DataStream<T> input, Payload<T> payload) {
+        return input.partitionCustom(payload::destination, record -> record);
+    }
+
+    /** One subtask keeps the running total, in order of arrival, and sends each prefix back. */
+    static <T> DataStream<Tuple2<Integer, T>> scan(DataStream<T> input, Payload<T> payload) {
+        TypeInformation<Tuple2<Integer, T>> tagged = Types.TUPLE(Types.INT, input.getType());
+        return input.map(new WithSubtask<>(), tagged)
+                .map(new RunningTotal<>(payload.sum()), tagged)
+                .setParallelism(1)
+                .partitionCustom((subtask, size) -> subtask, pair -> pair.f0);
+    }
+
+    /** A dense index needs one subtask that sees every record. */
+    static <T> DataStream<Tuple2<T, Long>> zipWithIndex(DataStream<T> input) {
+        long[] next = {0};
+        return input.map(
+                        record -> Tuple2.of(record, next[0]++),
+                        Types.<Tuple2<T, Long>>TUPLE(input.getType(), Types.LONG))
+                .setParallelism(1);
+    }
+
+    /** Without knowing the keys' range, one subtask sorts, on the heap. */
+    static <T> DataStream<T> sort(DataStream<T> input, Recipes.Order<T> order) {
+        return AtTheEnd.fold(
+                input,
+                1,
+                input.getType(),
+                ArrayList<T>::new,
+                List::add,
+                (records, out) -> {
+                    records.sort(order);
+                    records.forEach(out::collect);
+                });
+    }
+
+    static <T> DataStream<T> topK(DataStream<T> input, int k, Recipes.Order<T> order) {
+        TypeSerializer<T> serializer =
+                input.getType().createSerializer(input.getExecutionConfig().getSerializerConfig());
+        DataStream<T> best = input;
+        for (int parallelism : new int[] {input.getParallelism(), 1}) {
+            best =
+                    AtTheEnd.fold(
+                            best,
+                            parallelism,
+                            input.getType(),
+                            () -> new PriorityQueue<T>(order),
+                            (heap, record) -> {
+                                if (heap.size() < k || order.compare(record, heap.element()) > 0) {
+                                    heap.add(serializer.copy(record));
+                                    if (heap.size() > k) {
+                                        heap.remove();
+                                    }
+                                }
+                            },
+                            (heap, out) -> heap.forEach(out::collect));
+        }
+        return best;
+    }
+
+    /** Each subtask keeps count, mean and squared deviations, and one merges them. */
+    static DataStream<double[]> meanAndVariance(DataStream<Long> input) {
+        TypeInformation<double[]> type = PrimitiveArrayTypeInfo.DOUBLE_PRIMITIVE_ARRAY_TYPE_INFO;
+        DataStream<double[]> partials =
+                AtTheEnd.fold(
+                        input,
+                        input.getParallelism(),
+                        type,
+                        () -> new double[3],
+                        (moments, value) -> merge(moments, 1, (double) value, 0),
+                        (moments, out) -> out.collect(moments));
+        return AtTheEnd.fold(
+                partials,
+                1,
+                type,
+                () -> new double[3],
+                (moments, other) -> merge(moments, other[0], other[1], other[2]),
+                (moments, out) -> out.collect(moments));
+    }
+
+    private static void merge(double[] moments, double count, double mean, double squares) {
+        double delta = mean - moments[1];
+        double share = count / (moments[0] + count);
+        moments[2] += squares + delta * delta * moments[0] * share;
+        moments[1] += delta * share;
+        moments[0] += count;
+    }
+
+    private static final class WithSubtask<T> extends RichMapFunction<T, Tuple2<Integer, T>> {
+        private static final long serialVersionUID = 1L;
+
+        private final Tuple2<Integer, T> pair = new Tuple2<>();
+
+        @Override
+        public void open(OpenContext context) {
+            pair.f0 = getRuntimeContext().getTaskInfo().getIndexOfThisSubtask();
+        }
+
+        @Override
+        public Tuple2<Integer, T> map(T record) {
+            pair.f1 = record;
+            return pair;
+        }
+    }
+
+    private static final class RunningTotal<T>
+            implements MapFunction<Tuple2<Integer, T>, Tuple2<Integer, T>> {
+        private static final long serialVersionUID = 1L;
+
+        private final ReduceFunction<T> sum;
+        private transient @Nullable T total;
+
+        RunningTotal(ReduceFunction<T> sum) {
+            this.sum = sum;
+        }
+
+        @Override
+        public Tuple2<Integer, T> map(Tuple2<Integer, T> pair) throws Exception {
+            total = total == null ? pair.f1 : sum.reduce(total, pair.f1);
+            pair.f1 = total;
+            return pair;
+        }
+    }
+}
