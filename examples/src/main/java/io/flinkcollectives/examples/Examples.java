@@ -3,7 +3,9 @@ package io.flinkcollectives.examples;
 import io.flinkcollectives.examples.heat.Heat;
 import io.flinkcollectives.examples.kmeans.KMeans;
 import io.flinkcollectives.examples.movingaverage.MovingAverage;
+import io.flinkcollectives.examples.sgd.Online;
 import io.flinkcollectives.examples.sgd.ParameterServer;
+import io.flinkcollectives.examples.sort.Sort;
 import io.flinkcollectives.examples.support.ExampleException;
 import io.flinkcollectives.examples.train.Train;
 import org.slf4j.LoggerFactory;
@@ -16,13 +18,16 @@ import picocli.CommandLine.ScopeType;
 /** The jar's main class. Its first argument names the example. */
 @Command(
         name = "examples/run",
+        usageHelpWidth = 100,
         synopsisSubcommandLabel = "EXAMPLE",
         commandListHeading = "Examples:%n",
         subcommands = {
             Train.class,
+            Online.class,
             KMeans.class,
             ParameterServer.class,
             Heat.class,
+            Sort.class,
             MovingAverage.class
         })
 public final class Examples {

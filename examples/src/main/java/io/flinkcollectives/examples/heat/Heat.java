@@ -3,6 +3,7 @@ package io.flinkcollectives.examples.heat;
 import io.flinkcollectives.Topology;
 import io.flinkcollectives.examples.support.Charts;
 import io.flinkcollectives.examples.support.Example;
+import io.flinkcollectives.examples.support.PictureFile;
 import io.flinkcollectives.examples.support.Positive;
 import io.flinkcollectives.streaming.Collectives;
 import io.flinkcollectives.streaming.Rounds;
@@ -41,7 +42,11 @@ public final class Heat extends Example {
             description = "The number of time steps.")
     private int steps = 300;
 
-    @Option(names = "--plot", paramLabel = "FILE", description = "The PNG file to write.")
+    @Option(
+            names = "--plot",
+            converter = PictureFile.class,
+            paramLabel = "FILE",
+            description = "The PNG file to write.")
     private File plot = new File("heat.png");
 
     @Override

@@ -2,6 +2,7 @@ package io.flinkcollectives.examples.train;
 
 import io.flinkcollectives.examples.support.Charts;
 import io.flinkcollectives.examples.support.Example;
+import io.flinkcollectives.examples.support.PictureFile;
 import io.flinkcollectives.examples.support.Positive;
 import io.flinkcollectives.streaming.Collectives;
 import io.flinkcollectives.streaming.Rounds;
@@ -54,6 +55,7 @@ public final class Train extends Example {
 
     @Option(
             names = "--plot",
+            converter = PictureFile.class,
             paramLabel = "FILE",
             description = "Draws the loss curve as a PNG file.")
     private @Nullable File plot;
