@@ -50,6 +50,11 @@ public record Call<A>(
         return requireNonNull(op);
     }
 
+    /** Returns how many of this rank's sources, from the first, go into its result. */
+    public int inputs() {
+        return kind.isScan() ? team.rank() + (kind == Kind.SCAN ? 1 : 0) : route.sources().length;
+    }
+
     public int width() {
         return op == null ? 1 : op.width();
     }

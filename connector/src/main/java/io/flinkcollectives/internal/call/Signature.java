@@ -36,6 +36,10 @@ public record Signature(Kind kind, char type, int op, int root, int count, int d
         return new Signature(kind, NO_TYPE, 0, -1 - index, PAIRWISE, 0);
     }
 
+    public Signature withCount(int known) {
+        return new Signature(kind, type, op, root, known, detail);
+    }
+
     public boolean matches(Signature other) {
         if (kind != other.kind) {
             return false;

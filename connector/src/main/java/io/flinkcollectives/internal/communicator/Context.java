@@ -9,6 +9,8 @@ import io.flinkcollectives.internal.call.Signature;
 import io.flinkcollectives.internal.call.Team;
 import io.flinkcollectives.internal.element.Tiles;
 import io.flinkcollectives.internal.memory.Attendee;
+import io.flinkcollectives.internal.memory.Board;
+import io.flinkcollectives.internal.memory.Meeting;
 import io.flinkcollectives.internal.memory.SharedCall;
 import io.flinkcollectives.internal.schedule.Facts;
 import io.flinkcollectives.internal.schedule.Planner;
@@ -26,8 +28,9 @@ final class Context {
     private final long id;
     private final int ticket;
     private final Lane lane;
+
     private final boolean meets;
-    private @Nullable Attendee attendee;
+    private @Nullable Place place;
     private long calls;
 
     Context(Participant participant, Team team, long id, int ticket) {
@@ -113,7 +116,30 @@ final class Context {
         CallId callId = next(signature);
         lane.run(
                 callId,
-                () -> attendee().attend(callId, offer, neighbors, () -> work.accept(attendee())));
+                () ->
+                        place().attendee
+                                .attend(
+                                        callId,
+                                        offer,
+                                        neighbors,
+                                        () -> work.accept(place().attendee)));
+    }
+
+    /** This rank's two ways into the meeting of a team that shares memory. */
+    private record Place(Attendee attendee, Board board) {}
+
+    /**
+     * Joins at the first call, since a derived communicator may exist on only some of its ranks.
+     */
+    private Place place() {
+        if (place == null) {
+            Meeting meeting = participant.meeting(id, team.total());
+            place =
+                    new Place(
+                            new Attendee(meeting, team, lane.waiter(), lane.memorySpins()),
+                            new Board(meeting, team, lane.waiter(), lane.memorySpins()));
+        }
+        return place;
     }
 
     private CallId next(Signature signature) {
@@ -126,7 +152,11 @@ final class Context {
         Tiles<A> tiles = lane.tiles(checked.type());
         Call<A> call = checked.needsSnapshot() ? checked.withSnapshot(tiles) : checked;
         if (meets) {
-            SharedCall.run(attendee(), call, callId, tiles);
+            if (Board.fits(call)) {
+                place().board.run(call, callId, tiles);
+            } else {
+                SharedCall.run(place().attendee, call, callId, tiles);
+            }
             lane.countBytesMet((long) call.send().length() * call.type().bytes());
         } else {
             Facts facts = Facts.of(call, participant.isReproducible());
@@ -138,12 +168,5 @@ final class Context {
                                     call, facts, Selection.choose(facts, participant.algorithm())),
                             tiles);
         }
-    }
-
-    private Attendee attendee() {
-        if (attendee == null) {
-            attendee = lane.attend(participant.meeting(id, team.total()), team);
-        }
-        return attendee;
     }
 }

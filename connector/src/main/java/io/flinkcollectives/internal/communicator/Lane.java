@@ -2,7 +2,6 @@ package io.flinkcollectives.internal.communicator;
 
 import io.flinkcollectives.CollectiveException;
 import io.flinkcollectives.internal.call.CallId;
-import io.flinkcollectives.internal.call.Team;
 import io.flinkcollectives.internal.element.Primitive;
 import io.flinkcollectives.internal.element.Tiles;
 import io.flinkcollectives.internal.group.Control;
@@ -11,8 +10,6 @@ import io.flinkcollectives.internal.link.Mesh;
 import io.flinkcollectives.internal.link.OutOfStepException;
 import io.flinkcollectives.internal.link.ScheduleRunner;
 import io.flinkcollectives.internal.link.Waiter;
-import io.flinkcollectives.internal.memory.Attendee;
-import io.flinkcollectives.internal.memory.Meeting;
 import io.flinkcollectives.internal.memory.PeerFailedException;
 import io.flinkcollectives.internal.net.Uninterruptibly;
 import java.io.IOException;
@@ -78,8 +75,8 @@ final class Lane {
         member.onVerdict(verdict -> waiter.wake());
     }
 
-    Attendee attend(Meeting meeting, Team team) {
-        return new Attendee(meeting, team, waiter, crowded ? 0 : MEMORY_SPINS);
+    int memorySpins() {
+        return crowded ? 0 : MEMORY_SPINS;
     }
 
     void run(CallId id, ThrowingRunnable<IOException> work) {

@@ -18,6 +18,16 @@ final class Booleans extends Primitive<boolean[]> {
     }
 
     @Override
+    public long bits(boolean[] array, int index) {
+        return array[index] ? 1 : 0;
+    }
+
+    @Override
+    public void setBits(boolean[] array, int index, long bits) {
+        array[index] = bits != 0;
+    }
+
+    @Override
     public void pack(boolean[] array, int at, int count, ByteBuffer to) {
         for (int i = 0; i < count; i++) to.put(to.position() + i, (byte) (array[at + i] ? 1 : 0));
     }

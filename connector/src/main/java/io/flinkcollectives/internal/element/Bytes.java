@@ -18,6 +18,16 @@ final class Bytes extends Primitive<byte[]> {
     }
 
     @Override
+    public long bits(byte[] array, int index) {
+        return array[index];
+    }
+
+    @Override
+    public void setBits(byte[] array, int index, long bits) {
+        array[index] = (byte) bits;
+    }
+
+    @Override
     public void pack(byte[] array, int at, int count, ByteBuffer to) {
         to.put(to.position(), array, at, count);
     }

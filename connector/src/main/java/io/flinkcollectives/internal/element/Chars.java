@@ -18,6 +18,16 @@ final class Chars extends Primitive<char[]> {
     }
 
     @Override
+    public long bits(char[] array, int index) {
+        return array[index];
+    }
+
+    @Override
+    public void setBits(char[] array, int index, long bits) {
+        array[index] = (char) bits;
+    }
+
+    @Override
     public void pack(char[] array, int at, int count, ByteBuffer to) {
         to.asCharBuffer().put(array, at, count);
     }

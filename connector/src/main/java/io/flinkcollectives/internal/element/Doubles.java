@@ -18,6 +18,16 @@ final class Doubles extends Primitive<double[]> {
     }
 
     @Override
+    public long bits(double[] array, int index) {
+        return Double.doubleToRawLongBits(array[index]);
+    }
+
+    @Override
+    public void setBits(double[] array, int index, long bits) {
+        array[index] = Double.longBitsToDouble(bits);
+    }
+
+    @Override
     public void pack(double[] array, int at, int count, ByteBuffer to) {
         to.asDoubleBuffer().put(array, at, count);
     }

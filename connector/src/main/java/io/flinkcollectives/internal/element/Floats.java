@@ -18,6 +18,16 @@ final class Floats extends Primitive<float[]> {
     }
 
     @Override
+    public long bits(float[] array, int index) {
+        return Float.floatToRawIntBits(array[index]);
+    }
+
+    @Override
+    public void setBits(float[] array, int index, long bits) {
+        array[index] = Float.intBitsToFloat((int) bits);
+    }
+
+    @Override
     public void pack(float[] array, int at, int count, ByteBuffer to) {
         to.asFloatBuffer().put(array, at, count);
     }

@@ -18,6 +18,16 @@ final class Ints extends Primitive<int[]> {
     }
 
     @Override
+    public long bits(int[] array, int index) {
+        return array[index];
+    }
+
+    @Override
+    public void setBits(int[] array, int index, long bits) {
+        array[index] = (int) bits;
+    }
+
+    @Override
     public void pack(int[] array, int at, int count, ByteBuffer to) {
         to.asIntBuffer().put(array, at, count);
     }

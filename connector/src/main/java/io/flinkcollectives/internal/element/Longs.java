@@ -18,6 +18,16 @@ final class Longs extends Primitive<long[]> {
     }
 
     @Override
+    public long bits(long[] array, int index) {
+        return array[index];
+    }
+
+    @Override
+    public void setBits(long[] array, int index, long bits) {
+        array[index] = bits;
+    }
+
+    @Override
     public void pack(long[] array, int at, int count, ByteBuffer to) {
         to.asLongBuffer().put(array, at, count);
     }

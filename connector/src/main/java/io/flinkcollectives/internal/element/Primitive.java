@@ -88,6 +88,11 @@ public abstract class Primitive<A> {
 
     public abstract void set(A array, int index, Object boxed);
 
+    /** Returns an element as a long, from which {@link #setBits} gets it back exactly. */
+    public abstract long bits(A array, int index);
+
+    public abstract void setBits(A array, int index, long bits);
+
     /** Writes elements at the buffer's position, which it leaves as it is. */
     public abstract void pack(A array, int at, int count, ByteBuffer to);
 

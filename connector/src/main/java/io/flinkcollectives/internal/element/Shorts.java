@@ -18,6 +18,16 @@ final class Shorts extends Primitive<short[]> {
     }
 
     @Override
+    public long bits(short[] array, int index) {
+        return array[index];
+    }
+
+    @Override
+    public void setBits(short[] array, int index, long bits) {
+        array[index] = (short) bits;
+    }
+
+    @Override
     public void pack(short[] array, int at, int count, ByteBuffer to) {
         to.asShortBuffer().put(array, at, count);
     }

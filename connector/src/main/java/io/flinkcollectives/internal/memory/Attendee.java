@@ -39,7 +39,7 @@ public final class Attendee implements Waiter.Wait {
         this.spins = spins;
         this.everyone = IntStream.range(0, team.total()).toArray();
         this.expected = everyone;
-        own.waiter = waiter;
+        meeting.waiters.set(team.self(), waiter);
     }
 
     /**
@@ -89,10 +89,7 @@ public final class Attendee implements Waiter.Wait {
 
     private void wake(int[] indexes) {
         for (int index : indexes) {
-            Waiter other = index < 0 ? null : seats[index].waiter;
-            if (other != null) {
-                other.wake();
-            }
+            meeting.wake(index);
         }
     }
 

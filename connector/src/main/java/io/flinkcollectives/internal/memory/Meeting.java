@@ -2,18 +2,30 @@ package io.flinkcollectives.internal.memory;
 
 import io.flinkcollectives.internal.call.CallId;
 import io.flinkcollectives.internal.link.Waiter;
+import java.util.concurrent.atomic.AtomicReferenceArray;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** What the ranks of one communicator share when all of them are in one JVM. */
 public final class Meeting {
     final Seat[] seats;
+    final long[] board;
+    final AtomicReferenceArray<@Nullable Waiter> waiters;
 
     /** Set by a rank that gives up. Every rank looks at it before it touches another's data. */
     volatile boolean broken;
 
     public Meeting(int size) {
         seats = IntStream.range(0, size).mapToObj(index -> new Seat()).toArray(Seat[]::new);
+        board = Board.newPlaces(size);
+        waiters = new AtomicReferenceArray<>(size);
+    }
+
+    void wake(int index) {
+        Waiter waiter = index < 0 ? null : waiters.get(index);
+        if (waiter != null) {
+            waiter.wake();
+        }
     }
 
     /** Written only by its own rank. The padding keeps other seats off its cache lines. */
@@ -32,8 +44,6 @@ public final class Meeting {
 
         /** The latest call in which the rank has stopped touching others' data. */
         volatile long left;
-
-        volatile @Nullable Waiter waiter;
     }
 
     @SuppressWarnings("UnusedVariable")

@@ -58,9 +58,7 @@ public final class SharedCall<A> implements Runnable {
     @Override
     public void run() {
         Kind kind = call.kind();
-        if (kind == Kind.BARRIER) {
-            return;
-        }
+
         checkCounts(call);
         boolean whole = !kind.sendsBlocks() && !kind.receivesBlocks() && !team.isInter();
         int length = Math.max(call.send().length(), call.receive().length());
@@ -120,10 +118,7 @@ public final class SharedCall<A> implements Runnable {
     private void foldOwnResult(boolean othersReadAll) {
         Layout<A> receive = call.receive();
         int[] sources = call.route().sources();
-        int inputs =
-                !call.kind().isScan()
-                        ? sources.length
-                        : team.rank() + (call.kind() == Kind.SCAN ? 1 : 0);
+        int inputs = call.inputs();
         if (inputs == 0) {
             return;
         }
