@@ -80,7 +80,7 @@ public final class CollectiveHarness<IN, OUT> implements AutoCloseable {
         this.outputType = outputType;
     }
 
-    /** Tests a function for {@link CollectiveStream#process} on {@code size} ranks. */
+    /** Tests a function for {@code process} on {@code size} ranks. */
     public static <IN, OUT> CollectiveHarness<IN, OUT> process(
             int size,
             CollectiveFunction<IN, OUT> function,
@@ -91,7 +91,7 @@ public final class CollectiveHarness<IN, OUT> implements AutoCloseable {
                 size, new ProcessProgram<>(clean(function)), inputType, outputType);
     }
 
-    /** Tests a function for {@link CollectiveStream#iterate}. Each round runs its whole loop. */
+    /** Tests a function for {@code iterate}. Each round runs its whole loop. */
     public static <IN, S, OUT> CollectiveHarness<IN, OUT> iterate(
             int size,
             int maxSteps,
