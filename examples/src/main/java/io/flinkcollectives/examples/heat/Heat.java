@@ -54,7 +54,8 @@ public final class Heat extends Example {
         check(
                 side <= MAX_SIDE,
                 "--size must not be above " + MAX_SIDE + ", as the client draws every cell");
-        DataStream<Spot> input = env.fromSequence(0, spots - 1L).map(Spot::of).name("generate");
+        DataStream<Spot> input =
+                env.fromSequence(0, spots - 1L).uid("numbers").map(Spot::of).name("generate");
         DataStream<Diffusion.Strip> strips =
                 Collectives.on(input, Rounds.endOfInput())
                         .iterate(steps, new Diffusion(side))

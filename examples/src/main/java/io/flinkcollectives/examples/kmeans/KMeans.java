@@ -42,6 +42,7 @@ public final class KMeans extends Example {
         int blobs = clusters;
         DataStream<double[]> points =
                 env.fromSequence(0, count - 1L)
+                        .uid("numbers")
                         .map(number -> point(number, blobs))
                         .name("generate");
         DataStream<Lloyd.State> results =

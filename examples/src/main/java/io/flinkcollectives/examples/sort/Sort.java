@@ -31,7 +31,8 @@ public final class Sort extends Example {
 
     @Override
     protected void run(StreamExecutionEnvironment env) throws Exception {
-        DataStream<String> words = env.fromSequence(0, count - 1L).map(Sort::word).name("generate");
+        DataStream<String> words =
+                env.fromSequence(0, count - 1L).uid("numbers").map(Sort::word).name("generate");
         DataStream<String> sorted = Recipes.sort(words, String::compareTo).uid("sort");
         DataStream<Tuple2<String, Long>> numbered = Recipes.zipWithIndex(sorted).uid("index");
 

@@ -13,6 +13,7 @@ public final class Numbers {
      */
     public static DataStream<Long> inOrder(DataStreamSource<Long> numbers, int batch) {
         return numbers.setParallelism(1)
+                .uid("numbers")
                 .partitionCustom(
                         (Long number, int ranks) -> (int) (number / batch % ranks),
                         number -> number);

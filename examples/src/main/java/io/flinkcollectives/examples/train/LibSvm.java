@@ -49,6 +49,7 @@ public final class LibSvm {
                                                         .or(file -> file.getName().equals(name))))
                         .build();
         return env.fromSource(source, WatermarkStrategy.noWatermarks(), input)
+                .uid("lines")
                 .partitionCustom(
                         (Long number, int ranks) -> (int) (number % ranks), line -> line.f0)
                 .flatMap(

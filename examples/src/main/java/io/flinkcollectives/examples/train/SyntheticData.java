@@ -37,7 +37,11 @@ public final class SyntheticData implements Serializable {
     private long seed = 1;
 
     DataStream<Sample> generate(StreamExecutionEnvironment env) {
-        return env.fromSequence(0, rows - 1L).name("row numbers").map(this::row).name("generate");
+        return env.fromSequence(0, rows - 1L)
+                .name("row numbers")
+                .uid("numbers")
+                .map(this::row)
+                .name("generate");
     }
 
     /** Returns a row, which depends only on the options and its number. */
