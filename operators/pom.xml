@@ -39,18 +39,13 @@
         <artifactId>maven-shade-plugin</artifactId>
         <executions>
           <execution>
-            <!-- The one jar for Flink's lib directory. -->
-            <id>lib</id>
+            <id>relocate</id>
             <goals>
               <goal>shade</goal>
             </goals>
             <configuration>
-              <shadedArtifactAttached>true</shadedArtifactAttached>
-              <shadedClassifierName>lib</shadedClassifierName>
-              <createDependencyReducedPom>false</createDependencyReducedPom>
               <artifactSet>
                 <includes>
-                  <include>io.flinkcollectives:*</include>
                   <include>com.datadoghq:sketches-java</include>
                 </includes>
               </artifactSet>
@@ -67,6 +62,25 @@
                     <include>com/**</include>
                   </includes>
                 </filter>
+              </filters>
+            </configuration>
+          </execution>
+          <execution>
+            <!-- The one jar for Flink's lib directory. -->
+            <id>lib</id>
+            <goals>
+              <goal>shade</goal>
+            </goals>
+            <configuration>
+              <shadedArtifactAttached>true</shadedArtifactAttached>
+              <shadedClassifierName>lib</shadedClassifierName>
+              <createDependencyReducedPom>false</createDependencyReducedPom>
+              <artifactSet>
+                <includes>
+                  <include>io.flinkcollectives:*</include>
+                </includes>
+              </artifactSet>
+              <filters>
                 <filter>
                   <artifact>io.flinkcollectives:flink-collectives-connector</artifact>
                   <excludes>
