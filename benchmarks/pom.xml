@@ -48,7 +48,6 @@
       <groupId>org.slf4j</groupId>
       <artifactId>slf4j-simple</artifactId>
       <version>${slf4j.version}</version>
-      <scope>runtime</scope>
     </dependency>
   </dependencies>
 
@@ -63,7 +62,7 @@
               <goal>build-classpath</goal>
             </goals>
             <configuration>
-              <includeScope>runtime</includeScope>
+              <includeScope>compile</includeScope>
               <outputFile>${project.build.directory}/classpath</outputFile>
             </configuration>
           </execution>

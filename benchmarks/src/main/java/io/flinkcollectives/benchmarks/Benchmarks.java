@@ -40,6 +40,12 @@ public final class Benchmarks implements Callable<Integer> {
             description = "Draws each group of cells there.")
     private @Nullable Path charts;
 
+    @Option(
+            names = "--jobs",
+            paramLabel = "REGEX",
+            description = "Of the cells that are Flink jobs, runs only those whose names match.")
+    private String jobCells = ".*";
+
     public static void main(String[] arguments) {
         System.exit(
                 new CommandLine(new Benchmarks())
@@ -54,7 +60,8 @@ public final class Benchmarks implements Callable<Integer> {
                         ? suites
                         : quick ? List.of(Suite.MPI, Suite.SHUFFLE) : List.of(Suite.values());
         for (Suite suite : chosen) {
-            for (List<Cell> group : Cell.of(suite.run(quick ? 1 : passes, quick)).values()) {
+            for (List<Cell> group :
+                    Cell.of(suite.run(quick ? 1 : passes, quick, jobCells)).values()) {
                 print(group);
                 if (charts != null) {
                     RatioChart.draw(group, charts);

@@ -28,7 +28,8 @@ enum Suite {
 
     private static final String OPERATIONS = "allreduce,allgather,alltoall,scan,broadcast";
 
-    List<Timing> run(int passes, boolean quick) throws IOException, InterruptedException {
+    List<Timing> run(int passes, boolean quick, String jobCells)
+            throws IOException, InterruptedException {
         return switch (this) {
             case MPI ->
                     againstNativePeers(
@@ -41,7 +42,7 @@ enum Suite {
             case CROWDED ->
                     againstNativePeers(
                             passes, List.of(4, 8), "allreduce", "8,8192,1048576,33554432");
-            case SHUFFLE, OPERATORS, PROCESSES -> java(JobBench.class, name(), passes);
+            case SHUFFLE, OPERATORS, PROCESSES -> java(JobBench.class, name(), passes, jobCells);
             case ITERATE -> java(IterateBench.class, passes);
             case TYPES -> java(TypeBench.class, passes);
             case VARIANTS -> java(VariantBench.class, passes);
