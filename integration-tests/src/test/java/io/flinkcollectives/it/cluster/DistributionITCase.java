@@ -7,6 +7,7 @@ import java.io.File;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
@@ -19,6 +20,14 @@ import org.junit.jupiter.params.provider.MethodSource;
 @EnabledIfSystemProperty(named = "flink.homes", matches = ".+")
 @Timeout(600)
 class DistributionITCase {
+    private static String expected;
+
+    @BeforeAll
+    @Timeout(600)
+    static void trainOnTheBuildsOwnFlink() throws Exception {
+        expected = train("reference", Jars.flink(), Jars.examples());
+    }
+
     static Stream<Path> homes() {
         return Stream.of(System.getProperty("flink.homes").split(File.pathSeparator)).map(Path::of);
     }
@@ -34,7 +43,7 @@ class DistributionITCase {
                         home.getFileName() + "-lib",
                         List.of(Jars.library(), flink),
                         Jars.examplesWithoutLibrary(scratch));
-        assertThat(fromLib).isEqualTo(bundled).containsPattern("accuracy=0\\.9");
+        assertThat(List.of(bundled, fromLib)).containsOnly(expected);
     }
 
     private static String train(String name, List<Path> lib, Path jar) throws Exception {

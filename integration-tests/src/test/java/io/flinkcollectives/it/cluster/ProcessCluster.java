@@ -72,7 +72,8 @@ public final class ProcessCluster implements AutoCloseable {
                         "jobmanager.rpc.address=" + master.address,
                         "jobmanager.bind-host=" + master.address,
                         "jobmanager.rpc.port=16123",
-                        "rest.address=" + master.address,
+                        // Flink's REST client takes no IPv6 literal.
+                        "rest.address=localhost",
                         "rest.bind-address=" + master.address,
                         "rest.port=" + REST_PORT,
                         "heartbeat.interval=1 s",
