@@ -6,6 +6,9 @@ import java.util.List;
 
 /** Starts Java processes with this one's class path. */
 public final class Jvm {
+    /** A running cluster has long touched its heap. A new JVM would time the page faults. */
+    public static final String PRE_TOUCH = "-XX:+AlwaysPreTouch";
+
     private Jvm() {}
 
     public static String tool(String name) {

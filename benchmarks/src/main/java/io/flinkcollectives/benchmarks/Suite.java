@@ -36,12 +36,9 @@ enum Suite {
                             passes,
                             List.of(2),
                             quick ? "allreduce" : OPERATIONS,
-                            quick
-                                    ? "8,8192,1048576,33554432"
-                                    : "8,8192,100000,1048576,6000000,33554432");
+                            quick ? "8,8192,1048576,33554432" : "8,8192,200000,1048576,33554432");
             case CROWDED ->
-                    againstNativePeers(
-                            passes, List.of(4, 8), "allreduce", "8,8192,1048576,33554432");
+                    againstNativePeers(passes, List.of(4, 8), "allreduce", "8,8192,1048576");
             case SHUFFLE, OPERATORS, PROCESSES -> java(JobBench.class, name(), passes, jobCells);
             case ITERATE -> java(IterateBench.class, passes);
             case TYPES -> java(TypeBench.class, passes);
@@ -85,7 +82,15 @@ enum Suite {
 
     private static List<Timing> java(Class<?> main, Object... arguments)
             throws IOException, InterruptedException {
-        List<String> command = Jvm.command(List.of("-Xms6g", "-Xmx6g"), main);
+        boolean allocates = main == JobBench.class || main == VariantBench.class;
+        List<String> command =
+                Jvm.command(
+                        allocates ? List.of("-Xms3g", "-Xmx3g", Jvm.PRE_TOUCH) : List.of("-Xmx3g"),
+                        main);
+        if (main == VariantBench.class) {
+            // It has many cells, all of them short.
+            command.add(1, "-DcellMillis=150");
+        }
         Arrays.stream(arguments).map(String::valueOf).forEach(command::add);
         return lines(command).stream().map(Timing::parse).flatMap(Optional::stream).toList();
     }

@@ -5,6 +5,7 @@ import static org.apache.flink.util.Preconditions.checkArgument;
 
 import io.flinkcollectives.CollectiveOptions;
 import io.flinkcollectives.streaming.internal.recipes.BatchSort;
+import io.flinkcollectives.streaming.internal.recipes.Contenders;
 import io.flinkcollectives.streaming.internal.recipes.Counting;
 import io.flinkcollectives.streaming.internal.recipes.MeanAndVariance;
 import io.flinkcollectives.streaming.internal.recipes.Numbering;
@@ -128,7 +129,7 @@ public final class Recipes {
      */
     public static <T> SingleOutputStreamOperator<List<T>> topK(
             DataStream<T> input, int k, Order<? super T> order) {
-        return topK(input, Rounds.endOfInput(), k, order);
+        return Contenders.topK(input, k, clean(input, order)).name("topK");
     }
 
     /** As {@link #topK(DataStream, int, Order)}, for each round. */

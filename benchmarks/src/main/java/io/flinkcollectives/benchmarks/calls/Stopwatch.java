@@ -5,6 +5,7 @@ import io.flinkcollectives.CollectiveOptions;
 import io.flinkcollectives.Communicator;
 import io.flinkcollectives.Ops;
 import io.flinkcollectives.benchmarks.Timing;
+import java.lang.management.ManagementFactory;
 import java.util.Arrays;
 import org.apache.flink.configuration.Configuration;
 
@@ -15,7 +16,9 @@ import org.apache.flink.configuration.Configuration;
 final class Stopwatch {
     private static final int MAX_CALLS = 20_000;
     private static final int MIN_CALLS = 7;
-    private static final long NANOS_PER_CELL = 500_000_000;
+    private static final long NANOS_PER_CELL = Long.getLong("cellMillis", 500) * 1_000_000;
+
+    private static final long FIRST_WARM_UP_MILLIS = 4_000;
 
     private Stopwatch() {}
 
@@ -29,11 +32,16 @@ final class Stopwatch {
     }
 
     static double micros(Communicator world, Runnable refill, Runnable call) {
-        // The JIT compiler needs time, not a count, and shares the cores with the ranks.
+        // The JIT compiler shares the cores with the ranks, and has most to do in a new JVM.
         long start = System.nanoTime();
+        boolean warm;
         do {
             median(world, refill, call);
-        } while (world.allReduce(System.nanoTime() - start, Ops.min()) < NANOS_PER_CELL);
+            warm =
+                    System.nanoTime() - start >= NANOS_PER_CELL / 2
+                            && ManagementFactory.getRuntimeMXBean().getUptime()
+                                    >= FIRST_WARM_UP_MILLIS;
+        } while (world.allReduce(warm ? 1 : 0, Ops.min()) == 0);
         return world.allReduce(median(world, refill, call), Ops.max());
     }
 

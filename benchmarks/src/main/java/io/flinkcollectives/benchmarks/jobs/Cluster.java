@@ -83,7 +83,7 @@ final class Cluster implements AutoCloseable {
         Configuration cluster = new Configuration(configuration);
         cluster.set(RestOptions.PORT, restPort)
                 .set(JobManagerOptions.PORT, freePort())
-                .set(TaskManagerOptions.TOTAL_PROCESS_MEMORY, MemorySize.parse("5g"))
+                .set(TaskManagerOptions.TOTAL_PROCESS_MEMORY, MemorySize.parse("3g"))
                 .set(TaskManagerOptions.MANAGED_MEMORY_SIZE, MemorySize.ZERO)
                 .set(JobManagerOptions.TOTAL_PROCESS_MEMORY, MemorySize.parse("1600m"));
         Path folder = Files.createTempDirectory("collectives-cluster");
@@ -96,7 +96,7 @@ final class Cluster implements AutoCloseable {
         start("-Xmx1g", StandaloneSessionClusterEntrypoint.class, folder, "");
         for (int i = 0; i < 2; i++) {
             start(
-                    ProcessMemoryUtils.generateJvmParametersStr(memory),
+                    Jvm.PRE_TOUCH + " " + ProcessMemoryUtils.generateJvmParametersStr(memory),
                     TaskManagerRunner.class,
                     folder,
                     TaskExecutorProcessUtils.generateDynamicConfigsStr(memory));

@@ -22,8 +22,8 @@ import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
  * CELLS}.
  */
 public final class JobBench {
-    /** Long enough to hide the start, the end and the JIT compiler. */
-    private static final double MICROS_PER_RUN = 1.5e6;
+    /** Long enough to hide the start and the end. */
+    private static final double MICROS_PER_RUN = 1e6;
 
     /** The recipes hold all records, so both contenders get the same number. */
     private static final long RECIPE_RECORDS = 3_000_000;

@@ -35,7 +35,7 @@ import org.jspecify.annotations.Nullable;
 final class Lane {
     private static final int REMEMBERED_CALLS = 16;
     private static final int MEMORY_SPINS = 200;
-    private static final int LINK_SPINS = 50;
+    private static final int LINK_SPINS = 2;
 
     record Status(
             boolean holdsCaller,

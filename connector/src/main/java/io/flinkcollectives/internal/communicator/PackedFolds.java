@@ -9,6 +9,7 @@ import io.flinkcollectives.internal.call.Calls;
 import io.flinkcollectives.internal.call.Kind;
 import io.flinkcollectives.internal.call.Signature;
 import io.flinkcollectives.internal.element.Primitive;
+import io.flinkcollectives.internal.element.Tiles;
 import java.lang.reflect.Array;
 import java.util.ArrayList;
 import java.util.List;
@@ -16,17 +17,24 @@ import org.jspecify.annotations.Nullable;
 
 /** Runs an {@link Op} on boxed primitives or primitive arrays as buffer calls, unserialized. */
 final class PackedFolds<T, A> {
-    /** From this mean size, packing arrays together costs more than the calls that it saves. */
-    private static final int SEPARATE_FROM_BYTES = 16 << 10;
+    /** From these mean sizes, packing arrays together costs more than the calls that it saves. */
+    private static final int SEPARATE_IN_MEMORY_BYTES = 4 << 10;
+
+    private static final int SEPARATE_OVER_LINKS_BYTES = 32 << 10;
+
+    /** Up to this length, a loop beats a copy between arrays whose type the compiler cannot see. */
+    private static final int SHORT = 4;
 
     private final Context context;
     private final Primitive<A> type;
     private final boolean boxed;
+    private final Tiles<A> tiles;
 
     PackedFolds(Context context, Primitive<A> type, boolean boxed) {
         this.context = context;
         this.type = type;
         this.boxed = boxed;
+        this.tiles = new Tiles<>(type);
     }
 
     /** Tells whether all ranks have values, of equal lengths, at every position. */
@@ -68,7 +76,11 @@ final class PackedFolds<T, A> {
         List<@Nullable T> results = new ArrayList<>(values.size());
         if (!boxed
                 && (values.size() == 1
-                        || total * type.bytes() >= (long) values.size() * SEPARATE_FROM_BYTES)) {
+                        || total * type.bytes()
+                                >= (long) values.size()
+                                        * (context.meets()
+                                                ? SEPARATE_IN_MEMORY_BYTES
+                                                : SEPARATE_OVER_LINKS_BYTES))) {
             for (T value : values) {
                 A send = (A) requireNonNull(value);
                 A receive = givenAway || !receives ? send : type.newArray(type.length(send));
@@ -78,7 +90,8 @@ final class PackedFolds<T, A> {
             return results;
         }
         A packed = pack(values, Math.toIntExact(total));
-        run(signature, kind, Buffer.ofArray(packed), Buffer.ofArray(packed), op, root);
+        Buffer<A> all = Buffer.ofArray(packed).slice(0, (int) total);
+        run(signature, kind, all, all, op, root);
         int at = 0;
         for (T value : values) {
             results.add(receives ? unpack(packed, at, requireNonNull(value), givenAway) : null);
@@ -87,15 +100,16 @@ final class PackedFolds<T, A> {
         return results;
     }
 
+    @SuppressWarnings("unchecked")
     private A pack(List<@Nullable T> values, int total) {
-        A packed = type.newArray(total);
+        A packed = tiles.scratch(total);
         int at = 0;
         for (T value : values) {
             int length = length(requireNonNull(value));
             if (boxed) {
                 type.set(packed, at, value);
             } else {
-                System.arraycopy(value, 0, packed, at, length);
+                copy((A) value, 0, packed, at, length);
             }
             at += length;
         }
@@ -108,8 +122,18 @@ final class PackedFolds<T, A> {
             return (T) type.get(packed, at);
         }
         T result = givenAway ? input : (T) type.newArray(length(input));
-        System.arraycopy(packed, at, result, 0, length(input));
+        copy(packed, at, (A) result, 0, length(input));
         return result;
+    }
+
+    private void copy(A from, int fromAt, A to, int toAt, int length) {
+        if (length > SHORT) {
+            System.arraycopy(from, fromAt, to, toAt, length);
+            return;
+        }
+        for (int i = 0; i < length; i++) {
+            type.setBits(to, toAt + i, type.bits(from, fromAt + i));
+        }
     }
 
     private int length(T value) {

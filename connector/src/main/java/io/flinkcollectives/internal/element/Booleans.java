@@ -2,6 +2,7 @@ package io.flinkcollectives.internal.element;
 
 import java.nio.ByteBuffer;
 
+@SuppressWarnings("ShortCircuitBoolean") // A branch would keep the loops from vectorising.
 final class Booleans extends Primitive<boolean[]> {
     Booleans() {
         super(boolean[].class, Boolean.class, 1);
@@ -43,20 +44,25 @@ final class Booleans extends Primitive<boolean[]> {
     }
 
     @Override
-    @SuppressWarnings("ShortCircuitBoolean") // A branch would keep the loops from vectorising.
     void combine(BuiltIn op, boolean[] left, boolean[] right, boolean[] out, int from, int to) {
         switch (op) {
-            case AND -> {
-                for (int i = from; i < to; i++) out[i] = left[i] & right[i];
-            }
-            case OR -> {
-                for (int i = from; i < to; i++) out[i] = left[i] | right[i];
-            }
-            case XOR -> {
-                for (int i = from; i < to; i++) out[i] = left[i] ^ right[i];
-            }
+            case AND -> and(left, right, out, from, to);
+            case OR -> or(left, right, out, from, to);
+            case XOR -> xor(left, right, out, from, to);
             default -> throw new AssertionError(op);
         }
+    }
+
+    private static void and(boolean[] left, boolean[] right, boolean[] out, int from, int to) {
+        for (int i = from; i < to; i++) out[i] = left[i] & right[i];
+    }
+
+    private static void or(boolean[] left, boolean[] right, boolean[] out, int from, int to) {
+        for (int i = from; i < to; i++) out[i] = left[i] | right[i];
+    }
+
+    private static void xor(boolean[] left, boolean[] right, boolean[] out, int from, int to) {
+        for (int i = from; i < to; i++) out[i] = left[i] ^ right[i];
     }
 
     @Override

@@ -45,20 +45,28 @@ final class Doubles extends Primitive<double[]> {
     @Override
     void combine(BuiltIn op, double[] left, double[] right, double[] out, int from, int to) {
         switch (op) {
-            case SUM -> {
-                for (int i = from; i < to; i++) out[i] = left[i] + right[i];
-            }
-            case PRODUCT -> {
-                for (int i = from; i < to; i++) out[i] = left[i] * right[i];
-            }
-            case MIN -> {
-                for (int i = from; i < to; i++) out[i] = Math.min(left[i], right[i]);
-            }
-            case MAX -> {
-                for (int i = from; i < to; i++) out[i] = Math.max(left[i], right[i]);
-            }
+            case SUM -> sum(left, right, out, from, to);
+            case PRODUCT -> product(left, right, out, from, to);
+            case MIN -> min(left, right, out, from, to);
+            case MAX -> max(left, right, out, from, to);
             default -> throw new AssertionError(op);
         }
+    }
+
+    private static void sum(double[] left, double[] right, double[] out, int from, int to) {
+        for (int i = from; i < to; i++) out[i] = left[i] + right[i];
+    }
+
+    private static void product(double[] left, double[] right, double[] out, int from, int to) {
+        for (int i = from; i < to; i++) out[i] = left[i] * right[i];
+    }
+
+    private static void min(double[] left, double[] right, double[] out, int from, int to) {
+        for (int i = from; i < to; i++) out[i] = Math.min(left[i], right[i]);
+    }
+
+    private static void max(double[] left, double[] right, double[] out, int from, int to) {
+        for (int i = from; i < to; i++) out[i] = Math.max(left[i], right[i]);
     }
 
     @Override

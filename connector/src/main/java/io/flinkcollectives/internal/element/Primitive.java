@@ -103,7 +103,8 @@ public abstract class Primitive<A> {
 
     /**
      * Combines a range that has the same indexes in all three arrays: Java 17 vectorises only such
-     * loops, as it cannot tell whether arrays of one type overlap.
+     * loops, as it cannot tell whether arrays of one type overlap. Each loop is a method of its
+     * own, or the compiler would treat an op that is first used late as cold.
      */
     abstract void combine(BuiltIn op, A left, A right, A out, int from, int to);
 

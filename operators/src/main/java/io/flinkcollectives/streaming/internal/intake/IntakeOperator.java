@@ -155,7 +155,9 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
                             throw new CollectiveException(
                                     "Intake "
                                             + origin.index()
-                                            + " lost a link to its Rank or the Conductor: "
+                                            + " lost its link to "
+                                            + (wire == conductor ? "the Conductor" : "its Rank")
+                                            + ": "
                                             + failure.getMessage(),
                                     failure);
                         });

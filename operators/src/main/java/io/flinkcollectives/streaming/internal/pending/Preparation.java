@@ -44,10 +44,17 @@ public record Preparation<IN, E, T>(
     }
 
     @SuppressWarnings("unchecked")
-    public Round<T> apply(Round<E> round, int rank) {
-        return view == null
-                ? (Round<T>) round
-                : round.with(view.apply(round.records(), round.number(), rank));
+    public List<Round<T>> apply(List<Round<E>> rounds, int rank) {
+        View<E, T> stages = view;
+        return stages == null
+                ? (List<Round<T>>) (List<?>) rounds
+                : rounds.stream()
+                        .map(
+                                round ->
+                                        round.with(
+                                                stages.apply(
+                                                        round.records(), round.number(), rank)))
+                        .toList();
     }
 
     public <R> Preparation<IN, E, R> map(TypeInformation<R> resultType, Mapper<T, R> mapper) {

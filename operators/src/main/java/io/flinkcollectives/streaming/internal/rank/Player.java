@@ -38,11 +38,8 @@ final class Player<IN, E, T, R> {
         state.pending.release(cue, communicator.whole());
         List<Round<E>> batch = state.looping == null ? nextBatch() : List.of(state.looping);
         for (; !batch.isEmpty(); batch = nextBatch()) {
-            List<Round<T>> prepared = new ArrayList<>(batch.size());
-            for (Round<E> round : batch) {
-                prepared.add(plan.preparation().apply(round, communicator.rank()));
-            }
-            if (!plan.program().run(prepared, out, cue.drain())) {
+            if (!plan.program()
+                    .run(plan.preparation().apply(batch, communicator.rank()), out, cue.drain())) {
                 state.looping = batch.get(0);
                 return;
             }

@@ -91,7 +91,7 @@ public final class SenderOperator<IN, E, T>
             return;
         }
         operator.send(
-                preparation.apply(round, subtask()).records(),
+                preparation.apply(List.of(round), subtask()).get(0).records(),
                 subtask(),
                 parallelism(),
                 serializers(),

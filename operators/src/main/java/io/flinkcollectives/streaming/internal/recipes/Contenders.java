@@ -1,0 +1,68 @@
+package io.flinkcollectives.streaming.internal.recipes;
+
+import static java.util.Objects.requireNonNull;
+
+import io.flinkcollectives.streaming.Recipes;
+import io.flinkcollectives.streaming.Rounds;
+import java.util.List;
+import java.util.PriorityQueue;
+import org.apache.flink.api.common.functions.OpenContext;
+import org.apache.flink.api.common.functions.RichFilterFunction;
+import org.apache.flink.api.common.typeinfo.TypeInformation;
+import org.apache.flink.api.common.typeutils.TypeSerializer;
+import org.apache.flink.streaming.api.datastream.DataStream;
+import org.apache.flink.streaming.api.datastream.SingleOutputStreamOperator;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Drops a record if k earlier ones of its subtask are at least as great, so that few reach the
+ * collective. It needs no checkpoint: after a restore it only lets more through.
+ */
+public final class Contenders<T> extends RichFilterFunction<T> {
+    private static final long serialVersionUID = 1L;
+
+    private final TypeInformation<T> type;
+    private final int k;
+    private final Recipes.Order<? super T> order;
+    private transient @Nullable TypeSerializer<T> serializer;
+    private transient @Nullable PriorityQueue<T> best;
+
+    private Contenders(TypeInformation<T> type, int k, Recipes.Order<? super T> order) {
+        this.type = type;
+        this.k = k;
+        this.order = order;
+    }
+
+    /** Returns the top k of a whole input. */
+    public static <T> SingleOutputStreamOperator<List<T>> topK(
+            DataStream<T> input, int k, Recipes.Order<? super T> order) {
+        SingleOutputStreamOperator<T> contenders =
+                input.filter(new Contenders<>(input.getType(), k, order)).name("Contenders");
+        contenders
+                .getTransformation()
+                .setParallelism(
+                        input.getParallelism(),
+                        input.getTransformation().isParallelismConfigured());
+        return new Stages<>(
+                Recipes.topK(contenders, Rounds.endOfInput(), k, order), List.of(contenders));
+    }
+
+    @Override
+    public void open(OpenContext context) {
+        serializer = getRuntimeContext().createSerializer(type);
+        best = new PriorityQueue<>(order);
+    }
+
+    @Override
+    public boolean filter(T record) {
+        PriorityQueue<T> seen = requireNonNull(best);
+        if (seen.size() == k) {
+            if (order.compare(record, seen.element()) <= 0) {
+                return false;
+            }
+            seen.remove();
+        }
+        seen.add(requireNonNull(serializer).copy(record));
+        return true;
+    }
+}
