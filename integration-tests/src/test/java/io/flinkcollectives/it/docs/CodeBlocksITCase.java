@@ -29,7 +29,6 @@ class CodeBlocksITCase {
             Stream.concat(
                             Stream.of(
                                     "java.util",
-                                    "java.util.stream",
                                     "java.time",
                                     "io.flinkcollectives",
                                     "io.flinkcollectives.ml",
@@ -50,7 +49,12 @@ class CodeBlocksITCase {
                                             "util")
                                     .map("org.apache.flink."::concat))
                     .map(name -> "import " + name + ".*;")
-                    .collect(Collectors.joining(" "));
+                    .collect(
+                            Collectors.joining(
+                                    " ",
+                                    "import java.util.stream.IntStream; import"
+                                            + " java.util.stream.LongStream; ",
+                                    ""));
 
     static Stream<Path> pages() throws IOException {
         try (Stream<Path> docs = Files.list(Path.of("../docs"))) {

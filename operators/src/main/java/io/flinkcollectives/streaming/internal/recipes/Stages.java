@@ -11,50 +11,60 @@ final class Stages<R> extends SingleOutputStreamOperator<R> {
     /** By the name that each had at first, which is a part of its uid. */
     private final Map<String, SingleOutputStreamOperator<?>> earlier = new HashMap<>();
 
+    private final SingleOutputStreamOperator<R> last;
+
     Stages(SingleOutputStreamOperator<R> last, List<SingleOutputStreamOperator<?>> before) {
         super(last.getExecutionEnvironment(), last.getTransformation());
+        this.last = last;
         before.forEach(stage -> earlier.put(stage.getName(), stage));
     }
 
     @Override
     public SingleOutputStreamOperator<R> name(String name) {
         earlier.forEach((role, stage) -> stage.name(name + ": " + role));
-        return super.name(name);
+        last.name(name);
+        return this;
     }
 
     @Override
     public SingleOutputStreamOperator<R> uid(String uid) {
         earlier.forEach((role, stage) -> stage.uid(uid + "/" + role));
-        return super.uid(uid);
+        last.uid(uid);
+        return this;
     }
 
     @Override
     public SingleOutputStreamOperator<R> setParallelism(int parallelism) {
         earlier.values().forEach(stage -> stage.setParallelism(parallelism));
-        return super.setParallelism(parallelism);
+        last.setParallelism(parallelism);
+        return this;
     }
 
     @Override
     public SingleOutputStreamOperator<R> setMaxParallelism(int maxParallelism) {
         earlier.values().forEach(stage -> stage.setMaxParallelism(maxParallelism));
-        return super.setMaxParallelism(maxParallelism);
+        last.setMaxParallelism(maxParallelism);
+        return this;
     }
 
     @Override
     public SingleOutputStreamOperator<R> forceNonParallel() {
         earlier.values().forEach(SingleOutputStreamOperator::forceNonParallel);
-        return super.forceNonParallel();
+        last.forceNonParallel();
+        return this;
     }
 
     @Override
     public SingleOutputStreamOperator<R> slotSharingGroup(String name) {
         earlier.values().forEach(stage -> stage.slotSharingGroup(name));
-        return super.slotSharingGroup(name);
+        last.slotSharingGroup(name);
+        return this;
     }
 
     @Override
     public SingleOutputStreamOperator<R> slotSharingGroup(SlotSharingGroup group) {
         earlier.values().forEach(stage -> stage.slotSharingGroup(group));
-        return super.slotSharingGroup(group);
+        last.slotSharingGroup(group);
+        return this;
     }
 }
