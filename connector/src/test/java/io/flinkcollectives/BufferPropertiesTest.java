@@ -15,7 +15,7 @@ import net.jqwik.api.ShrinkingMode;
 /** Every buffer call against the sequential oracle, blocking and async. */
 class BufferPropertiesTest {
     /** A tile, the size from which ranks share the work, and a link's chunk without its header. */
-    private static final int[] BOUNDARY_BYTES = {8 << 10, 16 << 10, (256 << 10) - 48, 256 << 10};
+    private static final int[] BOUNDARY_BYTES = {8 << 10, 16 << 10, 4 * 65_472 - 48, 4 * 65_472};
 
     @Property(tries = 200, seed = "1", shrinking = ShrinkingMode.OFF)
     void shortBuffersMatchTheOracle(@ForAll long seed) {

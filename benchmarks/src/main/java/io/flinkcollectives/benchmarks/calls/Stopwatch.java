@@ -5,6 +5,7 @@ import io.flinkcollectives.CollectiveOptions;
 import io.flinkcollectives.Communicator;
 import io.flinkcollectives.Ops;
 import io.flinkcollectives.benchmarks.Timing;
+import java.lang.management.CompilationMXBean;
 import java.lang.management.ManagementFactory;
 import java.util.Arrays;
 import org.apache.flink.configuration.Configuration;
@@ -18,7 +19,7 @@ final class Stopwatch {
     private static final int MIN_CALLS = 7;
     private static final long NANOS_PER_CELL = Long.getLong("cellMillis", 500) * 1_000_000;
 
-    private static final long FIRST_WARM_UP_MILLIS = 4_000;
+    private static final int MAX_WARM_UPS = 8;
 
     private Stopwatch() {}
 
@@ -32,16 +33,16 @@ final class Stopwatch {
     }
 
     static double micros(Communicator world, Runnable refill, Runnable call) {
-        // The JIT compiler shares the cores with the ranks, and has most to do in a new JVM.
-        long start = System.nanoTime();
-        boolean warm;
-        do {
+        // The JIT compiler shares the cores with the ranks, so warm up until it has little to do.
+        CompilationMXBean compiler = ManagementFactory.getCompilationMXBean();
+        for (int warmUp = 0; warmUp < MAX_WARM_UPS; warmUp++) {
+            long millisBefore = compiler.getTotalCompilationTime();
             median(world, refill, call);
-            warm =
-                    System.nanoTime() - start >= NANOS_PER_CELL / 2
-                            && ManagementFactory.getRuntimeMXBean().getUptime()
-                                    >= FIRST_WARM_UP_MILLIS;
-        } while (world.allReduce(warm ? 1 : 0, Ops.min()) == 0);
+            if (world.allReduce(compiler.getTotalCompilationTime() - millisBefore, Ops.max())
+                    < 50) {
+                break;
+            }
+        }
         return world.allReduce(median(world, refill, call), Ops.max());
     }
 

@@ -17,10 +17,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Runs an {@link Op} on boxed primitives or primitive arrays as buffer calls, unserialized. */
 final class PackedFolds<T, A> {
-    /** From these mean sizes, packing arrays together costs more than the calls that it saves. */
-    private static final int SEPARATE_IN_MEMORY_BYTES = 4 << 10;
-
-    private static final int SEPARATE_OVER_LINKS_BYTES = 32 << 10;
+    /** From this mean size, packing arrays together costs more than the calls that it saves. */
+    private static final int SEPARATE_FROM_BYTES = 16 << 10;
 
     /** Up to this length, a loop beats a copy between arrays whose type the compiler cannot see. */
     private static final int SHORT = 4;
@@ -76,11 +74,7 @@ final class PackedFolds<T, A> {
         List<@Nullable T> results = new ArrayList<>(values.size());
         if (!boxed
                 && (values.size() == 1
-                        || total * type.bytes()
-                                >= (long) values.size()
-                                        * (context.meets()
-                                                ? SEPARATE_IN_MEMORY_BYTES
-                                                : SEPARATE_OVER_LINKS_BYTES))) {
+                        || total * type.bytes() >= (long) values.size() * SEPARATE_FROM_BYTES)) {
             for (T value : values) {
                 A send = (A) requireNonNull(value);
                 A receive = givenAway || !receives ? send : type.newArray(type.length(send));

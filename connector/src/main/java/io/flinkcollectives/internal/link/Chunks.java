@@ -7,7 +7,9 @@ import org.jspecify.annotations.Nullable;
 
 /** The direct buffers that a running schedule moves its bytes through: at most 1.25 MiB. */
 final class Chunks {
-    static final int BYTES = 256 << 10;
+    /** Just under 256 KiB: four of the kernel's largest segments, with no runt behind them. */
+    static final int BYTES = 4 * 65_472;
+
     private static final int FOR_SENDING = 4;
 
     private final @Nullable ByteBuffer[] buffers = new ByteBuffer[FOR_SENDING + 1];

@@ -7,18 +7,20 @@ import io.flinkcollectives.streaming.Rounds;
 import java.util.List;
 import java.util.PriorityQueue;
 import org.apache.flink.api.common.functions.OpenContext;
-import org.apache.flink.api.common.functions.RichFilterFunction;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.api.common.typeutils.TypeSerializer;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.datastream.SingleOutputStreamOperator;
+import org.apache.flink.streaming.api.functions.ProcessFunction;
+import org.apache.flink.util.Collector;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Drops a record if k earlier ones of its subtask are at least as great, so that few reach the
- * collective. It needs no checkpoint: after a restore it only lets more through.
+ * collective. A record with the latest timestamp so far passes too, since the result gets that. It
+ * needs no checkpoint: after a restore it only lets more through.
  */
-public final class Contenders<T> extends RichFilterFunction<T> {
+public final class Contenders<T> extends ProcessFunction<T, T> {
     private static final long serialVersionUID = 1L;
 
     private final TypeInformation<T> type;
@@ -26,6 +28,7 @@ public final class Contenders<T> extends RichFilterFunction<T> {
     private final Recipes.Order<? super T> order;
     private transient @Nullable TypeSerializer<T> serializer;
     private transient @Nullable PriorityQueue<T> best;
+    private long latest = Long.MIN_VALUE;
 
     private Contenders(TypeInformation<T> type, int k, Recipes.Order<? super T> order) {
         this.type = type;
@@ -37,7 +40,8 @@ public final class Contenders<T> extends RichFilterFunction<T> {
     public static <T> SingleOutputStreamOperator<List<T>> topK(
             DataStream<T> input, int k, Recipes.Order<? super T> order) {
         SingleOutputStreamOperator<T> contenders =
-                input.filter(new Contenders<>(input.getType(), k, order)).name("Contenders");
+                input.process(new Contenders<>(input.getType(), k, order), input.getType())
+                        .name("Contenders");
         contenders
                 .getTransformation()
                 .setParallelism(
@@ -54,7 +58,16 @@ public final class Contenders<T> extends RichFilterFunction<T> {
     }
 
     @Override
-    public boolean filter(T record) {
+    public void processElement(T record, Context context, Collector<T> out) {
+        Long stamp = context.timestamp();
+        boolean isLatest = stamp != null && stamp > latest;
+        latest = isLatest ? requireNonNull(stamp) : latest;
+        if (joinsTheBest(record) || isLatest) {
+            out.collect(record);
+        }
+    }
+
+    private boolean joinsTheBest(T record) {
         PriorityQueue<T> seen = requireNonNull(best);
         if (seen.size() == k) {
             if (order.compare(record, seen.element()) <= 0) {

@@ -21,13 +21,14 @@ class ScoreExplorationTest {
                 new Model.Job(List.of(1, 1), 2, 1, 1, true, true, false),
                 new Model.Job(List.of(2, 0), 2, 1, 1, false, true, false),
                 new Model.Job(List.of(2, 1), 2, 1, 0, true, false, true),
-                new Model.Job(List.of(1, 1), 1, 2, 1, false, false, false),
+                new Model.Job(List.of(1, 0), 1, 2, 1, false, false, false),
                 new Model.Job(List.of(2), 2, 2, 2, false, true, false));
     }
 
     static Stream<Model.Job> largerJobs() {
         return Stream.of(
                 new Model.Job(List.of(3, 1), 2, 1, 0, true, false, true),
+                new Model.Job(List.of(1, 1), 1, 2, 1, false, false, false),
                 new Model.Job(List.of(3), 2, 2, 2, false, true, false),
                 new Model.Job(List.of(1, 1), 2, 1, 1, false, true, true),
                 new Model.Job(List.of(1, 0), 2, 1, 2, false, true, false),
