@@ -46,6 +46,9 @@ public final class Benchmarks implements Callable<Integer> {
             description = "Of the cells that are Flink jobs, runs only those whose names match.")
     private String jobCells = ".*";
 
+    @Option(names = "--calls", description = "The calls of the suite mpi (${DEFAULT-VALUE}).")
+    private String calls = "allreduce,allgather,alltoall,scan,broadcast";
+
     public static void main(String[] arguments) {
         System.exit(
                 new CommandLine(new Benchmarks())
@@ -61,7 +64,7 @@ public final class Benchmarks implements Callable<Integer> {
                         : quick ? List.of(Suite.MPI, Suite.SHUFFLE) : List.of(Suite.values());
         for (Suite suite : chosen) {
             for (List<Cell> group :
-                    Cell.of(suite.run(quick ? 1 : passes, quick, jobCells)).values()) {
+                    Cell.of(suite.run(quick ? 1 : passes, quick, calls, jobCells)).values()) {
                 print(group);
                 if (charts != null) {
                     RatioChart.draw(group, charts);

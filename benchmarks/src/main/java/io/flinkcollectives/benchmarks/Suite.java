@@ -26,16 +26,14 @@ enum Suite {
     ML,
     CONDUCTOR;
 
-    private static final String OPERATIONS = "allreduce,allgather,alltoall,scan,broadcast";
-
-    List<Timing> run(int passes, boolean quick, String jobCells)
+    List<Timing> run(int passes, boolean quick, String calls, String jobCells)
             throws IOException, InterruptedException {
         return switch (this) {
             case MPI ->
                     againstNativePeers(
                             passes,
                             List.of(2),
-                            quick ? "allreduce" : OPERATIONS,
+                            quick ? "allreduce" : calls,
                             quick ? "8,8192,1048576,33554432" : "8,8192,200000,1048576,33554432");
             case CROWDED ->
                     againstNativePeers(passes, List.of(4, 8), "allreduce", "8,8192,1048576");

@@ -70,6 +70,18 @@ final class Doubles extends Primitive<double[]> {
     }
 
     @Override
+    void combineOne(
+            BuiltIn op,
+            double[] left,
+            int leftAt,
+            double[] right,
+            int rightAt,
+            double[] out,
+            int outAt) {
+        out[outAt] = op.apply(left[leftAt], right[rightAt]);
+    }
+
+    @Override
     int compare(double[] left, int leftAt, double[] right, int rightAt) {
         return Double.compare(left[leftAt], right[rightAt]);
     }

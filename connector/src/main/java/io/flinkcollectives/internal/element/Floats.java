@@ -70,6 +70,18 @@ final class Floats extends Primitive<float[]> {
     }
 
     @Override
+    void combineOne(
+            BuiltIn op,
+            float[] left,
+            int leftAt,
+            float[] right,
+            int rightAt,
+            float[] out,
+            int outAt) {
+        out[outAt] = (float) op.apply((double) left[leftAt], (double) right[rightAt]);
+    }
+
+    @Override
     int compare(float[] left, int leftAt, float[] right, int rightAt) {
         return Float.compare(left[leftAt], right[rightAt]);
     }

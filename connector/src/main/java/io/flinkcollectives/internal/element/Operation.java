@@ -11,6 +11,11 @@ import org.jspecify.annotations.Nullable;
 public final class Operation implements Serializable {
     private static final long serialVersionUID = 1L;
 
+    /**
+     * The compiler does not vectorise a loop that has mostly run short, so short runs avoid them.
+     */
+    private static final int VECTOR_FROM = 64;
+
     private final @Nullable BuiltIn builtIn;
     private final Op.@Nullable Kernel<?> kernel;
     private final @Nullable Class<?> arrayType;
@@ -106,6 +111,11 @@ public final class Operation implements Serializable {
                     .combine(left, leftAt, right, rightAt, out, outAt, length);
         } else if (width == 2) {
             locate(tiles.type(), left, leftAt, right, rightAt, out, outAt, length);
+        } else if (length < VECTOR_FROM) {
+            for (int i = 0; i < length; i++) {
+                tiles.type()
+                        .combineOne(builtIn, left, leftAt + i, right, rightAt + i, out, outAt + i);
+            }
         } else if (leftAt == outAt && rightAt == outAt) {
             tiles.type().combine(builtIn, left, right, out, outAt, outAt + length);
         } else {

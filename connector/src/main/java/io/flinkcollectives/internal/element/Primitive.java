@@ -108,6 +108,11 @@ public abstract class Primitive<A> {
      */
     abstract void combine(BuiltIn op, A left, A right, A out, int from, int to);
 
+    /** Combines one entry of each array. */
+    void combineOne(BuiltIn op, A left, int leftAt, A right, int rightAt, A out, int outAt) {
+        setBits(out, outAt, op.apply(bits(left, leftAt), bits(right, rightAt)));
+    }
+
     /** Orders two entries as {@code Double.compare} would. */
     abstract int compare(A left, int leftAt, A right, int rightAt);
 
