@@ -201,7 +201,8 @@
           <artifactId>maven-surefire-plugin</artifactId>
           <version>3.5.4</version>
           <configuration>
-            <argLine>-Xmx${test.heap}</argLine>
+            <!-- The Kryo of Flink 1.20 needs this opening, which that version's own scripts also give. -->
+            <argLine>-Xmx${test.heap} --add-opens=java.base/java.util=ALL-UNNAMED</argLine>
             <groups>${test.groups}</groups>
             <excludedGroups>${test.excludedGroups}</excludedGroups>
             <failIfNoSpecifiedTests>false</failIfNoSpecifiedTests>
