@@ -8,6 +8,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.Callable;
+import org.apache.flink.configuration.CheckpointingOptions;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.CoreOptions;
 import org.apache.flink.configuration.JobManagerOptions;
@@ -98,6 +99,12 @@ public abstract class Example implements Callable<Integer> {
         if (restarts && !env.getCheckpointConfig().isCheckpointingEnabled()) {
             // Flink's collecting client follows a restart only if the job has checkpoints at all.
             env.enableCheckpointing(Duration.ofDays(365).toMillis());
+            // Flink triggers a final checkpoint once; if that aborts, it waits for the next one.
+            env.configure(
+                    new Configuration()
+                            .set(
+                                    CheckpointingOptions.ENABLE_CHECKPOINTS_AFTER_TASKS_FINISH,
+                                    false));
         }
         List<T> collected = new ArrayList<>();
         try (CloseableIterator<T> iterator = results.executeAndCollect(jobName)) {
