@@ -12,6 +12,9 @@ import java.util.SplittableRandom;
  * Small tensors fill a bucket in their order, and a large one has its own.
  */
 final class BucketPlan<A> {
+    /** Above this part of a bucket, copying a tensor in and out costs more than its own call. */
+    private static final int ALONE_ABOVE_ONE_IN = 8;
+
     /** In the order in which they start, that of their last tensors. */
     final List<Bucket<A>> buckets = new ArrayList<>();
 
@@ -34,7 +37,7 @@ final class BucketPlan<A> {
         for (int tensor = 0; tensor < lengths.length; tensor++) {
             starts[tensor + 1] = starts[tensor] + lengths[tensor];
             hash = new SplittableRandom(hash + lengths[tensor]).nextLong();
-            if (lengths[tensor] > capacity / 2) {
+            if (lengths[tensor] > capacity / ALONE_ABOVE_ONE_IN) {
                 addBucket(precision, List.of(tensor), bfloat16);
                 continue;
             }

@@ -54,8 +54,8 @@ public final class ConductorBench implements Score.Effects {
                 new Timing(
                                 "The Conductor's time for a round",
                                 cell,
-                                "10 ranks",
-                                new ConductorBench(10).microsPerRound(recordsPerReport))
+                                "100 times that for 10",
+                                100 * new ConductorBench(10).microsPerRound(recordsPerReport))
                         .print();
             }
         }

@@ -20,6 +20,7 @@ final class Stopwatch {
     private static final long NANOS_PER_CELL = Long.getLong("cellMillis", 500) * 1_000_000;
 
     private static final int MAX_WARM_UPS = 8;
+    private static final long QUIET_COMPILER_MILLIS = 10;
 
     private Stopwatch() {}
 
@@ -39,7 +40,7 @@ final class Stopwatch {
             long millisBefore = compiler.getTotalCompilationTime();
             median(world, refill, call);
             if (world.allReduce(compiler.getTotalCompilationTime() - millisBefore, Ops.max())
-                    < 50) {
+                    < QUIET_COMPILER_MILLIS) {
                 break;
             }
         }

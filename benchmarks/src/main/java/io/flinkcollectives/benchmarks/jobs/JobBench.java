@@ -81,6 +81,14 @@ public final class JobBench {
                             true,
                             Recipes::meanAndVariance,
                             PlainJobs::meanAndVariance));
+            double[] probabilities = {0.5, 0.99};
+            contests.add(
+                    new Contest<>(
+                            "quantiles",
+                            Payload.LONGS,
+                            true,
+                            input -> Recipes.quantiles(input, probabilities),
+                            input -> PlainJobs.quantiles(input, probabilities)));
         }
         String group =
                 processes
@@ -170,13 +178,18 @@ public final class JobBench {
     /** Runs the job ever longer, and returns how many records a timed run should have. */
     private <T> long warmUp(Contest<T> contest, Function<DataStream<T>, DataStream<?>> job)
             throws Exception {
-        long records = contest.streams ? 4L * contest.payload.recordsPerRound() : RECIPE_RECORDS;
-        double micros = run(contest, job, records);
-        while (contest.streams && micros < MICROS_PER_RUN / 2) {
-            records = (long) (records * Math.min(100, MICROS_PER_RUN / micros));
-            micros = run(contest, job, records);
+        if (!contest.streams) {
+            run(contest, job, RECIPE_RECORDS);
+            return RECIPE_RECORDS;
         }
-        return contest.streams ? Math.max(8, (long) (records * MICROS_PER_RUN / micros)) : records;
+        // A cold run is long for few records, so it takes two long runs in a row to be warm.
+        long records = 4L * contest.payload.recordsPerRound();
+        for (int longRuns = 0; longRuns < 2; ) {
+            double micros = run(contest, job, records);
+            longRuns = micros < 0.6 * MICROS_PER_RUN ? 0 : longRuns + 1;
+            records = Math.max(8, (long) (records * Math.min(100, MICROS_PER_RUN / micros)));
+        }
+        return records;
     }
 
     private <T> double run(
@@ -186,7 +199,9 @@ public final class JobBench {
         JobExecutionResult result = Clocks.time(env, contest.payload, records, job);
         checkState(
                 Clocks.results(result)
-                        >= (contest.name.matches("topK|meanAndVariance") ? 1 : 2 * records),
+                        >= (contest.name.matches("topK|meanAndVariance|quantiles")
+                                ? 1
+                                : 2 * records),
                 "%s lost results",
                 contest.name);
         return Clocks.micros(result);

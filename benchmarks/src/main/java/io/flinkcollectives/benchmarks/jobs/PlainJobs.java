@@ -1,6 +1,8 @@
 package io.flinkcollectives.benchmarks.jobs;
 
 import io.flinkcollectives.streaming.Recipes;
+import io.flinkcollectives.streaming.internal.recipes.QuantileSketch;
+import io.flinkcollectives.streaming.internal.recipes.Quantiles;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.PriorityQueue;
@@ -100,6 +102,26 @@ final class PlainJobs {
                 () -> new double[3],
                 (moments, other) -> merge(moments, other[0], other[1], other[2]),
                 (moments, out) -> out.collect(moments));
+    }
+
+    /** Each subtask fills the sketch that the recipe uses, and one merges them. */
+    static DataStream<double[]> quantiles(DataStream<Long> input, double[] probabilities) {
+        Quantiles<Long> function = new Quantiles<>(probabilities);
+        DataStream<QuantileSketch> partials =
+                AtTheEnd.fold(
+                        input,
+                        input.getParallelism(),
+                        TypeInformation.of(QuantileSketch.class),
+                        function::createAccumulator,
+                        (sketch, value) -> function.add(value, sketch),
+                        (sketch, out) -> out.collect(sketch));
+        return AtTheEnd.fold(
+                partials,
+                1,
+                PrimitiveArrayTypeInfo.DOUBLE_PRIMITIVE_ARRAY_TYPE_INFO,
+                function::createAccumulator,
+                function::merge,
+                (sketch, out) -> out.collect(function.getResult(sketch)));
     }
 
     private static void merge(double[] moments, double count, double mean, double squares) {

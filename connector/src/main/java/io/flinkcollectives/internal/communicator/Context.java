@@ -17,7 +17,7 @@ import io.flinkcollectives.internal.schedule.Planner;
 import io.flinkcollectives.internal.schedule.Selection;
 import java.io.IOException;
 import java.util.SplittableRandom;
-import java.util.concurrent.Future;
+import java.util.concurrent.RunnableFuture;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -87,7 +87,7 @@ final class Context {
 
     Request start(Call<?> call) {
         CallId callId = next(call.signature());
-        Future<?> future = lane.submit(callId, () -> execute(call, callId));
+        RunnableFuture<?> future = lane.submit(callId, () -> execute(call, callId));
         participant.countRequests(1);
         return new Request() {
             private boolean open = true;

@@ -11,6 +11,9 @@ import io.flinkcollectives.internal.call.Kind;
 import io.flinkcollectives.internal.call.Route;
 import io.flinkcollectives.internal.call.Signature;
 import io.flinkcollectives.internal.call.Team;
+import io.flinkcollectives.internal.element.Primitive;
+import io.flinkcollectives.internal.element.Reclaimable;
+import io.flinkcollectives.internal.element.Tiles;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -22,15 +25,16 @@ import org.jspecify.annotations.Nullable;
 
 /** Moves parcels along a collective's route: by reference within a JVM, else as bytes. */
 final class Courier<T> {
-    private static final int KEPT_BYTES = 4 << 20;
 
     private final Context context;
     private final Team team;
     private final TypeSerializer<T> serializer;
-    private DataOutputSerializer out = new DataOutputSerializer(256);
-    private byte[] in = new byte[0];
+    private final ValueCodec<T> codec;
+    private final Reclaimable<DataOutputSerializer> outgoing = new Reclaimable<>();
+    private final Tiles<byte[]> incoming = new Tiles<>(Primitive.of(new byte[0]));
 
-    Courier(Context context, TypeSerializer<T> serializer) {
+    Courier(Context context, Class<T> type, TypeSerializer<T> serializer) {
+        this.codec = new ValueCodec<>(type, serializer);
         this.context = context;
         this.team = context.team();
         this.serializer = serializer;
@@ -70,13 +74,8 @@ final class Courier<T> {
                             received.add(new Parcel<>());
                             continue;
                         }
-                        Parcel<T> parcel =
-                                attendee.<List<Parcel<T>>>offer(source)
-                                        .get(kind.sendsBlocks() ? route.sourceSlot(slot) : 0);
-                        boolean onlyTaker =
-                                kind.sendsBlocks()
-                                        || kind == Kind.GATHER
-                                        || (source == team.self() && !kind.isNeighbor());
+                        Parcel<T> parcel = sentTo(slot, kind, route, attendee.offer(source));
+                        boolean onlyTaker = hasOneTaker(kind) || isOwn(slot, kind, route);
                         received.add(
                                 serializer.isImmutableType() || (givenAway && onlyTaker)
                                         ? parcel
@@ -84,6 +83,20 @@ final class Courier<T> {
                     }
                 });
         return received;
+    }
+
+    /** Picks, from a source's parcels, the one for this receive slot. */
+    private Parcel<T> sentTo(int slot, Kind kind, Route route, List<Parcel<T>> parcels) {
+        return parcels.get(kind.sendsBlocks() ? route.sourceSlot(slot) : 0);
+    }
+
+    private static boolean hasOneTaker(Kind kind) {
+        return kind.sendsBlocks() || kind == Kind.GATHER;
+    }
+
+    /** Tells whether this is the one receive slot that this rank fills itself. */
+    private boolean isOwn(int slot, Kind kind, Route route) {
+        return route.sources()[slot] == team.self() && !kind.isNeighbor();
     }
 
     /** Makes the collective twice: for the parcels' sizes, and for their bytes. */
@@ -96,13 +109,19 @@ final class Courier<T> {
             List<Parcel<T>> parcels,
             boolean givenAway)
             throws IOException {
-        int keptSlot = givenAway && kind == Kind.ALL_TO_ALL && !team.isInter() ? team.rank() : -1;
+        boolean keepsOwn = givenAway || serializer.isImmutableType();
+        DataOutputSerializer out = outgoing.get();
+        out = out == null ? outgoing.keep(new DataOutputSerializer(256)) : out;
         int[] sent = new int[route.destinations().length == 0 ? 0 : parcels.size()];
         out.clear();
         for (int slot = 0; slot < sent.length; slot++) {
             int before = out.length();
-            if (slot != keptSlot) {
-                parcels.get(slot).write(serializer, out);
+            boolean staysHere =
+                    hasOneTaker(kind)
+                            && !kind.isNeighbor()
+                            && route.destinations()[slot] == team.self();
+            if (!(keepsOwn && staysHere)) {
+                parcels.get(slot).write(codec, out);
             }
             sent[slot] = out.length() - before;
         }
@@ -115,7 +134,7 @@ final class Courier<T> {
                 "The values of %s total %s bytes, which is past an array's limit",
                 signature,
                 total);
-        in = in.length < total ? new byte[(int) total] : in;
+        byte[] in = incoming.scratch((int) total);
         Buffer<byte[]> send = Buffer.of(out.getSharedBuffer()).slice(0, out.length());
         Buffer<byte[]> receive = Buffer.of(in).slice(0, (int) total);
         run(
@@ -129,13 +148,10 @@ final class Courier<T> {
         List<Parcel<T>> received = new ArrayList<>(sizes.length);
         for (int slot = 0, at = 0; slot < sizes.length; at += sizes[slot++]) {
             received.add(
-                    slot == keptSlot
-                            ? parcels.get(slot)
-                            : Parcel.read(
-                                    serializer, new DataInputDeserializer(in, at, sizes[slot])));
+                    keepsOwn && isOwn(slot, kind, route)
+                            ? sentTo(slot, kind, route, parcels)
+                            : Parcel.read(codec, new DataInputDeserializer(in, at, sizes[slot])));
         }
-        out = out.getSharedBuffer().length > KEPT_BYTES ? new DataOutputSerializer(256) : out;
-        in = in.length > KEPT_BYTES ? new byte[0] : in;
         return received;
     }
 

@@ -37,7 +37,7 @@ public final class GroupValues<T> implements Communicator.Values<T> {
         // A type's description is the same in every JVM, which its hash code is not.
         this.typeHash = type.toString().hashCode();
         this.serializer = type.createSerializer(context.participant().serializers());
-        this.courier = new Courier<>(context, serializer);
+        this.courier = new Courier<>(context, type.getTypeClass(), serializer);
         this.folds = new ValueFolds<>(context, courier, serializer);
         Primitive<?> primitive = Primitive.find(type.getTypeClass());
         this.packed =

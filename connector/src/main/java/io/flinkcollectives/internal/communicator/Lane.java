@@ -18,7 +18,9 @@ import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
+import java.util.concurrent.FutureTask;
 import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.RunnableFuture;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -87,23 +89,31 @@ final class Lane {
         }
     }
 
-    Future<?> submit(CallId id, ThrowingRunnable<IOException> work) {
+    RunnableFuture<?> submit(CallId id, ThrowingRunnable<IOException> work) {
         member.check();
         unfinished.incrementAndGet();
-        return background.submit(
-                () -> {
-                    try {
-                        execute(id, work);
-                    } finally {
-                        unfinished.decrementAndGet();
-                    }
-                });
+        RunnableFuture<?> call =
+                new FutureTask<>(
+                        () -> {
+                            try {
+                                execute(id, work);
+                                return true;
+                            } finally {
+                                unfinished.decrementAndGet();
+                            }
+                        });
+        background.execute(call);
+        return call;
     }
 
     /** Waits for a call even if interrupted, as it may be writing to the caller's buffers. */
-    void await(Future<?> call) {
+    void await(RunnableFuture<?> call) {
         awaited = call;
         try {
+            if (unfinished.get() == 1) {
+                // It is next in line, so if the lane's thread has not begun it, this one does.
+                call.run();
+            }
             call.get();
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();

@@ -62,7 +62,7 @@ public final class Parcel<T> {
     }
 
     /** Writes runs of values that share a tag and are all null or all not. */
-    void write(TypeSerializer<T> serializer, DataOutputView out) throws IOException {
+    void write(ValueCodec<T> codec, DataOutputView out) throws IOException {
         for (int from = 0, to; from < size; from = to) {
             boolean present = values[from] != null;
             to = from + 1;
@@ -72,19 +72,18 @@ public final class Parcel<T> {
             out.writeInt(tags[from]);
             out.writeInt(present ? to - from : from - to);
             for (int i = from; present && i < to; i++) {
-                serializer.serialize(value(i), out);
+                codec.write(value(i), out);
             }
         }
     }
 
-    static <T> Parcel<T> read(TypeSerializer<T> serializer, DataInputDeserializer in)
-            throws IOException {
+    static <T> Parcel<T> read(ValueCodec<T> codec, DataInputDeserializer in) throws IOException {
         Parcel<T> parcel = new Parcel<>();
         while (in.available() > 0) {
             int tag = in.readInt();
             int run = in.readInt();
             for (int i = 0; i < Math.abs(run); i++) {
-                parcel.add(tag, run > 0 ? serializer.deserialize(in) : null);
+                parcel.add(tag, run > 0 ? codec.read(in) : null);
             }
         }
         return parcel;

@@ -173,6 +173,20 @@ public final class Operation implements Serializable {
     /** Combines two boxed primitives, or two arrays into the left one. */
     @SuppressWarnings("unchecked")
     public <T> T reduce(T left, T right) {
+        // The commonest records need no arrays.
+        if (builtIn != null && width == 1) {
+            if (left instanceof Long first && right instanceof Long second) {
+                return (T) Long.valueOf(builtIn.apply((long) first, (long) second));
+            }
+            if (left instanceof Integer first && right instanceof Integer second) {
+                return (T) Integer.valueOf((int) builtIn.apply((long) first, (long) second));
+            }
+            if (left instanceof Double first
+                    && right instanceof Double second
+                    && !builtIn.isBitwise()) {
+                return (T) Double.valueOf(builtIn.apply((double) first, (double) second));
+            }
+        }
         Primitive<?> type = Primitive.find(left.getClass());
         if (type == null || left.getClass() != right.getClass()) {
             throw new IllegalArgumentException(

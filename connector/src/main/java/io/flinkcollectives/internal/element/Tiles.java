@@ -1,6 +1,5 @@
 package io.flinkcollectives.internal.element;
 
-import java.lang.ref.SoftReference;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -17,8 +16,8 @@ public final class Tiles<A> {
     private @Nullable A right;
     private @Nullable A fold;
     private @Nullable A spare;
-    private final Reclaimable scratch = new Reclaimable();
-    private final Reclaimable snapshot = new Reclaimable();
+    private final Reclaimable<A> scratch = new Reclaimable<>();
+    private final Reclaimable<A> snapshot = new Reclaimable<>();
 
     public Tiles(Primitive<A> type) {
         this.type = type;
@@ -61,29 +60,15 @@ public final class Tiles<A> {
 
     /** Returns the scratch array of a schedule. */
     public A scratch(int length) {
-        return scratch.atLeast(length);
+        return scratch.keep(atLeast(scratch.get(), length));
     }
 
     /** Returns an array for a copy of what an in-place call sends. */
     public A snapshot(int length) {
-        return snapshot.atLeast(length);
+        return snapshot.keep(atLeast(snapshot.get(), length));
     }
 
     private A atLeast(@Nullable A array, int length) {
         return array != null && type.length(array) >= length ? array : type.newArray(length);
-    }
-
-    /** An array as large as a call's data, which the JVM may take back between calls. */
-    private final class Reclaimable {
-        private SoftReference<@Nullable A> kept = new SoftReference<>(null);
-
-        A atLeast(int length) {
-            A old = kept.get();
-            A array = Tiles.this.atLeast(old, length);
-            if (array != old) {
-                kept = new SoftReference<>(array);
-            }
-            return array;
-        }
     }
 }

@@ -68,9 +68,15 @@ final class ReceiveFlow<A> extends Flow<A> {
     void visit(Piece piece, int skip, int count) {
         Primitive<A> type = run.call().type();
         Span operand = piece.operand();
-        if (operand == null) {
-            type.unpack(chunk, run.array(piece.span()), piece.span().at() + skip, count);
+        A out = run.array(piece.span());
+        int outAt = piece.span().at() + skip;
+        // Ranges with equal indexes combine without a detour through tiles.
+        if (operand == null || (operand.at() == piece.span().at() && run.array(operand) != out)) {
+            type.unpack(chunk, out, outAt, count);
             chunk.position(chunk.position() + count * elementBytes);
+            if (operand != null) {
+                run.combine(piece, operand, skip, out, outAt, count);
+            }
             return;
         }
         int tileLength = run.tiles().length(width);

@@ -4,6 +4,7 @@ import io.flinkcollectives.CollectiveOptions;
 import io.flinkcollectives.streaming.internal.conductor.ConductorOperator;
 import io.flinkcollectives.streaming.internal.conductor.KeeperSource;
 import io.flinkcollectives.streaming.internal.intake.IntakeOperator;
+import io.flinkcollectives.streaming.internal.pending.Preparation;
 import io.flinkcollectives.streaming.internal.program.Program;
 import io.flinkcollectives.streaming.internal.protocol.RoundRule;
 import io.flinkcollectives.streaming.internal.rank.RankOperator;
@@ -107,11 +108,12 @@ public final class DirectRoute {
     private static <IN> Transformation<byte[]> intake(Feed<IN, ?> feed, int side) {
         RoundRule rule = feed.rule();
         FilterFunction<? super IN> marker = feed.marker();
-        TypeInformation<IN> type = feed.preparation().inputType();
+        Preparation<IN, ?, ?> preparation = feed.preparation();
         OperatorFactory<IN, byte[]> factory =
                 new OperatorFactory<>(
                         IntakeOperator.class,
-                        parameters -> new IntakeOperator<>(parameters, side, rule, marker, type));
+                        parameters ->
+                                new IntakeOperator<>(parameters, side, rule, marker, preparation));
         Transformation<IN> input = feed.input().getTransformation();
         if (Placement.followsLegacySource(input)) {
             factory.setChainingStrategy(ChainingStrategy.HEAD);

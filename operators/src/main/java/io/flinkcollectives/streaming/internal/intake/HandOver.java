@@ -5,6 +5,7 @@ import io.flinkcollectives.streaming.internal.protocol.Delivery;
 import io.flinkcollectives.streaming.internal.protocol.Talk;
 import java.io.IOException;
 import java.util.Arrays;
+import java.util.function.UnaryOperator;
 import org.apache.flink.api.common.typeutils.TypeSerializer;
 import org.apache.flink.core.memory.DataOutputSerializer;
 
@@ -15,27 +16,25 @@ final class HandOver<T> {
     private final Wire<Talk> rank;
     private final TypeSerializer<T> serializer;
     private final boolean byReference;
-    private final boolean upstreamReuses;
+    private final UnaryOperator<T> own;
     private final DataOutputSerializer bytes = new DataOutputSerializer(64);
     private Delivery delivery = new Delivery(1);
 
+    /** Makes a hand-over that calls {@code own} for a record that it passes by reference. */
     HandOver(
             Wire<Talk> rank,
             TypeSerializer<T> serializer,
             boolean byReference,
-            boolean upstreamReuses) {
+            UnaryOperator<T> own) {
         this.rank = rank;
         this.serializer = serializer;
         this.byReference = byReference;
-        this.upstreamReuses = upstreamReuses;
+        this.own = own;
     }
 
     void add(T value, long stamp, boolean marker) throws IOException {
         if (byReference) {
-            delivery.add(
-                    upstreamReuses && value != null ? serializer.copy(value) : value,
-                    stamp,
-                    marker);
+            delivery.add(own.apply(value), stamp, marker);
         } else {
             Delivery.write(value, stamp, marker, serializer, bytes);
             if (bytes.length() >= PIECE_BYTES) {

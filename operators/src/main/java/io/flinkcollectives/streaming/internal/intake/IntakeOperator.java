@@ -7,6 +7,7 @@ import io.flinkcollectives.CollectiveOptions;
 import io.flinkcollectives.internal.net.Secret;
 import io.flinkcollectives.internal.net.Wire;
 import io.flinkcollectives.internal.net.WireServer;
+import io.flinkcollectives.streaming.internal.pending.Preparation;
 import io.flinkcollectives.streaming.internal.protocol.Delivery;
 import io.flinkcollectives.streaming.internal.protocol.Note;
 import io.flinkcollectives.streaming.internal.protocol.Origin;
@@ -16,8 +17,8 @@ import io.flinkcollectives.streaming.internal.records.Sizer;
 import io.flinkcollectives.streaming.internal.task.TaskOperator;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.util.function.UnaryOperator;
 import org.apache.flink.api.common.functions.FilterFunction;
-import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.api.common.typeutils.TypeSerializer;
 import org.apache.flink.streaming.api.operators.BoundedOneInput;
 import org.apache.flink.streaming.api.operators.StreamOperatorParameters;
@@ -37,7 +38,9 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
     private final transient Sizer<T> sizer;
     private final transient Window window;
 
+    private final transient Preparation<T, ?, ?> preparation;
     private transient @Nullable HandOver<T> handOver;
+    private transient @Nullable EarlyFold<T, ?> earlyFold;
     private transient volatile @Nullable Wire<Talk> conductor;
     private transient volatile Talk.Grant grant = new Talk.Grant(0, 0, 1, 0, false);
     private transient Talk.Progress reported = new Talk.Progress(0, 0, 0, 0, Talk.Lead.FREE);
@@ -59,12 +62,13 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
             int side,
             RoundRule rule,
             @Nullable FilterFunction<? super T> marker,
-            TypeInformation<T> type) {
+            Preparation<T, ?, ?> preparation) {
         super(parameters);
         this.rule = rule;
         this.marker = marker;
         this.origin = new Origin(side, subtask(), parallelism());
-        this.serializer = type.createSerializer(serializers());
+        this.preparation = preparation;
+        this.serializer = preparation.inputType().createSerializer(serializers());
         this.sizer = new Sizer<>(serializer);
         this.window = new Window(rule, options().get(CollectiveOptions.MAX_SKEW).getBytes());
     }
@@ -84,6 +88,10 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
                             + " WatermarkStrategy with a timestamp assigner");
         }
         HandOver<T> toRank = handOver == null ? connect() : handOver;
+        if (earlyFold != null) {
+            earlyFold.add(value, stamp);
+            return;
+        }
         boolean isMarker = marker != null && marker.filter(value);
         window.observe(sizer.sizeOf(value));
         toRank.add(value, stamp, isMarker);
@@ -122,6 +130,21 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
         return requireNonNull(handOver);
     }
 
+    private <E> void attach(Wire<Talk> rank, Talk.Attach attach, Preparation<T, E, ?> input) {
+        // Only a chained upstream can reuse objects; Flink's network input makes new ones.
+        boolean reuses = getExecutionConfig().isObjectReuseEnabled() && !config.isChainStart();
+        UnaryOperator<T> own = value -> reuses && value != null ? serializer.copy(value) : value;
+        handOver = new HandOver<>(rank, serializer, attach.byReference(), own);
+        if (attach.folded()) {
+            TypeSerializer<E> folds = input.entryType().createSerializer(serializers());
+            earlyFold =
+                    new EarlyFold<>(
+                            requireNonNull(input.folder()),
+                            own,
+                            new HandOver<>(rank, folds, attach.byReference(), fold -> fold));
+        }
+    }
+
     private final class Links implements Wire.Receiver<Talk> {
         @Override
         public void onMessage(Wire<Talk> wire, Talk message) {
@@ -134,14 +157,7 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
                     post(IntakeOperator.this::offerProgress);
                 }
             } else if (message instanceof Talk.Attach attach) {
-                // Only a chained upstream can reuse objects; Flink's network input makes new ones.
-                boolean reuses =
-                        getExecutionConfig().isObjectReuseEnabled() && !config.isChainStart();
-                post(
-                        () ->
-                                handOver =
-                                        new HandOver<>(
-                                                wire, serializer, attach.byReference(), reuses));
+                post(() -> attach(wire, attach, preparation));
             } else {
                 post(() -> rankHasAll = true);
             }
@@ -223,14 +239,16 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
     }
 
     @Override
-    public void prepareSnapshotPreBarrier(long checkpointId) {
+    public void prepareSnapshotPreBarrier(long checkpointId) throws IOException {
         if (!ended) {
+            handOverFold();
             mark(checkpointId);
         }
     }
 
     @Override
-    public void endInput() throws InterruptedException {
+    public void endInput() throws IOException, InterruptedException {
+        handOverFold();
         ended = true;
         mark(Note.Mark.NO_BARRIER);
         flush();
@@ -241,6 +259,13 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
                         wantsGrant = true;
                         return rankHasAll && grant.complete();
                     });
+        }
+    }
+
+    private void handOverFold() throws IOException {
+        if (earlyFold != null && earlyFold.handOver()) {
+            records++;
+            post(this::offerProgress);
         }
     }
 

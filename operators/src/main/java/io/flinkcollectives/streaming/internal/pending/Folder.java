@@ -1,5 +1,6 @@
 package io.flinkcollectives.streaming.internal.pending;
 
+import io.flinkcollectives.Op;
 import io.flinkcollectives.internal.communicator.GroupValues;
 import java.io.Serializable;
 import org.apache.flink.api.common.functions.AggregateFunction;
@@ -12,6 +13,16 @@ public interface Folder<IN, E> extends Serializable {
 
     @Nullable E merge(@Nullable E left, E right);
 
+    /** Tells whether {@link #add} neither keeps nor changes a record once it has a fold. */
+    default boolean onlyReadsLaterRecords() {
+        return false;
+    }
+
+    /** Returns the folder whose records are this one's folds. */
+    default Folder<E, E> ofFolds() {
+        return of((ReduceFunction<E>) this::merge);
+    }
+
     static <T> Folder<T, T> of(ReduceFunction<T> op) {
         return new Folder<>() {
             @Override
@@ -22,6 +33,11 @@ public interface Folder<IN, E> extends Serializable {
             @Override
             public @Nullable T merge(@Nullable T left, T right) {
                 return GroupValues.combine(op, left, right);
+            }
+
+            @Override
+            public boolean onlyReadsLaterRecords() {
+                return op instanceof Op<T>;
             }
         };
     }

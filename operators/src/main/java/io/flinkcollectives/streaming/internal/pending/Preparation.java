@@ -1,5 +1,7 @@
 package io.flinkcollectives.streaming.internal.pending;
 
+import static java.util.Objects.requireNonNull;
+
 import io.flinkcollectives.streaming.internal.program.Round;
 import io.flinkcollectives.streaming.internal.records.Records;
 import java.io.Serializable;
@@ -37,6 +39,17 @@ public record Preparation<IN, E, T>(
 
     public static <T> Preparation<T, T, T> of(TypeInformation<T> type) {
         return new Preparation<>(type, null, type, null, type);
+    }
+
+    /** Tells whether this is the fold of a reduction, which must be able to merge anyway. */
+    public boolean isReduction() {
+        return folder != null && view == null;
+    }
+
+    /** Returns this preparation for an input that its own folder has been over. */
+    public Preparation<E, E, T> afterEarlyFold() {
+        return new Preparation<>(
+                entryType, requireNonNull(folder).ofFolds(), entryType, view, type);
     }
 
     public boolean isPlain() {

@@ -30,8 +30,12 @@ public sealed interface Talk {
     record Grant(long records, long units, long factor, long answers, boolean complete)
             implements Talk {}
 
-    /** Rank to Intake, first. */
-    record Attach(boolean byReference) implements Talk {}
+    /**
+     * Rank to Intake, first.
+     *
+     * @param folded whether the Intake is to fold its records, and hand over only the folds
+     */
+    record Attach(boolean byReference, boolean folded) implements Talk {}
 
     /** Intake to Rank, within a JVM. */
     record Objects(Delivery delivery) implements Talk {}

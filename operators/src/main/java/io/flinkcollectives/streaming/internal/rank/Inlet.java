@@ -30,12 +30,13 @@ final class Inlet<T> implements Wire.Receiver<Talk>, AutoCloseable {
             Node node,
             Note.Introduction intake,
             TypeSerializer<T> serializer,
+            boolean folded,
             Consumer<IOException> onLost) {
         this.intake = intake;
         this.serializer = serializer;
         this.onLost = onLost;
         this.wire = Wire.connect(node, intake.address(), intake.secret(), Talk.CODEC, this);
-        wire.send(new Talk.Attach(node.sharesMemory(intake.address())));
+        wire.send(new Talk.Attach(node.sharesMemory(intake.address()), folded));
     }
 
     @Override

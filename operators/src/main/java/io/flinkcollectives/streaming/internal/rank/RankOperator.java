@@ -3,10 +3,12 @@ package io.flinkcollectives.streaming.internal.rank;
 import static java.util.Objects.requireNonNull;
 
 import io.flinkcollectives.CollectiveException;
+import io.flinkcollectives.CollectiveOptions;
 import io.flinkcollectives.internal.communicator.GroupCommunicator;
 import io.flinkcollectives.internal.communicator.Participant;
 import io.flinkcollectives.internal.group.Control;
 import io.flinkcollectives.internal.group.Member;
+import io.flinkcollectives.streaming.internal.pending.Preparation;
 import io.flinkcollectives.streaming.internal.pending.RankState;
 import io.flinkcollectives.streaming.internal.pending.Restorer;
 import io.flinkcollectives.streaming.internal.pending.Share;
@@ -15,6 +17,7 @@ import io.flinkcollectives.streaming.internal.program.RankServices;
 import io.flinkcollectives.streaming.internal.protocol.Cue;
 import io.flinkcollectives.streaming.internal.protocol.Note;
 import io.flinkcollectives.streaming.internal.protocol.Origin;
+import io.flinkcollectives.streaming.internal.protocol.RoundRule;
 import io.flinkcollectives.streaming.internal.records.Store;
 import io.flinkcollectives.streaming.internal.task.TaskOperator;
 import java.io.IOException;
@@ -36,6 +39,7 @@ public final class RankOperator<IN, E, T, R> extends TaskOperator<byte[], R> {
     private static final long serialVersionUID = 1L;
 
     private final RankPlan<IN, E, T, R> plan;
+    private final boolean foldsEarly;
     private final transient Store store;
     private final transient RankState<IN, E> state;
     private final transient StampingEmitter<R> emitter;
@@ -47,19 +51,29 @@ public final class RankOperator<IN, E, T, R> extends TaskOperator<byte[], R> {
     private transient @Nullable Player<IN, E, T, R> player;
     private boolean idle;
 
+    @SuppressWarnings("unchecked")
     public RankOperator(StreamOperatorParameters<R> parameters, RankPlan<IN, E, T, R> plan) {
         super(parameters);
         this.plan = plan;
         this.store = newStore();
         this.emitter = new StampingEmitter<>(output);
         this.rankMetrics = new RankMetrics(getMetricGroup());
-        this.inputSerializer = plan.preparation().inputType().createSerializer(serializers());
+        // An early fold is cut at each barrier, so its bits depend on when checkpoints fall.
+        this.foldsEarly =
+                plan.rule().type() == RoundRule.Type.END_OF_INPUT
+                        && plan.preparation().isReduction()
+                        && !options().get(CollectiveOptions.REPRODUCIBLE);
+        Preparation<IN, E, T> preparation =
+                foldsEarly
+                        ? (Preparation<IN, E, T>) plan.preparation().afterEarlyFold()
+                        : plan.preparation();
+        this.inputSerializer = preparation.inputType().createSerializer(serializers());
         int onlySource = plan.program().onlySource();
         boolean drops = onlySource != Program.EVERY_SOURCE && onlySource != subtask();
         this.state =
                 new RankState<>(
                         plan.rule(),
-                        plan.preparation(),
+                        preparation,
                         drops,
                         this::onLateRecord,
                         store,
@@ -182,7 +196,13 @@ public final class RankOperator<IN, E, T, R> extends TaskOperator<byte[], R> {
                     && intake.origin().rank(parallelism()) == subtask()) {
                 inlets.put(
                         intake.origin(),
-                        own(new Inlet<>(node(), intake, inputSerializer, joined::reportFailure)));
+                        own(
+                                new Inlet<>(
+                                        node(),
+                                        intake,
+                                        inputSerializer,
+                                        foldsEarly,
+                                        joined::reportFailure)));
             }
         }
         state.pending.tick(cue.clock());

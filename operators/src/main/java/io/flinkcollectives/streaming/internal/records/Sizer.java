@@ -20,6 +20,10 @@ public final class Sizer<T> {
 
     private final TypeSerializer<T> serializer;
     private final int fixedLength;
+
+    /** The last class whose size had to be sampled, which need not be looked at again. */
+    private @Nullable Class<?> sampledClass;
+
     private int untilSample;
     private int samples;
     private long estimate;
@@ -33,9 +37,12 @@ public final class Sizer<T> {
         if (fixedLength > 0 || value == null) {
             return OBJECT_BYTES + Math.max(0, fixedLength);
         }
-        long known = knownSize(value);
-        if (known >= 0) {
-            return known;
+        if (value.getClass() != sampledClass) {
+            long known = knownSize(value);
+            if (known >= 0) {
+                return known;
+            }
+            sampledClass = value instanceof Tuple ? null : value.getClass();
         }
         if (--untilSample < 0) {
             // Objects take about twice their serialized size.

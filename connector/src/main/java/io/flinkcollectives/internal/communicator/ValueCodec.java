@@ -1,0 +1,59 @@
+package io.flinkcollectives.internal.communicator;
+
+import io.flinkcollectives.internal.element.Primitive;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import org.apache.flink.api.common.typeutils.TypeSerializer;
+import org.apache.flink.core.memory.DataInputView;
+import org.apache.flink.core.memory.DataOutputView;
+import org.jspecify.annotations.Nullable;
+
+/** Turns values into the bytes of a link, and back. These bytes are never stored. */
+final class ValueCodec<T> {
+    private static final int TILE_BYTES = 8192;
+
+    private final TypeSerializer<T> serializer;
+
+    /** Set for primitive arrays, which Flink's serializers would write element by element. */
+    private final @Nullable Primitive<T> arrays;
+
+    private final ByteBuffer tile;
+
+    @SuppressWarnings("unchecked")
+    ValueCodec(Class<T> type, TypeSerializer<T> serializer) {
+        this.serializer = serializer;
+        this.arrays =
+                type.isArray() && type != byte[].class ? (Primitive<T>) Primitive.find(type) : null;
+        this.tile =
+                ByteBuffer.allocate(arrays == null ? 0 : TILE_BYTES).order(ByteOrder.LITTLE_ENDIAN);
+    }
+
+    void write(T value, DataOutputView out) throws IOException {
+        if (arrays == null) {
+            serializer.serialize(value, out);
+            return;
+        }
+        int length = arrays.length(value);
+        out.writeInt(length);
+        for (int at = 0, count; at < length; at += count) {
+            count = Math.min(TILE_BYTES / arrays.bytes(), length - at);
+            arrays.pack(value, at, count, tile);
+            out.write(tile.array(), 0, count * arrays.bytes());
+        }
+    }
+
+    T read(DataInputView in) throws IOException {
+        if (arrays == null) {
+            return serializer.deserialize(in);
+        }
+        int length = in.readInt();
+        T value = arrays.newArray(length);
+        for (int at = 0, count; at < length; at += count) {
+            count = Math.min(TILE_BYTES / arrays.bytes(), length - at);
+            in.readFully(tile.array(), 0, count * arrays.bytes());
+            arrays.unpack(tile, value, at, count);
+        }
+        return value;
+    }
+}

@@ -1,0 +1,47 @@
+package io.flinkcollectives.streaming.internal.intake;
+
+import io.flinkcollectives.streaming.internal.pending.Folder;
+import io.flinkcollectives.streaming.internal.protocol.Delivery;
+import java.io.IOException;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Folds the records of a whole input on the Intake's thread. The fold goes to the Rank before each
+ * barrier and at the end, so the Intake still has no state.
+ */
+final class EarlyFold<T, E> {
+    private final Folder<T, E> folder;
+    private final UnaryOperator<T> own;
+    private final HandOver<E> toRank;
+    private @Nullable E folded;
+    private long stamp = Delivery.NO_STAMP;
+    private boolean hasRecords;
+
+    /** Makes a fold that calls {@code own} for a record that it may keep or change. */
+    EarlyFold(Folder<T, E> folder, UnaryOperator<T> own, HandOver<E> toRank) {
+        this.folder = folder;
+        this.own = own;
+        this.toRank = toRank;
+    }
+
+    void add(T record, long timestamp) {
+        boolean borrows = folded != null && folder.onlyReadsLaterRecords();
+        folded = folder.add(folded, borrows ? record : own.apply(record));
+        stamp = Math.max(stamp, timestamp);
+        hasRecords = true;
+    }
+
+    /** Gives the fold away as one record, and tells whether there was any. */
+    @SuppressWarnings("NullAway") // The fold of null records is null, and still has their stamp.
+    boolean handOver() throws IOException {
+        if (!hasRecords) {
+            return false;
+        }
+        toRank.add(folded, stamp, false);
+        toRank.flush();
+        folded = null;
+        hasRecords = false;
+        return true;
+    }
+}
