@@ -10,6 +10,7 @@ import io.flinkcollectives.internal.call.Kind;
 import io.flinkcollectives.internal.call.Signature;
 import io.flinkcollectives.internal.element.Primitive;
 import io.flinkcollectives.internal.element.Tiles;
+import io.flinkcollectives.internal.memory.Attendee;
 import java.lang.reflect.Array;
 import java.util.ArrayList;
 import java.util.List;
@@ -19,6 +20,9 @@ import org.jspecify.annotations.Nullable;
 final class PackedFolds<T, A> {
     /** From this mean size, packing arrays together costs more than the calls that it saves. */
     private static final int SEPARATE_FROM_BYTES = 16 << 10;
+
+    /** Below this mean size, fetching each array from another core costs more than packing. */
+    private static final int DEALT_FROM_BYTES = 512;
 
     /** Up to this length, a loop beats a copy between arrays whose type the compiler cannot see. */
     private static final int SHORT = 4;
@@ -71,6 +75,10 @@ final class PackedFolds<T, A> {
             op.operation().checkLength(length(requireNonNull(value)));
             total += length(value);
         }
+        if (kind == Kind.ALL_REDUCE && givenAway && isDealtOut(values.size(), total)) {
+            context.meet(signature, values, null, attendee -> foldOwnShare(attendee, (Op<A>) op));
+            return values;
+        }
         List<@Nullable T> results = new ArrayList<>(values.size());
         if (!boxed
                 && (values.size() == 1
@@ -92,6 +100,33 @@ final class PackedFolds<T, A> {
             at += length(requireNonNull(value));
         }
         return results;
+    }
+
+    /** Tells whether there are enough arrays in shared memory for each rank to fold whole ones. */
+    private boolean isDealtOut(int arrays, long total) {
+        return context.meets()
+                && arrays >= context.team().total()
+                && total * type.bytes() >= (long) arrays * DEALT_FROM_BYTES
+                && total * type.bytes() < (long) arrays * SEPARATE_FROM_BYTES;
+    }
+
+    /** Folds some positions into the first rank's arrays, and copies those over the others'. */
+    private void foldOwnShare(Attendee attendee, Op<A> op) {
+        int size = context.team().total();
+        int rank = context.team().rank();
+        List<A> first = attendee.offer(0);
+        int end = first.size() * (rank + 1) / size;
+        for (int position = first.size() * rank / size; position < end; position++) {
+            A total = first.get(position);
+            int length = type.length(total);
+            for (int index = 1; index < size; index++) {
+                A next = attendee.<List<A>>offer(index).get(position);
+                op.operation().combine(tiles, total, 0, next, 0, total, 0, length);
+            }
+            for (int index = 1; index < size; index++) {
+                System.arraycopy(total, 0, attendee.<List<A>>offer(index).get(position), 0, length);
+            }
+        }
     }
 
     @SuppressWarnings("unchecked")

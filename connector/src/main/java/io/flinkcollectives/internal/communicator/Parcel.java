@@ -13,9 +13,18 @@ import org.jspecify.annotations.Nullable;
  * rounds. A parcel that was sent is not changed again.
  */
 public final class Parcel<T> {
-    private Object[] values = new Object[0];
-    private int[] tags = new int[0];
+    private Object[] values;
+    private int[] tags;
     private int size;
+
+    public Parcel() {
+        this(0);
+    }
+
+    public Parcel(int capacity) {
+        values = new Object[capacity];
+        tags = new int[capacity];
+    }
 
     public void add(int tag, @Nullable T value) {
         if (size == values.length) {
@@ -51,9 +60,8 @@ public final class Parcel<T> {
     }
 
     Parcel<T> copy(TypeSerializer<T> serializer) {
-        Parcel<T> copy = new Parcel<>();
-        copy.values = new Object[size];
-        copy.tags = Arrays.copyOf(tags, size);
+        Parcel<T> copy = new Parcel<>(size);
+        System.arraycopy(tags, 0, copy.tags, 0, size);
         copy.size = size;
         for (int i = 0; i < size; i++) {
             copy.values[i] = values[i] == null ? null : serializer.copy(value(i));

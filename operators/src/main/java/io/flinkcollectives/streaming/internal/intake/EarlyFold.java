@@ -27,7 +27,10 @@ final class EarlyFold<T, E> {
 
     void add(T record, long timestamp) {
         boolean borrows = folded != null && folder.onlyReadsLaterRecords();
-        folded = folder.add(folded, borrows ? record : own.apply(record));
+        E next = folder.add(folded, borrows ? record : own.apply(record));
+        if (next != folded) {
+            folded = next;
+        }
         stamp = Math.max(stamp, timestamp);
         hasRecords = true;
     }

@@ -115,7 +115,7 @@ public final class Restorer<IN, E> {
                         null)
                 .run(
                         byOldRank,
-                        (oldRank, block, index, slots) -> owner(oldRank, oldSize),
+                        (oldRank, block, index, count, slots) -> owner(oldRank, oldSize),
                         (oldRank, block) ->
                                 owned.computeIfAbsent(
                                                 oldRank,
@@ -151,7 +151,8 @@ public final class Restorer<IN, E> {
         new RecordExchange<>(group, state.entryType, serializers, store, Kind.ALL_TO_ALL, 0, null)
                 .run(
                         List.of(uneven.peek()),
-                        (round, entry, index, slots) -> Shares.of(before[0] + index, slots, total),
+                        (round, entry, index, count, slots) ->
+                                Shares.of(before[0] + index, slots, total),
                         (round, entry) -> state.restoredLoop.add(entry));
         uneven.clear();
     }

@@ -43,11 +43,18 @@ final class DirectRouting<T, R> implements Program<T, R> {
         requireNonNull(exchange)
                 .run(
                         records,
-                        (round, record, index, slots) ->
-                                routing.slot(record, index, records.get(round).size(), slots),
-                        (round, record) -> {
-                            out.stamp(rounds.get(round).stamp());
-                            out.collect(routing.finish.apply(record));
+                        (round, record, index, count, slots) ->
+                                routing.slot(record, index, count, slots),
+                        new RecordExchange.Sink<>() {
+                            @Override
+                            public void begin(int round) {
+                                out.stamp(rounds.get(round).stamp());
+                            }
+
+                            @Override
+                            public void accept(int round, T record) {
+                                out.collect(routing.finish.apply(record));
+                            }
                         });
         return true;
     }

@@ -12,6 +12,7 @@ import io.flinkcollectives.streaming.internal.records.Records;
 import io.flinkcollectives.streaming.internal.records.Sizer;
 import io.flinkcollectives.streaming.internal.records.Store;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Iterator;
 import java.util.List;
@@ -27,17 +28,21 @@ import org.jspecify.annotations.Nullable;
  */
 public final class RecordExchange<T> {
     private static final long BYTES_IN_A_CALL = 4 << 20;
+    private static final int MAX_FIRST_CAPACITY = 32 << 10;
 
-    /** Picks the send slot of record {@code index} of a round. */
+    /** Picks the send slot of record {@code index} of this rank's {@code count} in a round. */
     @FunctionalInterface
     public interface Router<T> {
-        int slot(int round, T record, long index, int slots);
+        int slot(int round, T record, long index, long count, int slots);
     }
 
     /** Takes what has arrived. */
     @FunctionalInterface
     public interface Sink<T> {
         void accept(int round, T record) throws Exception;
+
+        /** Called before the records of each round. */
+        default void begin(int round) {}
     }
 
     private final GroupCommunicator communicator;
@@ -84,6 +89,7 @@ public final class RecordExchange<T> {
             keep(values.moveAll(kind, root, topology, packer.next()), logs, counts);
         } while (anyHasMore(packer));
         for (int round = 0; round < rounds.size(); round++) {
+            sink.begin(round);
             for (int source = 0; source < logs.size(); source++) {
                 for (T record : logs.get(source).take(counts[source][round])) {
                     sink.accept(round, record);
@@ -101,13 +107,21 @@ public final class RecordExchange<T> {
             throws Exception {
         int[] next = new int[parcels.size()];
         for (int round = 0; round < rounds; round++) {
+            sink.begin(round);
             for (int source = 0; source < next.length; source++) {
-                Parcel<T> parcel = parcels.get(source);
-                while (next[source] < parcel.size() && parcel.tag(next[source]) == round) {
-                    sink.accept(round, parcel.value(next[source]++));
-                }
+                next[source] = deliver(parcels.get(source), next[source], round, sink);
             }
         }
+    }
+
+    /** Delivers a parcel's records of one round, and returns where the next round's begin. */
+    private static <T> int deliver(Parcel<T> parcel, int from, int round, Sink<T> sink)
+            throws Exception {
+        int at = from;
+        for (; at < parcel.size() && parcel.tag(at) == round; at++) {
+            sink.accept(round, parcel.value(at));
+        }
+        return at;
     }
 
     private static <T> void keep(List<Parcel<T>> parcels, List<RecordLog<T>> logs, long[][] counts)
@@ -128,31 +142,36 @@ public final class RecordExchange<T> {
         private Iterator<T> records = Collections.emptyIterator();
         private int round = -1;
         private long index;
+        private long count;
+        private long left;
 
         Packer(List<Records<T>> rounds, Router<T> router) {
             this.rounds = route.destinations().length == 0 ? List.of() : rounds;
             this.router = router;
+            this.left = this.rounds.stream().mapToLong(Records::size).sum();
         }
 
         boolean hasMore() {
-            while (!records.hasNext()) {
-                if (round + 1 == rounds.size()) {
-                    return false;
-                }
-                records = rounds.get(++round).iterator();
-                index = 0;
-            }
-            return true;
+            return left > 0;
         }
 
         List<Parcel<T>> next() {
             int slots = kind.sendsBlocks() ? route.destinations().length : 1;
-            List<Parcel<T>> parcels = Stream.generate(Parcel<T>::new).limit(slots).toList();
+            int capacity = (int) Math.min(left, MAX_FIRST_CAPACITY) / slots;
+            List<Parcel<T>> parcels = new ArrayList<>(slots);
+            while (parcels.size() < slots) {
+                parcels.add(new Parcel<>(slots == 1 ? capacity : capacity + capacity / 8));
+            }
             // One rank may get all that the others send, so a large group sends less at a time.
             long budget = BYTES_IN_A_CALL / (1 + communicator.team().total() / 8);
-            for (long bytes = 0; bytes < budget && hasMore(); ) {
+            for (long bytes = 0; bytes < budget && left > 0; left--) {
+                while (index == count) {
+                    records = rounds.get(++round).iterator();
+                    count = rounds.get(round).size();
+                    index = 0;
+                }
                 T record = records.next();
-                parcels.get(router.slot(round, record, index++, slots)).add(round, record);
+                parcels.get(router.slot(round, record, index++, count, slots)).add(round, record);
                 bytes += sizer.sizeOf(record);
             }
             return parcels;

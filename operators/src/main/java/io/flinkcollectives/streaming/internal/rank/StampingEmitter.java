@@ -10,8 +10,7 @@ import org.apache.flink.util.OutputTag;
 public final class StampingEmitter<R> implements Emitter<R> {
     private final Output<StreamRecord<R>> output;
 
-    @SuppressWarnings("NullAway")
-    private final StreamRecord<R> reused = new StreamRecord<>(null);
+    private StreamRecord<R> reused = blank();
 
     private long stamp = Delivery.NO_STAMP;
 
@@ -22,6 +21,13 @@ public final class StampingEmitter<R> implements Emitter<R> {
     @Override
     public void stamp(long timestamp) {
         stamp = timestamp;
+        // With G1, each store into a long-lived object would cost a memory fence.
+        reused = blank();
+    }
+
+    @SuppressWarnings("NullAway")
+    private static <R> StreamRecord<R> blank() {
+        return new StreamRecord<>(null);
     }
 
     @Override

@@ -19,12 +19,16 @@ public final class RecordLog<T> {
     private static final long PAGE_BYTES = 256 << 10;
 
     private static final class Page {
-        Object @Nullable [] values = new Object[4];
+        Object @Nullable [] values;
         Store.@Nullable Extent extent;
         int count;
         int taken;
         long bytes;
         long reserved;
+
+        Page(int capacity) {
+            values = new Object[capacity];
+        }
     }
 
     private final Store store;
@@ -34,6 +38,7 @@ public final class RecordLog<T> {
     private final List<Page> spent = new ArrayList<>();
     private @Nullable Page open;
     private long pageBytes = FIRST_PAGE_BYTES;
+    private int nextCapacity = 4;
     private long size;
     private long bytes;
 
@@ -60,7 +65,7 @@ public final class RecordLog<T> {
     public void add(T value) throws IOException {
         Page page = open;
         if (page == null) {
-            page = new Page();
+            page = new Page(nextCapacity);
             open = page;
             pages.add(page);
         }
@@ -81,6 +86,7 @@ public final class RecordLog<T> {
 
     private void seal(Page page, Object[] values) throws IOException {
         open = null;
+        nextCapacity = page.count;
         pageBytes = Math.min(PAGE_BYTES, 2 * pageBytes);
         if (store.reserve(page.bytes)) {
             page.reserved = page.bytes;
@@ -117,7 +123,10 @@ public final class RecordLog<T> {
         if (page.taken == page.count) {
             spent.add(pages.remove());
             bytes -= page.bytes;
-            open = open == page ? null : open;
+            if (open == page) {
+                open = null;
+                nextCapacity = page.count;
+            }
             // The view keeps what it needs, and a batch may take many pages.
             page.values = null;
         }
