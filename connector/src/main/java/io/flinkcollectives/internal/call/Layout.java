@@ -11,6 +11,7 @@ import org.jspecify.annotations.Nullable;
  * @param <A> the array type
  */
 public final class Layout<A> {
+    public static final int VARYING = -1;
     private final A array;
     private final int offset;
     private final int length;
@@ -42,7 +43,7 @@ public final class Layout<A> {
 
     public static <A> Layout<A> varying(
             A array, int offset, int length, int[] counts, int[] displacements) {
-        return new Layout<>(array, offset, length, 0, 0, counts, displacements);
+        return new Layout<>(array, offset, length, VARYING, 0, counts, displacements);
     }
 
     /** Returns this layout with one block for each of so many slots. */
@@ -88,6 +89,11 @@ public final class Layout<A> {
 
     public int length() {
         return length;
+    }
+
+    /** Returns the distance between the starts of two blocks, or {@link #VARYING}. */
+    public int stride() {
+        return stride;
     }
 
     public int at(int slot) {

@@ -3,7 +3,9 @@ package io.flinkcollectives.internal.memory;
 import static java.util.Objects.requireNonNull;
 
 import io.flinkcollectives.CollectiveException;
+import io.flinkcollectives.internal.call.Call;
 import io.flinkcollectives.internal.call.CallId;
+import io.flinkcollectives.internal.call.Layout;
 import io.flinkcollectives.internal.call.Route;
 import io.flinkcollectives.internal.call.Team;
 import io.flinkcollectives.internal.link.Waiter;
@@ -53,6 +55,13 @@ public final class Attendee implements Waiter.Wait {
         int[] readers = neighbors == null ? everyone : neighbors.destinations();
         own.id = id;
         own.offer = offer;
+        long fingerprint = 31 * id.signature().fingerprint() + id.signature().type();
+        if (offer instanceof Call<?> call) {
+            own.array = call.send().array();
+            own.offset = call.send().offset();
+            own.stride = call.send().stride();
+        }
+        own.fingerprint = fingerprint;
         own.arrived = id.number();
         try {
             wake(readers);
@@ -67,6 +76,7 @@ public final class Attendee implements Waiter.Wait {
             throw failure;
         } finally {
             own.offer = null;
+            own.array = null;
         }
     }
 
@@ -76,9 +86,26 @@ public final class Attendee implements Waiter.Wait {
         return (T) requireNonNull(seats[index].offer);
     }
 
+    /** Returns the array that a rank sends in a buffer call. */
+    @SuppressWarnings({"unchecked", "TypeParameterUnusedInFormals"})
+    <A> A sendArray(int index) {
+        return (A) requireNonNull(seats[index].array);
+    }
+
+    /** Returns where one of a rank's blocks starts in that array. */
+    int sendAt(int index, int block) {
+        Meeting.Seat seat = seats[index];
+        return seat.stride == Layout.VARYING
+                ? this.<Call<?>>offer(index).send().at(block)
+                : seat.offset + block * seat.stride;
+    }
+
     private void checkAgreement(CallId id, int[] sources) {
         for (int source : sources) {
-            CallId theirs = source < 0 ? id : requireNonNull(seats[source].id);
+            if (source < 0 || seats[source].fingerprint == own.fingerprint) {
+                continue;
+            }
+            CallId theirs = requireNonNull(seats[source].id);
             if (!id.matches(theirs)) {
                 throw new CollectiveException(
                         CallId.disagreement(

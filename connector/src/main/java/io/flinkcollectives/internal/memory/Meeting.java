@@ -28,26 +28,47 @@ public final class Meeting {
         }
     }
 
-    /** Written only by its own rank. The padding keeps other seats off its cache lines. */
+    /**
+     * Written only by its own rank. Fetching a cache line from another core costs as much as a
+     * small call's work, so what peers wait for lies on lines of its own, with all that such a call
+     * needs.
+     */
+    static final class Seat extends Padding2 {}
+
     @SuppressWarnings("UnusedVariable")
-    static class Padding {
+    static class Padding0 {
         private long p0, p1, p2, p3, p4, p5, p6, p7;
         private int gap;
     }
 
-    static class SeatFields extends Padding {
-        /** The number of the rank's latest call. Writing it releases the two fields below. */
+    static class Arrival extends Padding0 {
+        /** The number of the rank's latest call. Writing it releases the seat's other fields. */
         volatile long arrived;
 
+        /** Equal on ranks whose calls are equal. */
+        long fingerprint;
+
+        /** What the rank sends in a buffer call, where that starts, and the blocks' distance. */
+        @Nullable Object array;
+
+        int offset;
+        int stride;
         @Nullable CallId id;
         @Nullable Object offer;
+    }
 
+    @SuppressWarnings("UnusedVariable")
+    static class Padding1 extends Arrival {
+        private long p0, p1, p2, p3, p4, p5, p6, p7, p8, p9, p10, p11, p12, p13, p14, p15;
+    }
+
+    static class Departure extends Padding1 {
         /** The latest call in which the rank has stopped touching others' data. */
         volatile long left;
     }
 
     @SuppressWarnings("UnusedVariable")
-    static final class Seat extends SeatFields {
-        private long q0, q1, q2, q3, q4, q5, q6, q7;
+    static class Padding2 extends Departure {
+        private long p0, p1, p2, p3, p4, p5, p6, p7;
     }
 }

@@ -64,6 +64,7 @@ public final class SharedCall<A> implements Runnable {
         int length = Math.max(call.send().length(), call.receive().length());
         if (whole && (long) length * call.type().bytes() >= SHARE_FROM_BYTES) {
             share(length);
+
         } else if (call.op() == null) {
             pull();
         } else {
@@ -102,11 +103,11 @@ public final class SharedCall<A> implements Runnable {
         for (int i = 0; i < slots; i++) {
             // Starting at its own block, each rank reads from a different peer at any time.
             int slot = (team.rank() + i) % slots;
-            if (route.sources()[slot] >= 0) {
-                Layout<A> from = of(route.sources()[slot]).send();
+            int source = route.sources()[slot];
+            if (source >= 0) {
                 copy(
-                        from.array(),
-                        from.at(route.sourceSlot(slot)),
+                        attendee.<A>sendArray(source),
+                        attendee.sendAt(source, route.sourceSlot(slot)),
                         call.receive().array(),
                         call.receive().at(slot),
                         call.receive().count(slot));
@@ -140,17 +141,16 @@ public final class SharedCall<A> implements Runnable {
     }
 
     private void fold(int[] sources, int inputs, int block, int at, int count, A out, int outAt) {
-        A partial = of(sources[0]).send().array();
-        int partialAt = of(sources[0]).send().at(block) + at;
+        A partial = attendee.sendArray(sources[0]);
+        int partialAt = attendee.sendAt(sources[0], block) + at;
         for (int i = 1; i < inputs; i++) {
-            Layout<A> next = of(sources[i]).send();
             call.requiredOp()
                     .combine(
                             tiles,
                             partial,
                             partialAt,
-                            next.array(),
-                            next.at(block) + at,
+                            attendee.<A>sendArray(sources[i]),
+                            attendee.sendAt(sources[i], block) + at,
                             out,
                             outAt,
                             count);
