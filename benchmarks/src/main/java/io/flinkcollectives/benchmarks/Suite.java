@@ -46,7 +46,7 @@ enum Suite {
         };
     }
 
-    private static List<Timing> againstNativePeers(
+    private List<Timing> againstNativePeers(
             int passes, List<Integer> rankCounts, String operations, String sizes)
             throws IOException, InterruptedException {
         List<Timing> timings = new ArrayList<>();
@@ -78,9 +78,10 @@ enum Suite {
         return timings;
     }
 
-    private static List<Timing> java(Class<?> main, Object... arguments)
+    private List<Timing> java(Class<?> main, Object... arguments)
             throws IOException, InterruptedException {
-        boolean allocates = main == JobBench.class || main == VariantBench.class;
+        boolean allocates =
+                main == VariantBench.class || (main == JobBench.class && this != PROCESSES);
         List<String> command =
                 Jvm.command(
                         allocates ? List.of("-Xms3g", "-Xmx3g", Jvm.PRE_TOUCH) : List.of("-Xmx3g"),

@@ -5,8 +5,8 @@ import io.flinkcollectives.CollectiveOptions;
 import io.flinkcollectives.Communicator;
 import io.flinkcollectives.Ops;
 import io.flinkcollectives.benchmarks.Timing;
-import java.lang.management.CompilationMXBean;
 import java.lang.management.ManagementFactory;
+import java.lang.management.ThreadMXBean;
 import java.util.Arrays;
 import org.apache.flink.configuration.Configuration;
 
@@ -19,8 +19,7 @@ final class Stopwatch {
     private static final int MIN_CALLS = 7;
     private static final long NANOS_PER_CELL = Long.getLong("cellMillis", 500) * 1_000_000;
 
-    private static final int MAX_WARM_UPS = 8;
-    private static final long QUIET_COMPILER_MILLIS = 10;
+    private static final long MAX_WARM_UP_NANOS = 6_000_000_000L;
 
     private Stopwatch() {}
 
@@ -35,16 +34,24 @@ final class Stopwatch {
 
     static double micros(Communicator world, Runnable refill, Runnable call) {
         // The JIT compiler shares the cores with the ranks, so warm up until it has little to do.
-        CompilationMXBean compiler = ManagementFactory.getCompilationMXBean();
-        for (int warmUp = 0; warmUp < MAX_WARM_UPS; warmUp++) {
-            long millisBefore = compiler.getTotalCompilationTime();
+        long begin = System.nanoTime();
+        for (boolean[] cold = {true}; cold[0]; world.broadcast(Buffer.of(cold), 0)) {
+            long start = System.nanoTime();
+            long before = nanosOutsideJava();
             median(world, refill, call);
-            if (world.allReduce(compiler.getTotalCompilationTime() - millisBefore, Ops.max())
-                    < QUIET_COMPILER_MILLIS) {
-                break;
-            }
+            long now = System.nanoTime();
+            cold[0] =
+                    nanosOutsideJava() - before > (now - start) / 6
+                            && now - begin < MAX_WARM_UP_NANOS;
         }
         return world.allReduce(median(world, refill, call), Ops.max());
+    }
+
+    /** Returns the JVM's own processor time. Its compile time would miss an unfinished compile. */
+    private static long nanosOutsideJava() {
+        ThreadMXBean threads = ManagementFactory.getThreadMXBean();
+        return ProcessHandle.current().info().totalCpuDuration().orElseThrow().toNanos()
+                - Arrays.stream(threads.getAllThreadIds()).map(threads::getThreadCpuTime).sum();
     }
 
     /** Times a call and, on the first rank, prints that. */

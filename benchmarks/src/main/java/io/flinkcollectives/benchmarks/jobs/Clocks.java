@@ -22,11 +22,12 @@ final class Clocks {
 
     /** Runs a job over so many records on each subtask. */
     static <T> JobExecutionResult time(
-            StreamExecutionEnvironment env,
+            Cluster cluster,
             Payload<T> payload,
             long records,
             Function<DataStream<T>, DataStream<?>> job)
             throws Exception {
+        StreamExecutionEnvironment env = cluster.environment();
         DataStream<?> results =
                 job.apply(
                         env.fromSource(
@@ -41,7 +42,7 @@ final class Clocks {
                 behindAnEdge ? env.getParallelism() : results.getParallelism(),
                 Types.VOID,
                 new End<>());
-        return env.execute();
+        return cluster.execute(env);
     }
 
     static double micros(JobExecutionResult job) {

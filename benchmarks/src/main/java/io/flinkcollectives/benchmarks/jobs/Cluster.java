@@ -10,6 +10,7 @@ import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
 import java.util.Map;
+import org.apache.flink.api.common.JobExecutionResult;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.ConfigurationUtils;
 import org.apache.flink.configuration.CoreOptions;
@@ -28,6 +29,7 @@ import org.apache.flink.runtime.taskexecutor.TaskManagerRunner;
 import org.apache.flink.runtime.util.config.memory.ProcessMemoryUtils;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.util.IOUtils;
+import org.jspecify.annotations.Nullable;
 
 /** Two slots on loopback: in this JVM, or in two TaskManager processes. */
 final class Cluster implements AutoCloseable {
@@ -53,23 +55,24 @@ final class Cluster implements AutoCloseable {
                             "restart-strategy.type",
                             "none"));
     private final Deque<AutoCloseable> parts = new ArrayDeque<>();
-    private final int restPort;
+    private final @Nullable MiniCluster embedded;
+    private int restPort;
 
     Cluster(boolean processes) throws Exception {
         if (processes) {
+            embedded = null;
             restPort = freePort();
             startProcesses();
         } else {
-            MiniCluster cluster =
+            embedded =
                     new MiniCluster(
                             new MiniClusterConfiguration.Builder()
                                     .setConfiguration(configuration)
                                     .withRandomPorts()
                                     .setNumSlotsPerTaskManager(2)
                                     .build());
-            parts.push(cluster);
-            cluster.start();
-            restPort = cluster.getRestAddress().get().getPort();
+            parts.push(embedded);
+            embedded.start();
         }
     }
 
@@ -125,6 +128,15 @@ final class Cluster implements AutoCloseable {
                         .set(CoreOptions.DEFAULT_PARALLELISM, 2)
                         .set(PipelineOptions.OBJECT_REUSE, true);
         return new StreamExecutionEnvironment(job);
+    }
+
+    /**
+     * Avoids the REST client where it can, as compiling that would share the cores with the job.
+     */
+    JobExecutionResult execute(StreamExecutionEnvironment env) throws Exception {
+        return embedded == null
+                ? env.execute()
+                : embedded.executeJobBlocking(env.getStreamGraph().getJobGraph());
     }
 
     @Override

@@ -23,7 +23,7 @@ public final class IterateBench {
                     double ours =
                             Clocks.micros(
                                     Clocks.time(
-                                            cluster.environment(),
+                                            cluster,
                                             Payload.LONGS,
                                             1,
                                             input ->
@@ -32,7 +32,7 @@ public final class IterateBench {
                     double bare =
                             Clocks.micros(
                                     Clocks.time(
-                                            cluster.environment(),
+                                            cluster,
                                             Payload.LONGS,
                                             1,
                                             input ->

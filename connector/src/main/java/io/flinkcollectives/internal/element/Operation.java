@@ -107,8 +107,12 @@ public final class Operation implements Serializable {
             int outAt,
             int length) {
         if (builtIn == null) {
-            ((Op.Kernel<A>) requireNonNull(kernel))
-                    .combine(left, leftAt, right, rightAt, out, outAt, length);
+            Op.Kernel<A> loop = (Op.Kernel<A>) requireNonNull(kernel);
+            if (length >= VECTOR_FROM && leftAt == outAt && rightAt == outAt) {
+                AlignedKernels.combine(loop, left, right, out, outAt, length);
+            } else {
+                loop.combine(left, leftAt, right, rightAt, out, outAt, length);
+            }
         } else if (width == 2) {
             locate(tiles.type(), left, leftAt, right, rightAt, out, outAt, length);
         } else if (length < VECTOR_FROM) {
