@@ -38,6 +38,7 @@
     <test.groups/>
     <test.excludedGroups>long</test.excludedGroups>
     <test.heap>2g</test.heap>
+    <test.options/>
     <maven.compiler.failOnWarning>true</maven.compiler.failOnWarning>
     <errorprone.args>-Xplugin:ErrorProne</errorprone.args>
   </properties>
@@ -202,7 +203,7 @@
           <version>3.5.4</version>
           <configuration>
             <!-- The Kryo of Flink 1.20 needs this opening, which that version's own scripts also give. -->
-            <argLine>-Xmx${test.heap} --add-opens=java.base/java.util=ALL-UNNAMED</argLine>
+            <argLine>-Xmx${test.heap} ${test.options} --add-opens=java.base/java.util=ALL-UNNAMED</argLine>
             <groups>${test.groups}</groups>
             <excludedGroups>${test.excludedGroups}</excludedGroups>
             <failIfNoSpecifiedTests>false</failIfNoSpecifiedTests>

@@ -16,6 +16,8 @@
 
   <properties>
     <maven.install.skip>true</maven.install.skip>
+    <!-- Flink's jobs here are too short to repay the optimising compiler. -->
+    <test.options>-XX:TieredStopAtLevel=1</test.options>
   </properties>
 
   <dependencies>

@@ -40,7 +40,7 @@ public enum Elements {
                 : this == BOOLEANS ? Ops.xor() : Ops.sum();
     }
 
-    Object newArray(int length) {
+    public Object newArray(int length) {
         return Array.newInstance(type, length);
     }
 
@@ -59,7 +59,7 @@ public enum Elements {
         }
     }
 
-    void store(long[] values, Object array, int at) {
+    public void store(long[] values, Object array, int at) {
         for (int i = 0; i < values.length; i++) {
             switch (this) {
                 case DOUBLES -> ((double[]) array)[at + i] = (double) values[i];

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static org.apache.flink.util.Preconditions.checkArgument;
 
 import io.flinkcollectives.CollectiveOptions;
+import io.flinkcollectives.streaming.internal.graph.Routes;
 import io.flinkcollectives.streaming.internal.recipes.BatchSort;
 import io.flinkcollectives.streaming.internal.recipes.Contenders;
 import io.flinkcollectives.streaming.internal.recipes.Counting;
@@ -17,13 +18,11 @@ import java.util.Comparator;
 import java.util.List;
 import org.apache.flink.api.common.RuntimeExecutionMode;
 import org.apache.flink.api.common.typeinfo.Types;
-import org.apache.flink.api.connector.source.Boundedness;
 import org.apache.flink.api.java.tuple.Tuple2;
 import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.configuration.ExecutionOptions;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.datastream.SingleOutputStreamOperator;
-import org.apache.flink.streaming.api.transformations.WithBoundedness;
 import org.apache.flink.util.function.SerializableFunction;
 
 /**
@@ -176,12 +175,7 @@ public final class Recipes {
         RuntimeExecutionMode mode = option(input, ExecutionOptions.RUNTIME_MODE);
         return mode == RuntimeExecutionMode.BATCH
                 || (mode == RuntimeExecutionMode.AUTOMATIC
-                        && input.getTransformation().getTransitivePredecessors().stream()
-                                .allMatch(
-                                        step ->
-                                                !(step instanceof WithBoundedness source)
-                                                        || source.getBoundedness()
-                                                                == Boundedness.BOUNDED));
+                        && Routes.isBounded(input.getTransformation()));
     }
 
     private static <V> V option(DataStream<?> input, ConfigOption<V> option) {

@@ -24,6 +24,8 @@ public final class JobBench {
     /** Long enough to hide the start and the end. */
     private static final double MICROS_PER_RUN = 1e6;
 
+    private static final int WARM_RUNS = 2;
+
     /** The recipes hold all records, so both contenders get the same number. */
     private static final long RECIPE_RECORDS = 3_000_000;
 
@@ -178,12 +180,14 @@ public final class JobBench {
     private <T> long warmUp(Contest<T> contest, Function<DataStream<T>, DataStream<?>> job)
             throws Exception {
         if (!contest.streams) {
-            run(contest, job, RECIPE_RECORDS);
+            for (int run = 0; run < WARM_RUNS; run++) {
+                run(contest, job, RECIPE_RECORDS);
+            }
             return RECIPE_RECORDS;
         }
-        // A cold run is long for few records, so it takes two long runs in a row to be warm.
+        // A cold run is long for few records, so only long runs in a row count.
         long records = 4L * contest.payload.recordsPerRound();
-        for (int longRuns = 0; longRuns < 2; ) {
+        for (int longRuns = 0; longRuns < WARM_RUNS; ) {
             double micros = run(contest, job, records);
             longRuns = micros < 0.6 * MICROS_PER_RUN ? 0 : longRuns + 1;
             records = Math.max(8, (long) (records * Math.min(100, MICROS_PER_RUN / micros)));

@@ -1,9 +1,9 @@
 package io.flinkcollectives.internal.communicator;
 
+import io.flinkcollectives.internal.element.Chunk;
 import io.flinkcollectives.internal.element.Primitive;
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
 import org.apache.flink.api.common.typeutils.TypeSerializer;
 import org.apache.flink.core.memory.DataInputView;
 import org.apache.flink.core.memory.DataOutputView;
@@ -18,15 +18,14 @@ final class ValueCodec<T> {
     /** Set for primitive arrays, which Flink's serializers would write element by element. */
     private final @Nullable Primitive<T> arrays;
 
-    private final ByteBuffer tile;
+    private final Chunk tile;
 
     @SuppressWarnings("unchecked")
     ValueCodec(Class<T> type, TypeSerializer<T> serializer) {
         this.serializer = serializer;
         this.arrays =
                 type.isArray() && type != byte[].class ? (Primitive<T>) Primitive.find(type) : null;
-        this.tile =
-                ByteBuffer.allocate(arrays == null ? 0 : TILE_BYTES).order(ByteOrder.LITTLE_ENDIAN);
+        this.tile = new Chunk(ByteBuffer.allocate(arrays == null ? 0 : TILE_BYTES));
     }
 
     void write(T value, DataOutputView out) throws IOException {
@@ -38,8 +37,9 @@ final class ValueCodec<T> {
         out.writeInt(length);
         for (int at = 0, count; at < length; at += count) {
             count = Math.min(TILE_BYTES / arrays.bytes(), length - at);
-            arrays.pack(value, at, count, tile);
-            out.write(tile.array(), 0, count * arrays.bytes());
+            tile.bytes().clear();
+            tile.pack(arrays, value, at, count);
+            out.write(tile.bytes().array(), 0, count * arrays.bytes());
         }
     }
 
@@ -51,8 +51,8 @@ final class ValueCodec<T> {
         T value = arrays.newArray(length);
         for (int at = 0, count; at < length; at += count) {
             count = Math.min(TILE_BYTES / arrays.bytes(), length - at);
-            in.readFully(tile.array(), 0, count * arrays.bytes());
-            arrays.unpack(tile, value, at, count);
+            in.readFully(tile.bytes().clear().array(), 0, count * arrays.bytes());
+            tile.unpack(arrays, value, at, count);
         }
         return value;
     }

@@ -1,5 +1,6 @@
 package io.flinkcollectives.internal.element;
 
+import java.nio.Buffer;
 import java.nio.ByteBuffer;
 
 @SuppressWarnings("ShortCircuitBoolean") // A branch would keep the loops from vectorising.
@@ -29,13 +30,19 @@ final class Booleans extends Primitive<boolean[]> {
     }
 
     @Override
-    public void pack(boolean[] array, int at, int count, ByteBuffer to) {
-        for (int i = 0; i < count; i++) to.put(to.position() + i, (byte) (array[at + i] ? 1 : 0));
+    Buffer view(ByteBuffer bytes) {
+        return bytes;
     }
 
     @Override
-    public void unpack(ByteBuffer from, boolean[] array, int at, int count) {
-        for (int i = 0; i < count; i++) array[at + i] = from.get(from.position() + i) != 0;
+    void pack(boolean[] array, int at, int count, Buffer view, int index) {
+        for (int i = 0; i < count; i++)
+            ((ByteBuffer) view).put(index + i, (byte) (array[at + i] ? 1 : 0));
+    }
+
+    @Override
+    void unpack(Buffer view, int index, boolean[] array, int at, int count) {
+        for (int i = 0; i < count; i++) array[at + i] = ((ByteBuffer) view).get(index + i) != 0;
     }
 
     @Override

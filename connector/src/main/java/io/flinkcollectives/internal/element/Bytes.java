@@ -1,5 +1,6 @@
 package io.flinkcollectives.internal.element;
 
+import java.nio.Buffer;
 import java.nio.ByteBuffer;
 
 final class Bytes extends Primitive<byte[]> {
@@ -28,13 +29,18 @@ final class Bytes extends Primitive<byte[]> {
     }
 
     @Override
-    public void pack(byte[] array, int at, int count, ByteBuffer to) {
-        to.put(to.position(), array, at, count);
+    Buffer view(ByteBuffer bytes) {
+        return bytes;
     }
 
     @Override
-    public void unpack(ByteBuffer from, byte[] array, int at, int count) {
-        from.get(from.position(), array, at, count);
+    void pack(byte[] array, int at, int count, Buffer view, int index) {
+        ((ByteBuffer) view).put(index, array, at, count);
+    }
+
+    @Override
+    void unpack(Buffer view, int index, byte[] array, int at, int count) {
+        ((ByteBuffer) view).get(index, array, at, count);
     }
 
     @Override

@@ -1,6 +1,8 @@
 package io.flinkcollectives.internal.element;
 
+import java.nio.Buffer;
 import java.nio.ByteBuffer;
+import java.nio.CharBuffer;
 
 final class Chars extends Primitive<char[]> {
     Chars() {
@@ -28,13 +30,18 @@ final class Chars extends Primitive<char[]> {
     }
 
     @Override
-    public void pack(char[] array, int at, int count, ByteBuffer to) {
-        to.asCharBuffer().put(array, at, count);
+    Buffer view(ByteBuffer bytes) {
+        return bytes.asCharBuffer();
     }
 
     @Override
-    public void unpack(ByteBuffer from, char[] array, int at, int count) {
-        from.asCharBuffer().get(array, at, count);
+    void pack(char[] array, int at, int count, Buffer view, int index) {
+        ((CharBuffer) view).put(index, array, at, count);
+    }
+
+    @Override
+    void unpack(Buffer view, int index, char[] array, int at, int count) {
+        ((CharBuffer) view).get(index, array, at, count);
     }
 
     @Override

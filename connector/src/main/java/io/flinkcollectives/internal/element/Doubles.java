@@ -1,6 +1,8 @@
 package io.flinkcollectives.internal.element;
 
+import java.nio.Buffer;
 import java.nio.ByteBuffer;
+import java.nio.DoubleBuffer;
 
 final class Doubles extends Primitive<double[]> {
     Doubles() {
@@ -28,13 +30,18 @@ final class Doubles extends Primitive<double[]> {
     }
 
     @Override
-    public void pack(double[] array, int at, int count, ByteBuffer to) {
-        to.asDoubleBuffer().put(array, at, count);
+    Buffer view(ByteBuffer bytes) {
+        return bytes.asDoubleBuffer();
     }
 
     @Override
-    public void unpack(ByteBuffer from, double[] array, int at, int count) {
-        from.asDoubleBuffer().get(array, at, count);
+    void pack(double[] array, int at, int count, Buffer view, int index) {
+        ((DoubleBuffer) view).put(index, array, at, count);
+    }
+
+    @Override
+    void unpack(Buffer view, int index, double[] array, int at, int count) {
+        ((DoubleBuffer) view).get(index, array, at, count);
     }
 
     @Override

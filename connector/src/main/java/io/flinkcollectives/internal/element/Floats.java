@@ -1,6 +1,8 @@
 package io.flinkcollectives.internal.element;
 
+import java.nio.Buffer;
 import java.nio.ByteBuffer;
+import java.nio.FloatBuffer;
 
 final class Floats extends Primitive<float[]> {
     Floats() {
@@ -28,13 +30,18 @@ final class Floats extends Primitive<float[]> {
     }
 
     @Override
-    public void pack(float[] array, int at, int count, ByteBuffer to) {
-        to.asFloatBuffer().put(array, at, count);
+    Buffer view(ByteBuffer bytes) {
+        return bytes.asFloatBuffer();
     }
 
     @Override
-    public void unpack(ByteBuffer from, float[] array, int at, int count) {
-        from.asFloatBuffer().get(array, at, count);
+    void pack(float[] array, int at, int count, Buffer view, int index) {
+        ((FloatBuffer) view).put(index, array, at, count);
+    }
+
+    @Override
+    void unpack(Buffer view, int index, float[] array, int at, int count) {
+        ((FloatBuffer) view).get(index, array, at, count);
     }
 
     @Override

@@ -1,6 +1,8 @@
 package io.flinkcollectives.internal.element;
 
+import java.nio.Buffer;
 import java.nio.ByteBuffer;
+import java.nio.IntBuffer;
 
 final class Ints extends Primitive<int[]> {
     Ints() {
@@ -28,13 +30,18 @@ final class Ints extends Primitive<int[]> {
     }
 
     @Override
-    public void pack(int[] array, int at, int count, ByteBuffer to) {
-        to.asIntBuffer().put(array, at, count);
+    Buffer view(ByteBuffer bytes) {
+        return bytes.asIntBuffer();
     }
 
     @Override
-    public void unpack(ByteBuffer from, int[] array, int at, int count) {
-        from.asIntBuffer().get(array, at, count);
+    void pack(int[] array, int at, int count, Buffer view, int index) {
+        ((IntBuffer) view).put(index, array, at, count);
+    }
+
+    @Override
+    void unpack(Buffer view, int index, int[] array, int at, int count) {
+        ((IntBuffer) view).get(index, array, at, count);
     }
 
     @Override

@@ -1,6 +1,8 @@
 package io.flinkcollectives.internal.element;
 
+import java.nio.Buffer;
 import java.nio.ByteBuffer;
+import java.nio.LongBuffer;
 
 final class Longs extends Primitive<long[]> {
     Longs() {
@@ -28,13 +30,18 @@ final class Longs extends Primitive<long[]> {
     }
 
     @Override
-    public void pack(long[] array, int at, int count, ByteBuffer to) {
-        to.asLongBuffer().put(array, at, count);
+    Buffer view(ByteBuffer bytes) {
+        return bytes.asLongBuffer();
     }
 
     @Override
-    public void unpack(ByteBuffer from, long[] array, int at, int count) {
-        from.asLongBuffer().get(array, at, count);
+    void pack(long[] array, int at, int count, Buffer view, int index) {
+        ((LongBuffer) view).put(index, array, at, count);
+    }
+
+    @Override
+    void unpack(Buffer view, int index, long[] array, int at, int count) {
+        ((LongBuffer) view).get(index, array, at, count);
     }
 
     @Override

@@ -1,6 +1,7 @@
 package io.flinkcollectives.internal.element;
 
 import java.lang.reflect.Array;
+import java.nio.Buffer;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
@@ -93,11 +94,12 @@ public abstract class Primitive<A> {
 
     public abstract void setBits(A array, int index, long bits);
 
-    /** Writes elements at the buffer's position, which it leaves as it is. */
-    public abstract void pack(A array, int at, int count, ByteBuffer to);
+    /** Returns the buffer of this type that {@link #pack} and {@link #unpack} take. */
+    abstract Buffer view(ByteBuffer bytes);
 
-    /** Reads elements at the buffer's position, which it leaves as it is. */
-    public abstract void unpack(ByteBuffer from, A array, int at, int count);
+    abstract void pack(A array, int at, int count, Buffer view, int index);
+
+    abstract void unpack(Buffer view, int index, A array, int at, int count);
 
     abstract boolean supports(BuiltIn op);
 

@@ -1,6 +1,8 @@
 package io.flinkcollectives.internal.element;
 
+import java.nio.Buffer;
 import java.nio.ByteBuffer;
+import java.nio.ShortBuffer;
 
 final class Shorts extends Primitive<short[]> {
     Shorts() {
@@ -28,13 +30,18 @@ final class Shorts extends Primitive<short[]> {
     }
 
     @Override
-    public void pack(short[] array, int at, int count, ByteBuffer to) {
-        to.asShortBuffer().put(array, at, count);
+    Buffer view(ByteBuffer bytes) {
+        return bytes.asShortBuffer();
     }
 
     @Override
-    public void unpack(ByteBuffer from, short[] array, int at, int count) {
-        from.asShortBuffer().get(array, at, count);
+    void pack(short[] array, int at, int count, Buffer view, int index) {
+        ((ShortBuffer) view).put(index, array, at, count);
+    }
+
+    @Override
+    void unpack(Buffer view, int index, short[] array, int at, int count) {
+        ((ShortBuffer) view).get(index, array, at, count);
     }
 
     @Override

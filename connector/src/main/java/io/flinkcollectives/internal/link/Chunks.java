@@ -1,7 +1,7 @@
 package io.flinkcollectives.internal.link;
 
+import io.flinkcollectives.internal.element.Chunk;
 import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
@@ -12,7 +12,7 @@ final class Chunks {
 
     private static final int FOR_SENDING = 4;
 
-    private final @Nullable ByteBuffer[] buffers = new ByteBuffer[FOR_SENDING + 1];
+    private final @Nullable Chunk[] chunks = new Chunk[FOR_SENDING + 1];
     private final @Nullable Object[] owners = new Object[FOR_SENDING];
     private int nextForSending;
 
@@ -37,23 +37,25 @@ final class Chunks {
         Arrays.fill(owners, null);
     }
 
-    ByteBuffer forSending(int chunk) {
+    Chunk forSending(int chunk) {
         return atLeast(chunk, BYTES);
     }
 
     /** Returns the chunk for receiving, which is larger only for an op's very wide element. */
-    ByteBuffer forReceiving(int elementBytes) {
+    Chunk forReceiving(int elementBytes) {
         return atLeast(FOR_SENDING, Math.max(BYTES, Header.BYTES + elementBytes));
     }
 
-    private ByteBuffer atLeast(int chunk, int bytes) {
-        ByteBuffer buffer = buffers[chunk];
-        if (buffer == null || buffer.capacity() < bytes) {
-            buffer =
-                    (bytes > BYTES ? ByteBuffer.allocate(bytes) : ByteBuffer.allocateDirect(bytes))
-                            .order(ByteOrder.LITTLE_ENDIAN);
-            buffers[chunk] = buffer;
+    private Chunk atLeast(int number, int bytes) {
+        Chunk chunk = chunks[number];
+        if (chunk == null || chunk.bytes().capacity() < bytes) {
+            chunk =
+                    new Chunk(
+                            bytes > BYTES
+                                    ? ByteBuffer.allocate(bytes)
+                                    : ByteBuffer.allocateDirect(bytes));
+            chunks[number] = chunk;
         }
-        return buffer;
+        return chunk;
     }
 }

@@ -1,6 +1,7 @@
 package io.flinkcollectives.internal.link;
 
 import io.flinkcollectives.internal.call.Team;
+import io.flinkcollectives.internal.element.Chunk;
 import io.flinkcollectives.internal.element.Primitive;
 import io.flinkcollectives.internal.schedule.Piece;
 import io.flinkcollectives.internal.schedule.Span;
@@ -14,7 +15,7 @@ final class ReceiveFlow<A> extends Flow<A> {
     private static final byte[] NONE = {};
 
     private final Link link;
-    private final ByteBuffer chunk;
+    private final Chunk chunk;
     private final int width;
     private long received;
     private boolean headerRead;
@@ -34,18 +35,18 @@ final class ReceiveFlow<A> extends Flow<A> {
         if (interest(limit) == 0) {
             return false;
         }
-        chunk.clear().put(rest);
-        chunk.limit((int) Math.min(chunk.capacity(), rest.length + bytesUpTo(limit) - received));
-        int count = link.read(chunk);
+        ByteBuffer bytes = chunk.bytes().clear().put(rest);
+        bytes.limit((int) Math.min(bytes.capacity(), rest.length + bytesUpTo(limit) - received));
+        int count = link.read(bytes);
         if (count == 0) {
             return false;
         }
         received += count;
-        chunk.flip();
-        if (!headerRead && chunk.remaining() >= Header.BYTES) {
+        bytes.flip();
+        if (!headerRead && bytes.remaining() >= Header.BYTES) {
             Team team = run.call().team();
             Header.expect(
-                    chunk,
+                    bytes,
                     run.id(),
                     transfer.length(),
                     transfer.shape(),
@@ -54,13 +55,13 @@ final class ReceiveFlow<A> extends Flow<A> {
             headerRead = true;
         }
         if (headerRead) {
-            int elements = chunk.remaining() / (elementBytes * width) * width;
+            int elements = bytes.remaining() / (elementBytes * width) * width;
             walk(position, elements);
             position += elements;
             done = position == transfer.length();
         }
-        rest = chunk.hasRemaining() ? new byte[chunk.remaining()] : NONE;
-        chunk.get(rest);
+        rest = bytes.hasRemaining() ? new byte[bytes.remaining()] : NONE;
+        bytes.get(rest);
         return true;
     }
 
@@ -72,8 +73,7 @@ final class ReceiveFlow<A> extends Flow<A> {
         int outAt = piece.span().at() + skip;
         // Ranges with equal indexes combine without a detour through tiles.
         if (operand == null || (operand.at() == piece.span().at() && run.array(operand) != out)) {
-            type.unpack(chunk, out, outAt, count);
-            chunk.position(chunk.position() + count * elementBytes);
+            chunk.unpack(type, out, outAt, count);
             if (operand != null) {
                 run.combine(piece, operand, skip, out, outAt, count);
             }
@@ -83,8 +83,7 @@ final class ReceiveFlow<A> extends Flow<A> {
         A tile = run.tiles().fold(tileLength);
         for (int at = 0, part; at < count; at += part) {
             part = Math.min(tileLength, count - at);
-            type.unpack(chunk, tile, 0, part);
-            chunk.position(chunk.position() + part * elementBytes);
+            chunk.unpack(type, tile, 0, part);
             run.combine(piece, operand, skip + at, tile, 0, part);
         }
     }

@@ -1,5 +1,6 @@
 package io.flinkcollectives.internal.link;
 
+import io.flinkcollectives.internal.element.Chunk;
 import io.flinkcollectives.internal.schedule.Piece;
 import io.flinkcollectives.internal.schedule.Transfer;
 import java.io.IOException;
@@ -13,7 +14,7 @@ final class SendFlow<A> extends Flow<A> {
 
     private final Link link;
     private final int chunkNumber;
-    private final ByteBuffer chunk;
+    private final Chunk chunk;
     private long sent;
     private long packed;
 
@@ -31,7 +32,7 @@ final class SendFlow<A> extends Flow<A> {
             if (!run.chunks().claim(chunkNumber, this) || sent == packed) {
                 pack(limit, sent == packed ? Chunks.BYTES : PROBE_BYTES);
             }
-            sent += link.write(chunk);
+            sent += link.write(chunk.bytes());
             position = (int) (Math.max(0, sent - Header.BYTES) / elementBytes);
         }
         done = link.flush() && sent == bytesUpTo(transfer.length());
@@ -39,20 +40,19 @@ final class SendFlow<A> extends Flow<A> {
     }
 
     private void pack(int limit, int maxBytes) {
-        chunk.clear();
+        ByteBuffer bytes = chunk.bytes().clear();
         long start = sent < Header.BYTES ? 0 : bytesUpTo(position);
         if (start == 0) {
-            Header.write(chunk, run.id(), transfer.length(), transfer.shape());
+            Header.write(bytes, run.id(), transfer.length(), transfer.shape());
         }
-        walk(position, Math.min(limit - position, (maxBytes - chunk.position()) / elementBytes));
-        packed = start + chunk.position();
-        chunk.flip().position((int) (sent - start));
+        walk(position, Math.min(limit - position, (maxBytes - bytes.position()) / elementBytes));
+        packed = start + bytes.position();
+        bytes.flip().position((int) (sent - start));
     }
 
     @Override
     void visit(Piece piece, int skip, int count) {
-        run.call().type().pack(run.array(piece.span()), piece.span().at() + skip, count, chunk);
-        chunk.position(chunk.position() + count * elementBytes);
+        chunk.pack(run.call().type(), run.array(piece.span()), piece.span().at() + skip, count);
     }
 
     @Override

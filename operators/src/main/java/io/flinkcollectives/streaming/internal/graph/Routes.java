@@ -31,7 +31,7 @@ public final class Routes {
                 };
     }
 
-    private static boolean isBounded(Transformation<?> operator) {
+    public static boolean isBounded(Transformation<?> operator) {
         return operator.getTransitivePredecessors().stream()
                 .noneMatch(
                         each ->

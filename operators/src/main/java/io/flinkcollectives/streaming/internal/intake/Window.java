@@ -8,6 +8,11 @@ final class Window {
     private static final long BYTES = 4 << 20;
     private static final long MAX_RECORDS = 16 << 10;
 
+    /** Each window costs a round trip to the Conductor, so one of large records may be larger. */
+    private static final long LARGE_RECORDS = 16;
+
+    private static final long LARGE_BYTES = 16 << 20;
+
     private final RoundRule rule;
     private final long maxSkewBytes;
     private long recordBytes;
@@ -23,8 +28,12 @@ final class Window {
         if (bytes != recordBytes) {
             recordBytes =
                     bytes > recordBytes ? bytes : recordBytes - (recordBytes - bytes + 15) / 16;
-            records = Math.max(2, Math.min(MAX_RECORDS, BYTES / Math.max(1, recordBytes)));
+            records = Math.max(fitting(BYTES, MAX_RECORDS), fitting(LARGE_BYTES, LARGE_RECORDS));
         }
+    }
+
+    private long fitting(long bytes, long atMost) {
+        return Math.max(2, Math.min(atMost, bytes / Math.max(1, recordBytes)));
     }
 
     boolean isFull(long totalRecords, Talk.Grant grant) {

@@ -157,7 +157,7 @@ public final class RecordExchange<T> {
 
         List<Parcel<T>> next() {
             int slots = kind.sendsBlocks() ? route.destinations().length : 1;
-            int capacity = (int) Math.min(left, MAX_FIRST_CAPACITY) / slots;
+            int capacity = (int) Math.min(left, MAX_FIRST_CAPACITY) / Math.max(1, slots);
             List<Parcel<T>> parcels = new ArrayList<>(slots);
             while (parcels.size() < slots) {
                 parcels.add(new Parcel<>(slots == 1 ? capacity : capacity + capacity / 8));
