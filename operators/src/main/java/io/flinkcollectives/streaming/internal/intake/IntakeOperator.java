@@ -105,7 +105,11 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
 
     private boolean isHeld() {
         Talk.Grant current = grant;
-        lead = window.lead(records, units, current);
+        Talk.Lead now = window.lead(records, units, current);
+        // With G1, storing a reference in a long-lived object costs a memory fence.
+        if (now != lead) {
+            lead = now;
+        }
         return lead != Talk.Lead.FREE || window.isFull(records, current);
     }
 

@@ -44,8 +44,11 @@ final class Bucket<IN, E> {
         }
         if (folder == null) {
             restore((E) record);
-        } else {
-            folded = folder.add(folded, record);
+            return;
+        }
+        E next = folder.add(folded, record);
+        if (next != folded) {
+            folded = next;
         }
     }
 
