@@ -14,6 +14,11 @@ public record CallId(long communicator, long number, long round, Signature signa
         return isSameCall(other) && signature.matches(other.signature);
     }
 
+    /** Returns a hash of the call's number and signature. */
+    public long fingerprint() {
+        return signature.fingerprint() * 0x9E3779B97F4A7C15L + number;
+    }
+
     /** Words the error for two calls that should match, given their ranks in the whole group. */
     public static String disagreement(int rank, CallId call, int otherRank, CallId other) {
         if (otherRank < rank) {

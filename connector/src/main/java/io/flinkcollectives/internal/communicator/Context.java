@@ -125,6 +125,10 @@ final class Context {
                                         () -> work.accept(place().attendee)));
     }
 
+    void countBytesMet(long bytes) {
+        lane.countBytesMet(bytes);
+    }
+
     /** This rank's two ways into the meeting of a team that shares memory. */
     private record Place(Attendee attendee, Board board) {}
 
@@ -157,7 +161,7 @@ final class Context {
             } else {
                 SharedCall.run(place().attendee, call, callId, tiles);
             }
-            lane.countBytesMet((long) call.send().length() * call.type().bytes());
+            countBytesMet((long) call.send().length() * call.type().bytes());
         } else {
             Facts facts = Facts.of(call, participant.isReproducible());
             lane.runner()

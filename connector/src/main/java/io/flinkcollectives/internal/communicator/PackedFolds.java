@@ -77,6 +77,7 @@ final class PackedFolds<T, A> {
         }
         if (kind == Kind.ALL_REDUCE && givenAway && isDealtOut(values.size(), total)) {
             context.meet(signature, values, null, attendee -> foldOwnShare(attendee, (Op<A>) op));
+            context.countBytesMet(total * type.bytes());
             return values;
         }
         List<@Nullable T> results = new ArrayList<>(values.size());

@@ -16,6 +16,17 @@ import org.apache.flink.util.ExceptionUtils;
 final class AlignedKernels extends ClassValue<MethodHandle> {
     private static final AlignedKernels CALLERS = new AlignedKernels();
 
+    private static final MethodType COMBINE =
+            methodType(
+                    void.class,
+                    Object.class,
+                    int.class,
+                    Object.class,
+                    int.class,
+                    Object.class,
+                    int.class,
+                    int.class);
+
     /** The kernel, the three arrays, the offset and the length. */
     private static final MethodType ALIGNED =
             methodType(
@@ -39,7 +50,7 @@ final class AlignedKernels extends ClassValue<MethodHandle> {
     protected MethodHandle computeValue(Class<?> kernelClass) {
         try {
             MethodHandle combine =
-                    MethodHandles.lookup().unreflect(Op.Kernel.class.getMethods()[0]);
+                    MethodHandles.lookup().findVirtual(Op.Kernel.class, "combine", COMBINE);
             // The cast tells the compiler which kernel this is.
             MethodHandle exact = combine.asType(combine.type().changeParameterType(0, kernelClass));
             return MethodHandles.permuteArguments(
@@ -54,7 +65,7 @@ final class AlignedKernels extends ClassValue<MethodHandle> {
                             4,
                             5)
                     .asType(ALIGNED);
-        } catch (IllegalAccessException e) {
+        } catch (ReflectiveOperationException e) {
             throw new AssertionError(e);
         }
     }

@@ -55,13 +55,13 @@ public final class Attendee implements Waiter.Wait {
         int[] readers = neighbors == null ? everyone : neighbors.destinations();
         own.id = id;
         own.offer = offer;
-        long fingerprint = 31 * id.signature().fingerprint() + id.signature().type();
+
         if (offer instanceof Call<?> call) {
             own.array = call.send().array();
             own.offset = call.send().offset();
             own.stride = call.send().stride();
         }
-        own.fingerprint = fingerprint;
+        own.fingerprint = 31 * id.fingerprint() + id.signature().type();
         own.arrived = id.number();
         try {
             wake(readers);

@@ -75,10 +75,6 @@ public final class Board implements Waiter.Wait {
         return (2 * index + turn + 1) * PLACE;
     }
 
-    private static long stamp(CallId id) {
-        return id.signature().fingerprint() * 0x9E3779B97F4A7C15L + id.number();
-    }
-
     public <A> void run(Call<A> call, CallId id, Tiles<A> tiles) throws IOException {
         turn ^= 1;
         int own = place(team.self());
@@ -88,7 +84,7 @@ public final class Board implements Waiter.Wait {
                 places[at++] = call.type().bits(send.array(), send.at(block) + i);
             }
         }
-        long stamp = stamp(id);
+        long stamp = id.fingerprint();
         STAMP.setVolatile(places, own, stamp);
         await(id, stamp);
         Layout<A> receive = call.receive();
@@ -154,7 +150,7 @@ public final class Board implements Waiter.Wait {
     @Override
     public List<Integer> awaited() {
         return IntStream.range(0, team.total())
-                .filter(index -> isMissing(index, stamp(call())))
+                .filter(index -> isMissing(index, call().fingerprint()))
                 .mapToObj(team::worldRank)
                 .toList();
     }
