@@ -30,7 +30,11 @@ import org.jfree.data.category.DefaultCategoryDataset;
 /** Draws one group's ratios as bars, with a line where we and the peer are level. */
 final class RatioChart {
     private static final Color AHEAD = new Color(0x2B6CB0);
-    private static final Color BEHIND = new Color(0xC05621);
+    private static final Color BEHIND = new Color(0xF6AD55);
+    private static final ItemLabelPosition OUTSIDE =
+            new ItemLabelPosition(ItemLabelAnchor.OUTSIDE3, TextAnchor.CENTER_LEFT);
+    private static final ItemLabelPosition INSIDE =
+            new ItemLabelPosition(ItemLabelAnchor.INSIDE3, TextAnchor.CENTER_RIGHT);
 
     private RatioChart() {}
 
@@ -46,16 +50,21 @@ final class RatioChart {
                     public Paint getItemPaint(int row, int column) {
                         return group.get(column).ratio() >= 1 ? AHEAD : BEHIND;
                     }
+
+                    /** The line would cross a label behind a short bar. */
+                    @Override
+                    public ItemLabelPosition getPositiveItemLabelPosition(int row, int column) {
+                        return group.get(column).ratio() >= 1 ? OUTSIDE : INSIDE;
+                    }
                 };
         bars.setBarPainter(new StandardBarPainter());
         bars.setShadowVisible(false);
         bars.setDefaultItemLabelGenerator(
                 new StandardCategoryItemLabelGenerator(
                         "{2}×",
-                        new DecimalFormat("0.0", DecimalFormatSymbols.getInstance(Locale.ROOT))));
+                        new DecimalFormat("0.00", DecimalFormatSymbols.getInstance(Locale.ROOT))));
         bars.setDefaultItemLabelsVisible(true);
-        bars.setDefaultPositiveItemLabelPosition(
-                new ItemLabelPosition(ItemLabelAnchor.OUTSIDE3, TextAnchor.CENTER_LEFT));
+        bars.setPositiveItemLabelPositionFallback(OUTSIDE);
 
         NumberAxis ratioAxis =
                 new NumberAxis("The peer's time over ours; past the line, we are faster");

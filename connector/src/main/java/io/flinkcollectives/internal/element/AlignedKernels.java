@@ -66,7 +66,7 @@ final class AlignedKernels extends ClassValue<MethodHandle> {
                             5)
                     .asType(ALIGNED);
         } catch (ReflectiveOperationException e) {
-            throw new AssertionError(e);
+            throw new LinkageError(e.getMessage(), e);
         }
     }
 }
