@@ -118,6 +118,9 @@ class SessionClusterITCase {
                         4,
                         "heartbeat.timeout=5 s",
                         "execution.checkpointing.interval=1 h",
+                        // Flink may start with a checkpoint, which then meets the stall.
+                        "execution.checkpointing.tolerable-failed-checkpoints=1",
+                        "execution.checkpointing.checkpoints-after-tasks-finish=false",
                         "execution.checkpointing.timeout=4 s");
         Jobs.straggle(env, gate.toString());
         JobClient job = env.executeAsync();

@@ -62,7 +62,7 @@ class TrainRecoveryITCase {
         StreamExecutionEnvironment env =
                 TestCluster.environment(
                         4,
-                        "execution.checkpointing.interval=1h",
+                        TestCluster.RARE_CHECKPOINTS,
                         "restart-strategy.type=fixed-delay",
                         "restart-strategy.fixed-delay.attempts=10",
                         "restart-strategy.fixed-delay.delay=100ms");

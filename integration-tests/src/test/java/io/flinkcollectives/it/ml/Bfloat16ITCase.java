@@ -140,6 +140,7 @@ class Bfloat16ITCase {
                         3,
                         "collectives.link=tcp",
                         "execution.checkpointing.interval=1h",
+                        "execution.checkpointing.checkpoints-after-tasks-finish=false",
                         "restart-strategy.type=fixed-delay",
                         "restart-strategy.fixed-delay.delay=0ms");
         Shared<AtomicBoolean> checkpointed = new Shared<>(new AtomicBoolean());

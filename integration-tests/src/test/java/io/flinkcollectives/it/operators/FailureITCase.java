@@ -41,7 +41,7 @@ class FailureITCase {
                         "restart-strategy.type=fixed-delay",
                         "restart-strategy.fixed-delay.attempts=1",
                         "restart-strategy.fixed-delay.delay=10 ms",
-                        "execution.checkpointing.interval=1 h");
+                        TestCluster.RARE_CHECKPOINTS);
         Shared<AtomicBoolean> checkpointed = new Shared<>(new AtomicBoolean());
         Shared<AtomicBoolean> failed = new Shared<>(new AtomicBoolean());
         ScriptedSource.Script<Long> script = RoundKind.script(Kit.LONG);

@@ -57,7 +57,7 @@ class ShapesITCase {
     @ParameterizedTest
     @ValueSource(
             strings = {
-                "execution.checkpointing.interval=1 h",
+                TestCluster.RARE_CHECKPOINTS,
                 "execution.checkpointing.interval=20 ms",
                 "execution.checkpointing.unaligned.enabled=true"
             })

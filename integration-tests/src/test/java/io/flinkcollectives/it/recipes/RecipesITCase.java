@@ -194,7 +194,7 @@ class RecipesITCase {
                 TestCluster.environment(
                         3,
                         "pipeline.generic-types=false",
-                        "execution.checkpointing.interval=1h",
+                        TestCluster.RARE_CHECKPOINTS,
                         "restart-strategy.type=fixed-delay",
                         "restart-strategy.fixed-delay.delay=0ms");
         DataStream<Long> input =

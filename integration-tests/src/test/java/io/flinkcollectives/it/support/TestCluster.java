@@ -34,6 +34,12 @@ public final class TestCluster implements AutoCloseable, AfterAllCallback {
                             ? "TASKS"
                             : "SLOTS");
 
+    /**
+     * For a test that triggers its own checkpoints. Flink's final checkpoint aborts if a task
+     * finishes at that moment, and the job then waits for the next periodic one.
+     */
+    public static final String RARE_CHECKPOINTS = "execution.checkpointing.interval=20 s";
+
     private final Configuration configuration;
     private final int taskManagers;
     private final int slots;
