@@ -28,6 +28,7 @@ final class EarlyFold<T, E> {
     void add(T record, long timestamp) {
         boolean borrows = folded != null && folder.onlyReadsLaterRecords();
         E next = folder.add(folded, borrows ? record : own.apply(record));
+        // Most folds change in place, and with G1 the store would cost a memory fence.
         if (next != folded) {
             folded = next;
         }

@@ -44,11 +44,8 @@ final class Bucket<IN, E> {
         }
         if (folder == null) {
             restore((E) record);
-            return;
-        }
-        E next = folder.add(folded, record);
-        if (next != folded) {
-            folded = next;
+        } else {
+            folded = folder.add(folded, record);
         }
     }
 
