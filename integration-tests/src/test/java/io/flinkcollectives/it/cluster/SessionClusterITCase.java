@@ -21,9 +21,12 @@ import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.util.IOUtils;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.MethodOrderer;
+import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
+import org.junit.jupiter.api.TestMethodOrder;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
@@ -32,6 +35,7 @@ import org.junit.jupiter.api.condition.OS;
 @EnabledOnOs(OS.LINUX)
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 @Timeout(300)
+@TestMethodOrder(MethodOrderer.OrderAnnotation.class)
 class SessionClusterITCase {
     private final Map<Child, Host> hosts = new HashMap<>();
     private ProcessCluster cluster;
@@ -73,7 +77,9 @@ class SessionClusterITCase {
         cluster.awaitReady();
     }
 
+    /** First, since the job's own array needs almost a third of the heap in one piece. */
     @Test
+    @Order(1)
     void anArrayLargerThanTheDirectMemoryGoesThrough() throws Exception {
         StreamExecutionEnvironment env = cluster.environment(jars, 2);
         Jobs.sumLargeArray(env);
