@@ -10,14 +10,14 @@ import io.flinkcollectives.streaming.internal.graph.DirectRoute;
 import io.flinkcollectives.streaming.internal.graph.Feed;
 import io.flinkcollectives.streaming.internal.graph.Routes;
 import io.flinkcollectives.streaming.internal.graph.ShuffleRoute;
-import io.flinkcollectives.streaming.internal.pending.Folder;
+import io.flinkcollectives.streaming.internal.pending.RecordFold;
 import io.flinkcollectives.streaming.internal.program.AggregateScan;
 import io.flinkcollectives.streaming.internal.program.Barrier;
 import io.flinkcollectives.streaming.internal.program.Constant;
 import io.flinkcollectives.streaming.internal.program.IterateProgram;
 import io.flinkcollectives.streaming.internal.program.ProcessProgram;
 import io.flinkcollectives.streaming.internal.program.ReadyMade;
-import io.flinkcollectives.streaming.internal.program.Routing;
+import io.flinkcollectives.streaming.internal.program.Redistribution;
 import io.flinkcollectives.streaming.internal.program.Scan;
 import io.flinkcollectives.streaming.internal.program.Total;
 import org.apache.flink.api.common.functions.AggregateFunction;
@@ -80,7 +80,7 @@ public final class CollectiveStream<T> {
             TypeInformation<R> resultType) {
         AggregateFunction<T, ACC, R> clean = plain(function);
         return new CollectiveStream<>(
-                feed.fold(Folder.of(clean), accumulatorType)
+                feed.fold(RecordFold.of(clean), accumulatorType)
                         .map(
                                 resultType,
                                 (accumulator, round, rank) -> clean.getResult(accumulator)),
@@ -136,7 +136,7 @@ public final class CollectiveStream<T> {
                 feed.type());
         return readyMade(
                 "reduceScatter",
-                feed.fold(Folder.of(op), feed.type()),
+                feed.fold(RecordFold.of(op), feed.type()),
                 Total.scattered(op, feed.type(), cumulative),
                 feed.type());
     }
@@ -273,7 +273,7 @@ public final class CollectiveStream<T> {
         ReduceFunction<T> clean = plain(op);
         return readyMade(
                 name,
-                feed.fold(Folder.of(clean), feed.type()),
+                feed.fold(RecordFold.of(clean), feed.type()),
                 Total.reduced(clean, feed.type(), root, cumulative),
                 feed.type());
     }
@@ -287,7 +287,7 @@ public final class CollectiveStream<T> {
         AggregateFunction<T, ACC, R> clean = plain(function);
         return readyMade(
                 name,
-                feed.fold(Folder.of(clean), accumulatorType),
+                feed.fold(RecordFold.of(clean), accumulatorType),
                 Total.aggregated(clean, accumulatorType, root, cumulative),
                 resultType);
     }
@@ -314,7 +314,8 @@ public final class CollectiveStream<T> {
         return readyMade(
                 kind.toString(),
                 notCumulative(kind.toString()),
-                new Routing<T, T>(kind, root, topology, partitioner, feed.type(), record -> record),
+                new Redistribution<T, T>(
+                        kind, root, topology, partitioner, feed.type(), record -> record),
                 feed.type());
     }
 

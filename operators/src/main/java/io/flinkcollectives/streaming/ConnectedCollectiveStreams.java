@@ -8,7 +8,7 @@ import io.flinkcollectives.streaming.internal.graph.Feed;
 import io.flinkcollectives.streaming.internal.graph.Routes;
 import io.flinkcollectives.streaming.internal.graph.ShuffleRoute;
 import io.flinkcollectives.streaming.internal.program.ProcessProgram;
-import io.flinkcollectives.streaming.internal.program.Routing;
+import io.flinkcollectives.streaming.internal.program.Redistribution;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.api.java.tuple.Tuple2;
@@ -44,10 +44,10 @@ public final class ConnectedCollectiveStreams<A, B> {
                 firstFeed.map(either, (value, round, rank) -> Either.Left(value));
         Feed<?, Either<A, B>> rights =
                 secondFeed.map(either, (value, round, rank) -> Either.Right(value));
-        Routing<Either<A, B>, B> toFirst =
-                new Routing<>(Kind.ALL_GATHER, 0, null, null, either, Either::right);
-        Routing<Either<A, B>, A> toSecond =
-                new Routing<>(Kind.ALL_GATHER, 0, null, null, either, Either::left);
+        Redistribution<Either<A, B>, B> toFirst =
+                new Redistribution<>(Kind.ALL_GATHER, 0, null, null, either, Either::right);
+        Redistribution<Either<A, B>, A> toSecond =
+                new Redistribution<>(Kind.ALL_GATHER, 0, null, null, either, Either::left);
         return new Outputs<>(
                 Routes.shuffles(firstFeed)
                         ? ShuffleRoute.crossed(

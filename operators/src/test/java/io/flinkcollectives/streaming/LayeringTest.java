@@ -16,14 +16,14 @@ class LayeringTest {
                     .importPackages("io.flinkcollectives.streaming", "io.flinkcollectives.ml");
 
     @Test
-    void theScoreIsAPlainStateMachine() {
+    void theConductorsDecisionsAreAPlainStateMachine() {
         classes()
                 .that()
-                .resideInAPackage("..score..")
+                .resideInAPackage("..statemachine..")
                 .should()
                 .onlyDependOnClassesThat()
                 .resideInAnyPackage(
-                        "..score..",
+                        "..statemachine..",
                         "..protocol..",
                         "io.flinkcollectives",
                         "java.lang..",
@@ -48,7 +48,7 @@ class LayeringTest {
     void programsAndPendingRecordsKnowNoOperator() {
         noClasses()
                 .that()
-                .resideInAnyPackage("..program..", "..pending..", "..records..")
+                .resideInAnyPackage("..program..", "..pending..", "..storage..")
                 .should()
                 .dependOnClassesThat()
                 .resideInAnyPackage(

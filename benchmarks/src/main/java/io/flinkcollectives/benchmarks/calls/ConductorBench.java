@@ -4,12 +4,12 @@ import io.flinkcollectives.benchmarks.Timing;
 import io.flinkcollectives.internal.group.Control;
 import io.flinkcollectives.internal.net.Address;
 import io.flinkcollectives.internal.net.Secret;
+import io.flinkcollectives.streaming.internal.conductor.statemachine.ConductorStateMachine;
 import io.flinkcollectives.streaming.internal.protocol.Cue;
-import io.flinkcollectives.streaming.internal.protocol.Note;
-import io.flinkcollectives.streaming.internal.protocol.Origin;
+import io.flinkcollectives.streaming.internal.protocol.EdgeMessage;
+import io.flinkcollectives.streaming.internal.protocol.IntakeId;
+import io.flinkcollectives.streaming.internal.protocol.LinkMessage;
 import io.flinkcollectives.streaming.internal.protocol.RoundRule;
-import io.flinkcollectives.streaming.internal.protocol.Talk;
-import io.flinkcollectives.streaming.internal.score.Score;
 import java.io.IOException;
 import java.util.List;
 import java.util.Set;
@@ -21,13 +21,13 @@ import org.apache.flink.util.function.ThrowingRunnable;
  * The processor time that one Conductor spends on a round, with messages encoded and decoded but no
  * sockets. No machine here runs 1,000 subtasks, so this drives its state machine directly.
  */
-public final class ConductorBench implements Score.Effects {
+public final class ConductorBench implements ConductorStateMachine.Effects {
     /** The Conductor decides once for all the events that have queued up. */
     private static final int EVENTS_PER_DECISION = 100;
 
     private final int ranks;
-    private final Score score =
-            new Score(
+    private final ConductorStateMachine score =
+            new ConductorStateMachine(
                     List.of(new RoundRule(RoundRule.Type.COUNT, 1, 0, 0)),
                     Set.of(),
                     60_000,
@@ -64,23 +64,25 @@ public final class ConductorBench implements Score.Effects {
     private double microsPerRound(int recordsPerReport) throws IOException {
         score.formed(ranks, ranks);
         Address nowhere = new Address("", 0, new UUID(0, 0), new UUID(0, 0));
-        List<Origin> intakes =
-                IntStream.range(0, ranks).mapToObj(index -> new Origin(0, index, ranks)).toList();
+        List<IntakeId> intakes =
+                IntStream.range(0, ranks).mapToObj(index -> new IntakeId(0, index, ranks)).toList();
         intakes.forEach(
-                intake -> score.introduce(new Note.Introduction(intake, nowhere, Secret.random())));
+                intake ->
+                        score.introduce(
+                                new EdgeMessage.Introduction(intake, nowhere, Secret.random())));
         byte[] acknowledgement = Control.CODEC.encode(new Control.Report(0, 0, false));
         long start = System.nanoTime();
         for (long report = 1; System.nanoTime() - start < 2e9; report++) {
             byte[] progress =
-                    Talk.CODEC.encode(
-                            new Talk.Progress(
+                    LinkMessage.CODEC.encode(
+                            new LinkMessage.Progress(
                                     report,
                                     0,
                                     report * recordsPerReport,
                                     report * recordsPerReport,
-                                    Talk.Lead.FREE));
-            for (Origin intake : intakes) {
-                score.progress(intake, (Talk.Progress) Talk.CODEC.decode(progress));
+                                    LinkMessage.Lead.FREE));
+            for (IntakeId intake : intakes) {
+                score.progress(intake, (LinkMessage.Progress) LinkMessage.CODEC.decode(progress));
                 countEvent();
             }
             for (score.decide(0); unacknowledged > 0; unacknowledged--, score.decide(0)) {
@@ -112,7 +114,7 @@ public final class ConductorBench implements Score.Effects {
     }
 
     @Override
-    public void grant(Origin intake, Talk.Grant grant) {
-        ThrowingRunnable.unchecked(() -> Talk.CODEC.encode(grant)).run();
+    public void grant(IntakeId intake, LinkMessage.Grant grant) {
+        ThrowingRunnable.unchecked(() -> LinkMessage.CODEC.encode(grant)).run();
     }
 }

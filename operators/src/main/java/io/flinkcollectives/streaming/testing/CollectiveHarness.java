@@ -5,10 +5,10 @@ import static org.apache.flink.util.Preconditions.checkState;
 
 import io.flinkcollectives.streaming.CollectiveFunction;
 import io.flinkcollectives.streaming.IterationFunction;
-import io.flinkcollectives.streaming.internal.program.Cells;
 import io.flinkcollectives.streaming.internal.program.IterateProgram;
 import io.flinkcollectives.streaming.internal.program.ProcessProgram;
 import io.flinkcollectives.streaming.internal.program.Program;
+import io.flinkcollectives.streaming.internal.state.NamedStates;
 import java.io.IOException;
 import java.util.List;
 import java.util.function.Function;
@@ -195,7 +195,7 @@ public final class CollectiveHarness<IN, OUT> implements AutoCloseable {
     }
 
     private <S> List<@Nullable S> values(
-            Function<HarnessRank<IN, OUT>, Cells> kind, ValueStateDescriptor<S> descriptor)
+            Function<HarnessRank<IN, OUT>, NamedStates> kind, ValueStateDescriptor<S> descriptor)
             throws Exception {
         return ranks().onEach(rank -> rank.copyOfValue(kind.apply(rank), descriptor));
     }

@@ -1,13 +1,13 @@
 package io.flinkcollectives.streaming.testing;
 
 import io.flinkcollectives.internal.communicator.GroupCommunicator;
-import io.flinkcollectives.streaming.internal.program.Cells;
+import io.flinkcollectives.streaming.internal.handover.RecordBatch;
+import io.flinkcollectives.streaming.internal.pending.Round;
 import io.flinkcollectives.streaming.internal.program.Program;
 import io.flinkcollectives.streaming.internal.program.RankServices;
-import io.flinkcollectives.streaming.internal.program.Round;
-import io.flinkcollectives.streaming.internal.protocol.Delivery;
-import io.flinkcollectives.streaming.internal.records.Records;
-import io.flinkcollectives.streaming.internal.records.Store;
+import io.flinkcollectives.streaming.internal.state.NamedStates;
+import io.flinkcollectives.streaming.internal.storage.RecordStore;
+import io.flinkcollectives.streaming.internal.storage.Records;
 import java.io.File;
 import java.io.IOException;
 import java.util.HashMap;
@@ -39,26 +39,27 @@ final class HarnessRank<IN, OUT> implements AutoCloseable {
                 new RankServices(
                         world,
                         serializers,
-                        new Store(new File[] {new File(System.getProperty("java.io.tmpdir"))}),
-                        new Cells(serializers),
-                        new Cells(serializers),
-                        new Cells(serializers));
+                        new RecordStore(
+                                new File[] {new File(System.getProperty("java.io.tmpdir"))}),
+                        new NamedStates(serializers),
+                        new NamedStates(serializers),
+                        new NamedStates(serializers));
     }
 
     int rank() {
         return services.communicator().rank();
     }
 
-    Cells groupState() {
+    NamedStates groupState() {
         return services.groupState();
     }
 
-    Cells rankState() {
+    NamedStates rankState() {
         return services.rankState();
     }
 
     /** A copy, since later rounds may change the value in place. */
-    <S> @Nullable S copyOfValue(Cells cells, ValueStateDescriptor<S> descriptor)
+    <S> @Nullable S copyOfValue(NamedStates cells, ValueStateDescriptor<S> descriptor)
             throws IOException {
         S value = cells.get(descriptor).value();
         descriptor.initializeSerializerUnlessSet(config);
@@ -92,7 +93,7 @@ final class HarnessRank<IN, OUT> implements AutoCloseable {
             throws Exception {
         TypeSerializer<IN> serializer = inputType.createSerializer(services.serializers());
         Records<IN> copies = Records.of(records.stream().map(serializer::copy).toList());
-        List<Round<IN>> round = List.of(new Round<>(number, copies, Delivery.NO_STAMP, window));
+        List<Round<IN>> round = List.of(new Round<>(number, copies, RecordBatch.NO_STAMP, window));
         RecordingEmitter<OUT> out = new RecordingEmitter<>(outputType, services.serializers());
         while (!program.run(round, out, false)) {
             // A loop has paused where a checkpoint could fall, and goes on.

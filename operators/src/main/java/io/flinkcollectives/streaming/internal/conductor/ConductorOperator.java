@@ -8,12 +8,12 @@ import io.flinkcollectives.internal.group.Hub;
 import io.flinkcollectives.internal.net.Address;
 import io.flinkcollectives.internal.net.Secret;
 import io.flinkcollectives.internal.net.Wire;
+import io.flinkcollectives.streaming.internal.conductor.statemachine.ConductorStateMachine;
 import io.flinkcollectives.streaming.internal.protocol.Cue;
-import io.flinkcollectives.streaming.internal.protocol.Note;
-import io.flinkcollectives.streaming.internal.protocol.Origin;
+import io.flinkcollectives.streaming.internal.protocol.EdgeMessage;
+import io.flinkcollectives.streaming.internal.protocol.IntakeId;
+import io.flinkcollectives.streaming.internal.protocol.LinkMessage;
 import io.flinkcollectives.streaming.internal.protocol.RoundRule;
-import io.flinkcollectives.streaming.internal.protocol.Talk;
-import io.flinkcollectives.streaming.internal.score.Score;
 import io.flinkcollectives.streaming.internal.task.TaskOperator;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -58,9 +58,9 @@ public final class ConductorOperator extends TaskOperator<byte[], byte[]>
     private final long checkpointTimeoutMillis;
     private final transient Queue<Runnable> events = new ConcurrentLinkedQueue<>();
     private final transient AtomicBoolean decisionPosted = new AtomicBoolean();
-    private final transient Map<Origin, Wire<Talk>> intakes = new HashMap<>();
-    private transient @Nullable Wire<Talk> keeper;
-    private transient @Nullable Score score;
+    private final transient Map<IntakeId, Wire<LinkMessage>> intakes = new HashMap<>();
+    private transient @Nullable Wire<LinkMessage> keeper;
+    private transient @Nullable ConductorStateMachine score;
     private transient @Nullable ListState<Integer> endedSides;
     private transient @Nullable ScheduledFuture<?> timer;
     private long timerDeadline = Long.MAX_VALUE;
@@ -78,7 +78,7 @@ public final class ConductorOperator extends TaskOperator<byte[], byte[]>
                 options().get(CheckpointingOptions.CHECKPOINTING_TIMEOUT).toMillis();
     }
 
-    private Score score() {
+    private ConductorStateMachine score() {
         return requireNonNull(score);
     }
 
@@ -96,19 +96,19 @@ public final class ConductorOperator extends TaskOperator<byte[], byte[]>
         endedSides.get().forEach(ended::add);
         long patience = options().get(HeartbeatManagerOptions.HEARTBEAT_TIMEOUT).toMillis();
         score =
-                new Score(
+                new ConductorStateMachine(
                         rules,
                         ended,
                         patience,
                         checkpointTimeoutMillis,
-                        new Score.Effects() {
+                        new ConductorStateMachine.Effects() {
                             @Override
                             public void cue(Cue.Run cue) {
                                 emit(cue);
                             }
 
                             @Override
-                            public void grant(Origin intake, Talk.Grant grant) {
+                            public void grant(IntakeId intake, LinkMessage.Grant grant) {
                                 requireNonNull(intakes.get(intake)).send(grant);
                             }
                         });
@@ -180,7 +180,7 @@ public final class ConductorOperator extends TaskOperator<byte[], byte[]>
         score().decide(now());
         if (keeper != null && !keeperReleased && score().isDone()) {
             keeperReleased = true;
-            keeper.send(new Talk.End());
+            keeper.send(new LinkMessage.End());
         }
         long deadline = Math.min(score().deadline(), warnOfLongRound());
         if (deadline < timerDeadline) {
@@ -221,19 +221,21 @@ public final class ConductorOperator extends TaskOperator<byte[], byte[]>
 
     @Override
     public void processElement(StreamRecord<byte[]> element) throws IOException {
-        Note note = Note.CODEC.decode(element.getValue());
-        if (note instanceof Note.Mark mark) {
+        EdgeMessage note = EdgeMessage.CODEC.decode(element.getValue());
+        if (note instanceof EdgeMessage.Mark mark) {
             score().mark(mark, now());
-        } else if (note instanceof Note.Introduction intake) {
+        } else if (note instanceof EdgeMessage.Introduction intake) {
             intakes.put(
                     intake.origin(),
                     connect(
                             intake.address(),
                             intake.secret(),
                             "Intake " + intake.origin().index(),
-                            talk -> score().progress(intake.origin(), (Talk.Progress) talk)));
+                            talk ->
+                                    score().progress(
+                                                    intake.origin(), (LinkMessage.Progress) talk)));
             score().introduce(intake);
-        } else if (note instanceof Note.Keeper source) {
+        } else if (note instanceof EdgeMessage.Keeper source) {
             keeper =
                     connect(
                             source.address(),
@@ -244,22 +246,24 @@ public final class ConductorOperator extends TaskOperator<byte[], byte[]>
         postDecision();
     }
 
-    private Wire<Talk> connect(Address address, Secret secret, String name, Consumer<Talk> handler)
+    private Wire<LinkMessage> connect(
+            Address address, Secret secret, String name, Consumer<LinkMessage> handler)
             throws IOException {
-        Wire<Talk> wire =
+        Wire<LinkMessage> wire =
                 Wire.connect(
                         node(),
                         address,
                         secret,
-                        Talk.CODEC,
+                        LinkMessage.CODEC,
                         new Wire.Receiver<>() {
                             @Override
-                            public void onMessage(Wire<Talk> from, Talk message) {
+                            public void onMessage(Wire<LinkMessage> from, LinkMessage message) {
                                 enqueue(() -> handler.accept(message));
                             }
 
                             @Override
-                            public void onClosed(Wire<Talk> from, @Nullable IOException failure) {
+                            public void onClosed(
+                                    Wire<LinkMessage> from, @Nullable IOException failure) {
                                 if (failure != null) {
                                     fail(
                                             "The Conductor lost its link to "

@@ -4,8 +4,8 @@ import io.flinkcollectives.internal.net.Node;
 import io.flinkcollectives.internal.net.Secret;
 import io.flinkcollectives.internal.net.Wire;
 import io.flinkcollectives.internal.net.WireServer;
-import io.flinkcollectives.streaming.internal.protocol.Note;
-import io.flinkcollectives.streaming.internal.protocol.Talk;
+import io.flinkcollectives.streaming.internal.protocol.EdgeMessage;
+import io.flinkcollectives.streaming.internal.protocol.LinkMessage;
 import io.flinkcollectives.streaming.internal.task.Nodes;
 import java.io.IOException;
 import java.util.Collection;
@@ -85,10 +85,10 @@ public final class KeeperSource
     }
 
     private static final class Reader
-            implements SourceReader<byte[], NumberSequenceSplit>, Wire.Receiver<Talk> {
+            implements SourceReader<byte[], NumberSequenceSplit>, Wire.Receiver<LinkMessage> {
         private final Node node;
         private final CompletableFuture<Void> released = new CompletableFuture<>();
-        private @Nullable WireServer<Talk> server;
+        private @Nullable WireServer<LinkMessage> server;
 
         Reader(Node node) {
             this.node = node;
@@ -98,8 +98,9 @@ public final class KeeperSource
         public InputStatus pollNext(ReaderOutput<byte[]> output) throws IOException {
             if (server == null) {
                 Secret secret = Secret.random();
-                server = new WireServer<>(node, secret, Talk.CODEC, this);
-                output.collect(Note.CODEC.encode(new Note.Keeper(server.address(), secret)));
+                server = new WireServer<>(node, secret, LinkMessage.CODEC, this);
+                output.collect(
+                        EdgeMessage.CODEC.encode(new EdgeMessage.Keeper(server.address(), secret)));
                 output.markIdle();
             }
             return released.isDone() ? InputStatus.END_OF_INPUT : InputStatus.NOTHING_AVAILABLE;
@@ -111,13 +112,13 @@ public final class KeeperSource
         }
 
         @Override
-        public void onMessage(Wire<Talk> wire, Talk message) {
+        public void onMessage(Wire<LinkMessage> wire, LinkMessage message) {
             released.complete(null);
         }
 
         /** The Conductor reports a lost link. */
         @Override
-        public void onClosed(Wire<Talk> wire, @Nullable IOException failure) {}
+        public void onClosed(Wire<LinkMessage> wire, @Nullable IOException failure) {}
 
         @Override
         public void start() {}

@@ -2,8 +2,8 @@ package io.flinkcollectives.streaming.internal.graph;
 
 import static org.apache.flink.util.Preconditions.checkArgument;
 
-import io.flinkcollectives.streaming.internal.pending.Folder;
 import io.flinkcollectives.streaming.internal.pending.Preparation;
+import io.flinkcollectives.streaming.internal.pending.RecordFold;
 import io.flinkcollectives.streaming.internal.protocol.RoundRule;
 import io.flinkcollectives.streaming.internal.task.OperatorFactory;
 import org.apache.flink.api.common.functions.FilterFunction;
@@ -68,7 +68,7 @@ public record Feed<IN, T>(
         return new Feed<>(input, rule, marker, lateTag, preparation.map(type, mapper));
     }
 
-    public <R> Feed<IN, R> fold(Folder<T, R> folder, TypeInformation<R> type) {
+    public <R> Feed<IN, R> fold(RecordFold<T, R> folder, TypeInformation<R> type) {
         return new Feed<>(input, rule, marker, lateTag, preparation.fold(folder, type));
     }
 

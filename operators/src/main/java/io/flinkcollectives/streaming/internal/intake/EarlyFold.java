@@ -1,7 +1,8 @@
 package io.flinkcollectives.streaming.internal.intake;
 
-import io.flinkcollectives.streaming.internal.pending.Folder;
-import io.flinkcollectives.streaming.internal.protocol.Delivery;
+import io.flinkcollectives.streaming.internal.handover.Outlet;
+import io.flinkcollectives.streaming.internal.handover.RecordBatch;
+import io.flinkcollectives.streaming.internal.pending.RecordFold;
 import java.io.IOException;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
@@ -11,15 +12,15 @@ import org.jspecify.annotations.Nullable;
  * barrier and at the end, so the Intake still has no state.
  */
 final class EarlyFold<T, E> {
-    private final Folder<T, E> folder;
+    private final RecordFold<T, E> folder;
     private final UnaryOperator<T> own;
-    private final HandOver<E> toRank;
+    private final Outlet<E> toRank;
     private @Nullable E folded;
-    private long stamp = Delivery.NO_STAMP;
+    private long stamp = RecordBatch.NO_STAMP;
     private boolean hasRecords;
 
     /** Makes a fold that calls {@code own} for a record that it may keep or change. */
-    EarlyFold(Folder<T, E> folder, UnaryOperator<T> own, HandOver<E> toRank) {
+    EarlyFold(RecordFold<T, E> folder, UnaryOperator<T> own, Outlet<E> toRank) {
         this.folder = folder;
         this.own = own;
         this.toRank = toRank;

@@ -7,13 +7,14 @@ import io.flinkcollectives.CollectiveOptions;
 import io.flinkcollectives.internal.net.Secret;
 import io.flinkcollectives.internal.net.Wire;
 import io.flinkcollectives.internal.net.WireServer;
+import io.flinkcollectives.streaming.internal.handover.Outlet;
+import io.flinkcollectives.streaming.internal.handover.RecordBatch;
 import io.flinkcollectives.streaming.internal.pending.Preparation;
-import io.flinkcollectives.streaming.internal.protocol.Delivery;
-import io.flinkcollectives.streaming.internal.protocol.Note;
-import io.flinkcollectives.streaming.internal.protocol.Origin;
+import io.flinkcollectives.streaming.internal.protocol.EdgeMessage;
+import io.flinkcollectives.streaming.internal.protocol.IntakeId;
+import io.flinkcollectives.streaming.internal.protocol.LinkMessage;
 import io.flinkcollectives.streaming.internal.protocol.RoundRule;
-import io.flinkcollectives.streaming.internal.protocol.Talk;
-import io.flinkcollectives.streaming.internal.records.Sizer;
+import io.flinkcollectives.streaming.internal.storage.SizeEstimator;
 import io.flinkcollectives.streaming.internal.task.TaskOperator;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -32,19 +33,20 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
     private static final long serialVersionUID = 1L;
 
     private final RoundRule rule;
-    private final transient Origin origin;
+    private final transient IntakeId origin;
     private final transient @Nullable FilterFunction<? super T> marker;
     private final transient TypeSerializer<T> serializer;
-    private final transient Sizer<T> sizer;
-    private final transient Window window;
+    private final transient SizeEstimator<T> sizer;
+    private final transient Credit window;
 
     private final transient Preparation<T, ?, ?> preparation;
-    private transient @Nullable HandOver<T> handOver;
+    private transient @Nullable Outlet<T> handOver;
     private transient @Nullable EarlyFold<T, ?> earlyFold;
-    private transient volatile @Nullable Wire<Talk> conductor;
-    private transient volatile Talk.Grant grant = new Talk.Grant(0, 0, 1, 0, false);
-    private transient Talk.Progress reported = new Talk.Progress(0, 0, 0, 0, Talk.Lead.FREE);
-    private transient Talk.Lead lead = Talk.Lead.FREE;
+    private transient volatile @Nullable Wire<LinkMessage> conductor;
+    private transient volatile LinkMessage.Grant grant = new LinkMessage.Grant(0, 0, 1, 0, false);
+    private transient LinkMessage.Progress reported =
+            new LinkMessage.Progress(0, 0, 0, 0, LinkMessage.Lead.FREE);
+    private transient LinkMessage.Lead lead = LinkMessage.Lead.FREE;
 
     /** Set while the next grant would let this operator do something. */
     private volatile boolean wantsGrant;
@@ -66,11 +68,11 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
         super(parameters);
         this.rule = rule;
         this.marker = marker;
-        this.origin = new Origin(side, subtask(), parallelism());
+        this.origin = new IntakeId(side, subtask(), parallelism());
         this.preparation = preparation;
         this.serializer = preparation.inputType().createSerializer(serializers());
-        this.sizer = new Sizer<>(serializer);
-        this.window = new Window(rule, options().get(CollectiveOptions.MAX_SKEW).getBytes());
+        this.sizer = new SizeEstimator<>(serializer);
+        this.window = new Credit(rule, options().get(CollectiveOptions.MAX_SKEW).getBytes());
     }
 
     @Override
@@ -81,13 +83,13 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
     @Override
     public void processElement(StreamRecord<T> element) throws Exception {
         T value = element.getValue();
-        long stamp = element.hasTimestamp() ? element.getTimestamp() : Delivery.NO_STAMP;
-        if (stamp == Delivery.NO_STAMP && rule.type() == RoundRule.Type.EVENT_TIME) {
+        long stamp = element.hasTimestamp() ? element.getTimestamp() : RecordBatch.NO_STAMP;
+        if (stamp == RecordBatch.NO_STAMP && rule.type() == RoundRule.Type.EVENT_TIME) {
             throw new IllegalArgumentException(
                     "Rounds.eventTime got a record without a timestamp; give the stream a"
                             + " WatermarkStrategy with a timestamp assigner");
         }
-        HandOver<T> toRank = handOver == null ? connect() : handOver;
+        Outlet<T> toRank = handOver == null ? connect() : handOver;
         if (earlyFold != null) {
             earlyFold.add(value, stamp);
             return;
@@ -104,13 +106,13 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
     }
 
     private boolean isHeld() {
-        Talk.Grant current = grant;
-        Talk.Lead now = window.lead(records, units, current);
+        LinkMessage.Grant current = grant;
+        LinkMessage.Lead now = window.lead(records, units, current);
         // With G1, storing a reference in a long-lived object costs a memory fence.
         if (now != lead) {
             lead = now;
         }
-        return lead != Talk.Lead.FREE || window.isFull(records, current);
+        return lead != LinkMessage.Lead.FREE || window.isFull(records, current);
     }
 
     private boolean mayGoOn() {
@@ -125,34 +127,36 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
     }
 
     /** An Intake without records needs no links, and may end before anyone could connect. */
-    private HandOver<T> connect() throws IOException, InterruptedException {
+    private Outlet<T> connect() throws IOException, InterruptedException {
         Secret secret = Secret.random();
-        WireServer<Talk> server = own(new WireServer<>(node(), secret, Talk.CODEC, new Links()));
-        emit(new Note.Introduction(origin, server.address(), secret));
+        WireServer<LinkMessage> server =
+                own(new WireServer<>(node(), secret, LinkMessage.CODEC, new Links()));
+        emit(new EdgeMessage.Introduction(origin, server.address(), secret));
         flush();
         await(() -> handOver != null && conductor != null);
         return requireNonNull(handOver);
     }
 
-    private <E> void attach(Wire<Talk> rank, Talk.Attach attach, Preparation<T, E, ?> input) {
+    private <E> void attach(
+            Wire<LinkMessage> rank, LinkMessage.Attach attach, Preparation<T, E, ?> input) {
         // Only a chained upstream can reuse objects; Flink's network input makes new ones.
         boolean reuses = getExecutionConfig().isObjectReuseEnabled() && !config.isChainStart();
         UnaryOperator<T> own = value -> reuses && value != null ? serializer.copy(value) : value;
-        handOver = new HandOver<>(rank, serializer, attach.byReference(), own);
+        handOver = new Outlet<>(rank, serializer, attach.byReference(), own);
         if (attach.folded()) {
             TypeSerializer<E> folds = input.entryType().createSerializer(serializers());
             earlyFold =
                     new EarlyFold<>(
                             requireNonNull(input.folder()),
                             own,
-                            new HandOver<>(rank, folds, attach.byReference(), fold -> fold));
+                            new Outlet<>(rank, folds, attach.byReference(), fold -> fold));
         }
     }
 
-    private final class Links implements Wire.Receiver<Talk> {
+    private final class Links implements Wire.Receiver<LinkMessage> {
         @Override
-        public void onMessage(Wire<Talk> wire, Talk message) {
-            if (message instanceof Talk.Grant latest) {
+        public void onMessage(Wire<LinkMessage> wire, LinkMessage message) {
+            if (message instanceof LinkMessage.Grant latest) {
                 boolean first = conductor == null;
                 conductor = wire;
                 grant = latest;
@@ -160,7 +164,7 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
                     wantsGrant = false;
                     post(IntakeOperator.this::offerProgress);
                 }
-            } else if (message instanceof Talk.Attach attach) {
+            } else if (message instanceof LinkMessage.Attach attach) {
                 post(() -> attach(wire, attach, preparation));
             } else {
                 post(() -> rankHasAll = true);
@@ -168,7 +172,7 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
         }
 
         @Override
-        public void onClosed(Wire<Talk> wire, @Nullable IOException failure) {
+        public void onClosed(Wire<LinkMessage> wire, @Nullable IOException failure) {
             if (failure != null) {
                 post(
                         () -> {
@@ -208,7 +212,7 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
         if (watermark > forwardedWatermark) {
             forwardWatermark();
         }
-        reported = new Talk.Progress(reported.number() + 1, marks, records, units, lead);
+        reported = new LinkMessage.Progress(reported.number() + 1, marks, records, units, lead);
         requireNonNull(conductor).send(reported);
     }
 
@@ -226,9 +230,9 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
     /** The first mark puts earlier records before the watermark, the second later ones after it. */
     private void forwardWatermark() {
         forwardedWatermark = watermark;
-        mark(Note.Mark.NO_BARRIER);
+        mark(EdgeMessage.Mark.NO_BARRIER);
         output.emitWatermark(new Watermark(watermark));
-        mark(Note.Mark.NO_BARRIER);
+        mark(EdgeMessage.Mark.NO_BARRIER);
         flush();
     }
 
@@ -237,7 +241,7 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
         if (watermark > forwardedWatermark) {
             forwardWatermark();
         }
-        mark(Note.Mark.NO_BARRIER);
+        mark(EdgeMessage.Mark.NO_BARRIER);
         output.emitWatermarkStatus(status);
         flush();
     }
@@ -254,7 +258,7 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
     public void endInput() throws IOException, InterruptedException {
         handOverFold();
         ended = true;
-        mark(Note.Mark.NO_BARRIER);
+        mark(EdgeMessage.Mark.NO_BARRIER);
         flush();
         if (handOver != null) {
             handOver.end();
@@ -278,12 +282,12 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
             handOver.flush();
         }
         marks++;
-        emit(new Note.Mark(origin, records, units, barrier, ended));
+        emit(new EdgeMessage.Mark(origin, records, units, barrier, ended));
     }
 
-    private void emit(Note note) {
+    private void emit(EdgeMessage note) {
         try {
-            output.collect(new StreamRecord<>(Note.CODEC.encode(note)));
+            output.collect(new StreamRecord<>(EdgeMessage.CODEC.encode(note)));
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }

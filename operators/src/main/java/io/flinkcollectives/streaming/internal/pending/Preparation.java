@@ -2,8 +2,7 @@ package io.flinkcollectives.streaming.internal.pending;
 
 import static java.util.Objects.requireNonNull;
 
-import io.flinkcollectives.streaming.internal.program.Round;
-import io.flinkcollectives.streaming.internal.records.Records;
+import io.flinkcollectives.streaming.internal.storage.Records;
 import java.io.Serializable;
 import java.util.List;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
@@ -19,11 +18,14 @@ import org.jspecify.annotations.Nullable;
  */
 public record Preparation<IN, E, T>(
         TypeInformation<IN> inputType,
-        @Nullable Folder<IN, E> folder,
+        @Nullable RecordFold<IN, E> folder,
         TypeInformation<E> entryType,
         @Nullable View<E, T> view,
         TypeInformation<T> type)
         implements Serializable {
+
+    /** Stands where one rank could be named whose records alone count. */
+    public static final int EVERY_SOURCE = -1;
 
     /** The stages that apply when a round runs. */
     @FunctionalInterface
@@ -77,9 +79,10 @@ public record Preparation<IN, E, T>(
     }
 
     @SuppressWarnings("unchecked")
-    public <R> Preparation<IN, ?, R> fold(Folder<T, R> next, TypeInformation<R> resultType) {
+    public <R> Preparation<IN, ?, R> fold(RecordFold<T, R> next, TypeInformation<R> resultType) {
         if (isPlain()) {
-            return new Preparation<>(inputType, (Folder<IN, R>) next, resultType, null, resultType);
+            return new Preparation<>(
+                    inputType, (RecordFold<IN, R>) next, resultType, null, resultType);
         }
         return then(
                 resultType,

@@ -9,14 +9,14 @@ import java.util.Iterator;
  * @param window the start of the window, in rounds that have one
  * @param records how many records went into an open round
  */
-record Segment(Type type, long window, long rounds, long entries, long records, long stamp) {
+public record Segment(Type type, long window, long rounds, long entries, long records, long stamp) {
     /** The state of a segment's rounds. The codes are in checkpoints. */
-    enum Type {
+    public enum Type {
         OPEN('O'),
         CLOSED('C'),
         LOOPING('L');
 
-        final char code;
+        public final char code;
 
         Type(char code) {
             this.code = code;
@@ -25,7 +25,7 @@ record Segment(Type type, long window, long rounds, long entries, long records, 
 
     /** Takes segments, and reads as many entries as each has. */
     @FunctionalInterface
-    interface Sink<E> {
+    public interface Sink<E> {
         void accept(Segment segment, Iterator<E> entries) throws IOException;
     }
 }

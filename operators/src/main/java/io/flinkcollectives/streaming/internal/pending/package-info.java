@@ -1,4 +1,4 @@
-/** A rank's records between their arrival and their round, and the state that holds them. */
+/** A rank's records between their arrival and their round. */
 @NullMarked
 package io.flinkcollectives.streaming.internal.pending;
 

@@ -1,7 +1,7 @@
 package io.flinkcollectives.streaming.internal.program;
 
 import io.flinkcollectives.internal.call.Kind;
-import io.flinkcollectives.streaming.internal.records.Records;
+import io.flinkcollectives.streaming.internal.storage.Records;
 import org.apache.flink.api.common.functions.AggregateFunction;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.api.java.tuple.Tuple2;

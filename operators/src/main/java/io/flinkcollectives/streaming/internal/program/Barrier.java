@@ -2,7 +2,7 @@ package io.flinkcollectives.streaming.internal.program;
 
 import io.flinkcollectives.Ops;
 import io.flinkcollectives.internal.call.Kind;
-import io.flinkcollectives.streaming.internal.records.Records;
+import io.flinkcollectives.streaming.internal.storage.Records;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.util.Collector;

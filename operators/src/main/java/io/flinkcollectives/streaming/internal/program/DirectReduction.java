@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.flinkcollectives.internal.call.Kind;
 import io.flinkcollectives.internal.communicator.GroupCommunicator;
 import io.flinkcollectives.internal.communicator.GroupValues;
+import io.flinkcollectives.streaming.internal.pending.Round;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;

@@ -5,6 +5,7 @@ import static org.apache.flink.util.Preconditions.checkArgument;
 
 import io.flinkcollectives.Communicator;
 import io.flinkcollectives.streaming.RoundContext;
+import io.flinkcollectives.streaming.internal.pending.Round;
 import java.util.Optional;
 import org.apache.flink.api.common.functions.DefaultOpenContext;
 import org.apache.flink.api.common.functions.RuntimeContext;

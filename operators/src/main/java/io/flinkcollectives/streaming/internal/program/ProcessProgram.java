@@ -1,6 +1,7 @@
 package io.flinkcollectives.streaming.internal.program;
 
 import io.flinkcollectives.streaming.CollectiveFunction;
+import io.flinkcollectives.streaming.internal.pending.Round;
 import java.util.List;
 
 /** Runs a {@link CollectiveFunction}. */

@@ -1,12 +1,13 @@
 package io.flinkcollectives.streaming.internal.program;
 
+import io.flinkcollectives.streaming.internal.pending.Preparation;
+import io.flinkcollectives.streaming.internal.pending.Round;
 import java.io.Serializable;
 import java.util.List;
 import org.apache.flink.api.common.functions.RuntimeContext;
 
 /** What a Rank runs. */
 public interface Program<T, R> extends Serializable {
-    int EVERY_SOURCE = -1;
 
     default void open(RuntimeContext context) throws Exception {}
 
@@ -17,9 +18,9 @@ public interface Program<T, R> extends Serializable {
         return false;
     }
 
-    /** Returns the one rank whose records count, or {@link #EVERY_SOURCE}. */
+    /** Returns the one rank whose records count, or {@link Preparation#EVERY_SOURCE}. */
     default int onlySource() {
-        return EVERY_SOURCE;
+        return Preparation.EVERY_SOURCE;
     }
 
     /**

@@ -1,14 +1,15 @@
 package io.flinkcollectives.streaming.internal.program;
 
 import io.flinkcollectives.internal.communicator.GroupCommunicator;
-import io.flinkcollectives.streaming.internal.records.Store;
+import io.flinkcollectives.streaming.internal.state.NamedStates;
+import io.flinkcollectives.streaming.internal.storage.RecordStore;
 import org.apache.flink.api.common.serialization.SerializerConfig;
 
 /** What a program may use once its rank has joined the group. */
 public record RankServices(
         GroupCommunicator communicator,
         SerializerConfig serializers,
-        Store store,
-        Cells groupState,
-        Cells rankState,
-        Cells loopState) {}
+        RecordStore store,
+        NamedStates groupState,
+        NamedStates rankState,
+        NamedStates loopState) {}

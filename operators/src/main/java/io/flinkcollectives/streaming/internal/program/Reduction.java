@@ -5,7 +5,7 @@ import static org.apache.flink.util.Preconditions.checkArgument;
 
 import io.flinkcollectives.internal.call.Kind;
 import io.flinkcollectives.internal.communicator.GroupValues;
-import io.flinkcollectives.streaming.internal.records.Records;
+import io.flinkcollectives.streaming.internal.storage.Records;
 import org.apache.flink.api.common.functions.ReduceFunction;
 import org.apache.flink.api.common.serialization.SerializerConfig;
 import org.apache.flink.api.common.typeinfo.TypeInformation;

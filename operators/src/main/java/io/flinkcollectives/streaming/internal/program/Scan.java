@@ -1,7 +1,7 @@
 package io.flinkcollectives.streaming.internal.program;
 
 import io.flinkcollectives.internal.call.Kind;
-import io.flinkcollectives.streaming.internal.records.Records;
+import io.flinkcollectives.streaming.internal.storage.Records;
 import java.io.IOException;
 import java.util.Iterator;
 import org.apache.flink.api.common.functions.ReduceFunction;

@@ -1,6 +1,7 @@
 package io.flinkcollectives.streaming.internal.program;
 
-import io.flinkcollectives.streaming.internal.records.Records;
+import io.flinkcollectives.streaming.internal.pending.Preparation;
+import io.flinkcollectives.streaming.internal.storage.Records;
 import java.io.IOException;
 import java.io.Serializable;
 import org.apache.flink.api.common.serialization.SerializerConfig;
@@ -30,7 +31,7 @@ public interface Shuffled<T, R> extends Serializable {
     boolean broadcasts();
 
     default int onlySource() {
-        return Program.EVERY_SOURCE;
+        return Preparation.EVERY_SOURCE;
     }
 
     void send(Records<T> records, int rank, int size, SerializerConfig serializers, Outbox out)

@@ -13,7 +13,7 @@ public sealed interface Cue {
     record Welcome(Address hub, Secret secret) implements Cue {}
 
     /** Takes so many more records of one Intake. */
-    record Admission(Origin origin, long records) {}
+    record Admission(IntakeId origin, long records) {}
 
     /**
      * Admits records and, if it {@code plays}, runs what is due. Every Rank acknowledges it.
@@ -24,7 +24,7 @@ public sealed interface Cue {
      * @param drain whether loops must end at once
      */
     record Run(
-            List<Note.Introduction> introductions,
+            List<EdgeMessage.Introduction> introductions,
             List<Admission> admissions,
             boolean plays,
             long rounds,

@@ -1,8 +1,8 @@
 package io.flinkcollectives.streaming.internal.rank;
 
 import io.flinkcollectives.internal.communicator.Participant;
-import io.flinkcollectives.streaming.internal.pending.RankState;
-import io.flinkcollectives.streaming.internal.records.Store;
+import io.flinkcollectives.streaming.internal.state.RankState;
+import io.flinkcollectives.streaming.internal.storage.RecordStore;
 import org.apache.flink.metrics.Counter;
 import org.apache.flink.metrics.Gauge;
 import org.apache.flink.metrics.MetricGroup;
@@ -35,7 +35,7 @@ final class RankMetrics {
         lateRecords.inc();
     }
 
-    void update(RankState<?, ?> state, Store store) {
+    void update(RankState<?, ?> state, RecordStore store) {
         rounds = state.nextRound;
         pendingBytes = state.pending.bytes();
         spilledBytes = store.spilledBytes();

@@ -8,17 +8,17 @@ import io.flinkcollectives.internal.communicator.GroupCommunicator;
 import io.flinkcollectives.internal.communicator.Participant;
 import io.flinkcollectives.internal.group.Control;
 import io.flinkcollectives.internal.group.Member;
+import io.flinkcollectives.streaming.internal.handover.Inlet;
 import io.flinkcollectives.streaming.internal.pending.Preparation;
-import io.flinkcollectives.streaming.internal.pending.RankState;
-import io.flinkcollectives.streaming.internal.pending.Restorer;
-import io.flinkcollectives.streaming.internal.pending.Share;
-import io.flinkcollectives.streaming.internal.program.Program;
 import io.flinkcollectives.streaming.internal.program.RankServices;
 import io.flinkcollectives.streaming.internal.protocol.Cue;
-import io.flinkcollectives.streaming.internal.protocol.Note;
-import io.flinkcollectives.streaming.internal.protocol.Origin;
+import io.flinkcollectives.streaming.internal.protocol.EdgeMessage;
+import io.flinkcollectives.streaming.internal.protocol.IntakeId;
 import io.flinkcollectives.streaming.internal.protocol.RoundRule;
-import io.flinkcollectives.streaming.internal.records.Store;
+import io.flinkcollectives.streaming.internal.state.RankState;
+import io.flinkcollectives.streaming.internal.state.Restorer;
+import io.flinkcollectives.streaming.internal.state.StatePartition;
+import io.flinkcollectives.streaming.internal.storage.RecordStore;
 import io.flinkcollectives.streaming.internal.task.TaskOperator;
 import java.io.IOException;
 import java.util.HashMap;
@@ -40,15 +40,15 @@ public final class RankOperator<IN, E, T, R> extends TaskOperator<byte[], R> {
 
     private final RankPlan<IN, E, T, R> plan;
     private final boolean foldsEarly;
-    private final transient Store store;
+    private final transient RecordStore store;
     private final transient RankState<IN, E> state;
     private final transient StampingEmitter<R> emitter;
     private final transient RankMetrics rankMetrics;
     private final transient TypeSerializer<IN> inputSerializer;
-    private final transient Map<Origin, Inlet<IN>> inlets = new HashMap<>();
-    private transient List<Share> shares = List.of();
+    private final transient Map<IntakeId, Inlet<IN>> inlets = new HashMap<>();
+    private transient List<StatePartition> shares = List.of();
     private transient @Nullable Member member;
-    private transient @Nullable Player<IN, E, T, R> player;
+    private transient @Nullable RoundRunner<IN, E, T, R> player;
     private boolean idle;
 
     @SuppressWarnings("unchecked")
@@ -69,7 +69,7 @@ public final class RankOperator<IN, E, T, R> extends TaskOperator<byte[], R> {
                         : plan.preparation();
         this.inputSerializer = preparation.inputType().createSerializer(serializers());
         int onlySource = plan.program().onlySource();
-        boolean drops = onlySource != Program.EVERY_SOURCE && onlySource != subtask();
+        boolean drops = onlySource != Preparation.EVERY_SOURCE && onlySource != subtask();
         this.state =
                 new RankState<>(
                         plan.rule(),
@@ -83,7 +83,7 @@ public final class RankOperator<IN, E, T, R> extends TaskOperator<byte[], R> {
 
     @Override
     public void initializeState(StateInitializationContext context) throws IOException {
-        shares = Share.readAll(context, store);
+        shares = StatePartition.readAll(context, store);
     }
 
     @Override
@@ -161,7 +161,7 @@ public final class RankOperator<IN, E, T, R> extends TaskOperator<byte[], R> {
                                 state.groupState,
                                 state.rankState,
                                 state.loopState));
-        player = new Player<>(plan, state, communicator, emitter);
+        player = new RoundRunner<>(plan, state, communicator, emitter);
         report();
     }
 
@@ -191,7 +191,7 @@ public final class RankOperator<IN, E, T, R> extends TaskOperator<byte[], R> {
 
     private void admit(Cue.Run cue) throws Exception {
         Member joined = requireNonNull(member);
-        for (Note.Introduction intake : cue.introductions()) {
+        for (EdgeMessage.Introduction intake : cue.introductions()) {
             if (intake.origin().side() == plan.side()
                     && intake.origin().rank(parallelism()) == subtask()) {
                 inlets.put(
@@ -238,6 +238,6 @@ public final class RankOperator<IN, E, T, R> extends TaskOperator<byte[], R> {
 
     @Override
     public void snapshotState(StateSnapshotContext context) throws Exception {
-        state.write(Share.begin(context, subtask(), parallelism()));
+        state.write(StatePartition.begin(context, subtask(), parallelism()));
     }
 }

@@ -2,15 +2,15 @@ package io.flinkcollectives.streaming.internal.shuffle;
 
 import static org.apache.flink.util.Preconditions.checkState;
 
-import io.flinkcollectives.streaming.internal.pending.Blocks;
-import io.flinkcollectives.streaming.internal.pending.Share;
+import io.flinkcollectives.streaming.internal.handover.RecordBatch;
 import io.flinkcollectives.streaming.internal.program.Shuffled;
-import io.flinkcollectives.streaming.internal.protocol.Delivery;
 import io.flinkcollectives.streaming.internal.rank.StampingEmitter;
-import io.flinkcollectives.streaming.internal.records.Concatenation;
-import io.flinkcollectives.streaming.internal.records.Nullables;
-import io.flinkcollectives.streaming.internal.records.RecordLog;
-import io.flinkcollectives.streaming.internal.records.Store;
+import io.flinkcollectives.streaming.internal.state.BlockStream;
+import io.flinkcollectives.streaming.internal.state.StatePartition;
+import io.flinkcollectives.streaming.internal.storage.Concatenation;
+import io.flinkcollectives.streaming.internal.storage.Nullables;
+import io.flinkcollectives.streaming.internal.storage.RecordLog;
+import io.flinkcollectives.streaming.internal.storage.RecordStore;
 import io.flinkcollectives.streaming.internal.task.TaskOperator;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -31,7 +31,7 @@ import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 
 /**
  * Keeps what the senders sent, and finishes the round when all have ended. After the head of its
- * {@link Share}, its state is a sequence of source, slot and block.
+ * {@link StatePartition}, its state is a sequence of source, slot and block.
  */
 public final class ReceiverOperator<R>
         extends TaskOperator<Tuple4<Integer, Integer, Integer, byte[]>, R>
@@ -42,10 +42,10 @@ public final class ReceiverOperator<R>
 
     private final Shuffled<?, R> operator;
     private final boolean oneGroup;
-    private final transient Store store;
+    private final transient RecordStore store;
     private final transient Map<Sender, RecordLog<byte[]>> received = new HashMap<>();
     private int senders;
-    private long stamp = Delivery.NO_STAMP;
+    private long stamp = RecordBatch.NO_STAMP;
 
     public ReceiverOperator(
             StreamOperatorParameters<R> parameters, Shuffled<?, R> operator, boolean oneGroup) {
@@ -57,8 +57,8 @@ public final class ReceiverOperator<R>
 
     @Override
     public void initializeState(StateInitializationContext context) throws IOException {
-        for (Share share : Share.readAll(context, store)) {
-            Blocks.Reader in = new Blocks.Reader(share.blocks().peek());
+        for (StatePartition share : StatePartition.readAll(context, store)) {
+            BlockStream.Reader in = new BlockStream.Reader(share.blocks().peek());
             checkState(
                     !in.hasNext() || (share.size() == parallelism() && share.rank() == subtask()),
                     "On the shuffle route, a checkpoint from after the end of a rank's input cannot"
@@ -131,7 +131,7 @@ public final class ReceiverOperator<R>
 
     @Override
     public void snapshotState(StateSnapshotContext context) throws Exception {
-        Blocks out = Share.begin(context, subtask(), parallelism());
+        BlockStream out = StatePartition.begin(context, subtask(), parallelism());
         for (Map.Entry<Sender, RecordLog<byte[]>> stream : received.entrySet()) {
             for (byte[] block : stream.getValue().peek()) {
                 DataOutputView entry = out.next();

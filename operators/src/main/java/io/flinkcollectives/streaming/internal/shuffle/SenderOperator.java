@@ -1,15 +1,14 @@
 package io.flinkcollectives.streaming.internal.shuffle;
 
+import io.flinkcollectives.streaming.internal.handover.RecordBatch;
 import io.flinkcollectives.streaming.internal.pending.Preparation;
-import io.flinkcollectives.streaming.internal.pending.RankState;
-import io.flinkcollectives.streaming.internal.pending.Share;
-import io.flinkcollectives.streaming.internal.program.Program;
-import io.flinkcollectives.streaming.internal.program.Round;
+import io.flinkcollectives.streaming.internal.pending.Round;
 import io.flinkcollectives.streaming.internal.program.Shuffled;
-import io.flinkcollectives.streaming.internal.protocol.Delivery;
 import io.flinkcollectives.streaming.internal.protocol.RoundRule;
-import io.flinkcollectives.streaming.internal.records.Nullables;
-import io.flinkcollectives.streaming.internal.records.Store;
+import io.flinkcollectives.streaming.internal.state.RankState;
+import io.flinkcollectives.streaming.internal.state.StatePartition;
+import io.flinkcollectives.streaming.internal.storage.Nullables;
+import io.flinkcollectives.streaming.internal.storage.RecordStore;
 import io.flinkcollectives.streaming.internal.task.TaskOperator;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -36,7 +35,7 @@ public final class SenderOperator<IN, E, T>
 
     private final Preparation<IN, E, T> preparation;
     private final Shuffled<T, ?> operator;
-    private final transient Store store;
+    private final transient RecordStore store;
     private final transient RankState<IN, E> state;
     private final transient TypeSerializer<IN> serializer;
     private final transient List<Runnable> flushes = new ArrayList<>();
@@ -54,7 +53,8 @@ public final class SenderOperator<IN, E, T>
         this.serializer = preparation.inputType().createSerializer(serializers());
         this.copies = getExecutionConfig().isObjectReuseEnabled();
         boolean drops =
-                operator.onlySource() != Program.EVERY_SOURCE && operator.onlySource() != subtask();
+                operator.onlySource() != Preparation.EVERY_SOURCE
+                        && operator.onlySource() != subtask();
         this.state =
                 new RankState<>(
                         rule,
@@ -68,7 +68,7 @@ public final class SenderOperator<IN, E, T>
 
     @Override
     public void initializeState(StateInitializationContext context) throws IOException {
-        state.readAll(Share.readAll(context, store));
+        state.readAll(StatePartition.readAll(context, store));
     }
 
     @Override
@@ -76,7 +76,7 @@ public final class SenderOperator<IN, E, T>
         IN record = element.getValue();
         state.add(
                 copies && record != null ? serializer.copy(record) : record,
-                element.hasTimestamp() ? element.getTimestamp() : Delivery.NO_STAMP,
+                element.hasTimestamp() ? element.getTimestamp() : RecordBatch.NO_STAMP,
                 false);
     }
 
@@ -141,6 +141,6 @@ public final class SenderOperator<IN, E, T>
 
     @Override
     public void snapshotState(StateSnapshotContext context) throws Exception {
-        state.write(Share.begin(context, subtask(), parallelism()));
+        state.write(StatePartition.begin(context, subtask(), parallelism()));
     }
 }

@@ -4,7 +4,7 @@ import static org.apache.flink.util.Preconditions.checkState;
 
 import io.flinkcollectives.CollectiveOptions;
 import io.flinkcollectives.internal.net.Node;
-import io.flinkcollectives.streaming.internal.records.Store;
+import io.flinkcollectives.streaming.internal.storage.RecordStore;
 import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -83,8 +83,8 @@ public abstract class TaskOperator<IN, OUT> extends AbstractStreamOperator<OUT>
         return node;
     }
 
-    protected final Store newStore() {
-        return own(new Store(environment().getIOManager().getSpillingDirectories()));
+    protected final RecordStore newStore() {
+        return own(new RecordStore(environment().getIOManager().getSpillingDirectories()));
     }
 
     /**

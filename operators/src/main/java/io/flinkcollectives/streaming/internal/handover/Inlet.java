@@ -1,0 +1,100 @@
+package io.flinkcollectives.streaming.internal.handover;
+
+import io.flinkcollectives.internal.net.Node;
+import io.flinkcollectives.internal.net.Wire;
+import io.flinkcollectives.streaming.internal.protocol.EdgeMessage;
+import io.flinkcollectives.streaming.internal.protocol.LinkMessage;
+import java.io.IOException;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.function.Consumer;
+import org.apache.flink.api.common.typeutils.TypeSerializer;
+import org.apache.flink.core.memory.DataInputDeserializer;
+import org.apache.flink.core.memory.DataOutputSerializer;
+import org.jspecify.annotations.Nullable;
+
+/** A Rank's end of the hand-over from one Intake. Records wait here until a cue admits them. */
+public final class Inlet<T> implements Wire.Receiver<LinkMessage>, AutoCloseable {
+    private final EdgeMessage.Introduction intake;
+    private final TypeSerializer<T> serializer;
+    private final Consumer<IOException> onLost;
+    private final Wire<LinkMessage> wire;
+
+    /** Ends with an {@link LinkMessage.End}, however the link ends. */
+    private final BlockingQueue<LinkMessage> arrived = new LinkedBlockingQueue<>();
+
+    private final DataOutputSerializer pieces = new DataOutputSerializer(64);
+
+    public Inlet(
+            Node node,
+            EdgeMessage.Introduction intake,
+            TypeSerializer<T> serializer,
+            boolean folded,
+            Consumer<IOException> onLost) {
+        this.intake = intake;
+        this.serializer = serializer;
+        this.onLost = onLost;
+        this.wire = Wire.connect(node, intake.address(), intake.secret(), LinkMessage.CODEC, this);
+        wire.send(new LinkMessage.Attach(node.sharesMemory(intake.address()), folded));
+    }
+
+    @Override
+    public void onMessage(Wire<LinkMessage> from, LinkMessage message) {
+        arrived.add(message);
+        if (message instanceof LinkMessage.End) {
+            from.send(message);
+        }
+    }
+
+    @Override
+    public void onClosed(Wire<LinkMessage> from, @Nullable IOException failure) {
+        if (failure != null) {
+            onLost.accept(
+                    new IOException(
+                            "the link to Intake "
+                                    + intake.origin().index()
+                                    + " at "
+                                    + intake.address()
+                                    + " failed: "
+                                    + failure.getMessage(),
+                            failure));
+        }
+        arrived.add(new LinkMessage.End());
+    }
+
+    /**
+     * Passes on exactly so many records, and tells whether they came. An Intake flushes before it
+     * reports a total, so a count always ends where a message does.
+     */
+    public boolean take(long count, RecordBatch.Sink<T> sink) throws Exception {
+        for (long left = count; left > 0; ) {
+            LinkMessage message = arrived.take();
+            if (message instanceof LinkMessage.Objects objects) {
+                objects.delivery().drainTo(sink);
+                left -= objects.delivery().size();
+            } else if (message instanceof LinkMessage.Bytes bytes) {
+                pieces.write(bytes.piece());
+                left -= bytes.last() ? readPieces(sink) : 0;
+            } else {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    private int readPieces(RecordBatch.Sink<T> sink) throws Exception {
+        DataInputDeserializer in =
+                new DataInputDeserializer(pieces.getSharedBuffer(), 0, pieces.length());
+        int count = 0;
+        for (; in.available() > 0; count++) {
+            RecordBatch.read(serializer, in, sink);
+        }
+        pieces.clear();
+        return count;
+    }
+
+    @Override
+    public void close() {
+        wire.close();
+    }
+}

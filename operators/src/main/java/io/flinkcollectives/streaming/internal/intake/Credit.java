@@ -1,0 +1,60 @@
+package io.flinkcollectives.streaming.internal.intake;
+
+import io.flinkcollectives.streaming.internal.protocol.LinkMessage;
+import io.flinkcollectives.streaming.internal.protocol.RoundRule;
+
+/** Turns a grant into a limit, by the size of this Intake's records. */
+final class Credit {
+    private static final long BYTES = 4 << 20;
+    private static final long MAX_RECORDS = 16 << 10;
+
+    /** Each window costs a round trip to the Conductor, so one of large records may be larger. */
+    private static final long LARGE_RECORDS = 16;
+
+    private static final long LARGE_BYTES = 16 << 20;
+
+    private final RoundRule rule;
+    private final long maxSkewBytes;
+    private long recordBytes;
+    private long records = MAX_RECORDS;
+
+    Credit(RoundRule rule, long maxSkewBytes) {
+        this.rule = rule;
+        this.maxSkewBytes = maxSkewBytes;
+    }
+
+    /** Follows larger records at once and smaller ones slowly. */
+    void observe(long bytes) {
+        if (bytes != recordBytes) {
+            recordBytes =
+                    bytes > recordBytes ? bytes : recordBytes - (recordBytes - bytes + 15) / 16;
+            records = Math.max(fitting(BYTES, MAX_RECORDS), fitting(LARGE_BYTES, LARGE_RECORDS));
+        }
+    }
+
+    private long fitting(long bytes, long atMost) {
+        return Math.max(2, Math.min(atMost, bytes / Math.max(1, recordBytes)));
+    }
+
+    boolean isFull(long totalRecords, LinkMessage.Grant grant) {
+        return totalRecords - grant.records() >= records;
+    }
+
+    LinkMessage.Lead lead(long totalRecords, long totalUnits, LinkMessage.Grant grant) {
+        long ahead = totalUnits - grant.units();
+        if (!rule.waitsForAll() || ahead < 2L * rule.count()) {
+            return LinkMessage.Lead.FREE;
+        }
+        double recordsAhead =
+                totalUnits == totalRecords
+                        ? ahead
+                        : (double) ahead * (totalRecords + 1) / (totalUnits + 1);
+        if (recordsAhead * recordBytes >= maxSkewBytes) {
+            return LinkMessage.Lead.CAPPED;
+        }
+        return ahead >= 2L * rule.count() * grant.factor()
+                        && recordsAhead >= records * grant.factor()
+                ? LinkMessage.Lead.HELD
+                : LinkMessage.Lead.FREE;
+    }
+}

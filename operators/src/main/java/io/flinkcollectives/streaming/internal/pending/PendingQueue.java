@@ -1,0 +1,205 @@
+package io.flinkcollectives.streaming.internal.pending;
+
+import io.flinkcollectives.Communicator;
+import io.flinkcollectives.Ops;
+import io.flinkcollectives.streaming.internal.protocol.Cue;
+import io.flinkcollectives.streaming.internal.protocol.RoundRule;
+import io.flinkcollectives.streaming.internal.storage.Concatenation;
+import io.flinkcollectives.streaming.internal.storage.RecordLog;
+import io.flinkcollectives.streaming.internal.storage.RecordStore;
+import io.flinkcollectives.streaming.internal.storage.Records;
+import java.io.IOException;
+import java.util.Iterator;
+import java.util.List;
+import org.apache.flink.api.common.typeutils.base.array.LongPrimitiveArraySerializer;
+import org.apache.flink.core.memory.DataInputView;
+import org.apache.flink.core.memory.DataOutputView;
+
+/** Count, marker and end-of-input rounds, which fill one after another in one log. */
+public final class PendingQueue<IN, E> extends PendingRounds<IN, E> {
+    /** Consecutive closed rounds that look alike, so that tiny rounds cost nothing to describe. */
+    private static final class EqualRounds {
+        long rounds;
+        long entries;
+        long stamp;
+
+        void set(long[] fields) {
+            rounds = fields[0];
+            entries = fields[1];
+            stamp = fields[2];
+        }
+
+        long[] fields() {
+            return new long[] {rounds, entries, stamp};
+        }
+    }
+
+    private final RoundRule rule;
+    private final long closesAt;
+    private final OpenRound<IN, E> open;
+    private final EqualRounds oldest = new EqualRounds();
+    private final RecordLog<long[]> middle;
+    private final EqualRounds newest = new EqualRounds();
+    private long closed;
+    private long due;
+    private boolean ended;
+
+    public PendingQueue(RoundRule rule, OpenRound<IN, E> open, RecordStore store) {
+        this.rule = rule;
+        this.closesAt = rule.type() == RoundRule.Type.COUNT ? rule.count() : Long.MAX_VALUE;
+        this.open = open;
+        this.middle = store.newLog(LongPrimitiveArraySerializer.INSTANCE);
+    }
+
+    @Override
+    public void add(IN record, long stamp, boolean marker) throws IOException {
+        open.add(record, stamp);
+        if (marker || open.records >= closesAt) {
+            closeRound();
+        }
+    }
+
+    private void closeRound() throws IOException {
+        long stamp = open.stamp;
+        long entries = open.close();
+        if (newest.rounds > 0 && (entries != newest.entries || stamp != newest.stamp)) {
+            middle.add(newest.fields());
+            newest.rounds = 0;
+        }
+        newest.rounds++;
+        newest.entries = entries;
+        newest.stamp = stamp;
+        closed++;
+    }
+
+    @Override
+    public void release(Cue.Run cue, Communicator everyone) throws IOException {
+        due += cue.rounds();
+        if (cue.last()) {
+            due = Math.max(due, everyone.allReduce(roundsLeft(), Ops.max()));
+            ended = true;
+        }
+        restored();
+    }
+
+    /** Makes all that is left due, on a rank that meets no others. */
+    public void releaseAll() throws IOException {
+        due = roundsLeft();
+        ended = true;
+        restored();
+    }
+
+    private long roundsLeft() {
+        return closed
+                + (open.records > 0 || (!ended && rule.type() == RoundRule.Type.END_OF_INPUT)
+                        ? 1
+                        : 0);
+    }
+
+    /** A rank that is short of due rounds brings what it has, and then nothing. */
+    @Override
+    public void restored() throws IOException {
+        while (closed < due) {
+            closeRound();
+        }
+    }
+
+    @Override
+    public int batchSize(int limit) {
+        long fit = (long) ((double) BATCH_BYTES * closed / Math.max(1, open.log.bytes()));
+        return (int) Math.min(Math.min(due, limit), Math.max(1, fit));
+    }
+
+    @Override
+    public Round<E> take(long number) {
+        if (oldest.rounds == 0 && middle.size() > 0) {
+            oldest.set(middle.take(1).iterator().next());
+        }
+        EqualRounds run = oldest.rounds > 0 ? oldest : newest;
+        run.rounds--;
+        closed--;
+        due--;
+        return new Round<>(number, open.log.take(run.entries), run.stamp, null);
+    }
+
+    @Override
+    public void forgetTaken() {
+        open.log.forgetTaken();
+        middle.forgetTaken();
+    }
+
+    @Override
+    public long waitingRounds() {
+        return closed - due;
+    }
+
+    @Override
+    public long openRecords() {
+        return open.records;
+    }
+
+    @Override
+    public long bytes() {
+        return open.log.bytes();
+    }
+
+    @Override
+    public void writeProgress(DataOutputView out) throws IOException {
+        out.writeLong(due);
+        out.writeBoolean(ended);
+    }
+
+    @Override
+    public void readProgress(DataInputView in) throws IOException {
+        due = in.readLong();
+        ended = in.readBoolean();
+    }
+
+    @Override
+    public void write(Segment.Sink<E> out) throws IOException {
+        Iterator<E> entries = open.log.peek().iterator();
+        Iterator<long[]> runs =
+                new Concatenation<>(
+                        List.of(List.of(oldest.fields()), middle.peek(), List.of(newest.fields())));
+        for (EqualRounds run = new EqualRounds(); runs.hasNext(); ) {
+            run.set(runs.next());
+            out.accept(
+                    new Segment(Segment.Type.CLOSED, 0, run.rounds, run.entries, 0, run.stamp),
+                    entries);
+        }
+        Records<E> rest = open.entries(entries);
+        out.accept(
+                new Segment(Segment.Type.OPEN, 0, 1, rest.size(), open.records, open.stamp),
+                rest.iterator());
+    }
+
+    @Override
+    @SuppressWarnings("unchecked")
+    public void restore(Segment segment, Iterator<E> entries) throws IOException {
+        // Unfolded records are counted off again, so that rounds are full at any parallelism.
+        boolean recounts =
+                rule.type() == RoundRule.Type.COUNT
+                        && !open.folds()
+                        && due == 0
+                        && segment.entries() > 0;
+        boolean whole = segment.type() == Segment.Type.CLOSED && !recounts;
+        for (long round = 0; round < segment.rounds(); round++) {
+            if (whole && open.records > 0) {
+                closeRound();
+            }
+            for (long i = 0; i < segment.entries(); i++) {
+                open.restore(entries.next());
+                open.count(recounts ? 1 : 0, segment.stamp());
+                if (open.records >= closesAt) {
+                    closeRound();
+                }
+            }
+            if (!recounts) {
+                open.count(segment.records(), segment.stamp());
+            }
+            if (whole || open.records >= closesAt) {
+                closeRound();
+            }
+        }
+    }
+}

@@ -1,0 +1,58 @@
+package io.flinkcollectives.streaming.internal.pending;
+
+import io.flinkcollectives.Op;
+import io.flinkcollectives.internal.communicator.GroupValues;
+import java.io.Serializable;
+import org.apache.flink.api.common.functions.AggregateFunction;
+import org.apache.flink.api.common.functions.ReduceFunction;
+import org.jspecify.annotations.Nullable;
+
+/** Folds records as they arrive. Null is the empty fold. */
+public interface RecordFold<IN, E> extends Serializable {
+    @Nullable E add(@Nullable E folded, IN record);
+
+    @Nullable E merge(@Nullable E left, E right);
+
+    /** Tells whether {@link #add} neither keeps nor changes a record once it has a fold. */
+    default boolean onlyReadsLaterRecords() {
+        return false;
+    }
+
+    /** Returns the folder whose records are this one's folds. */
+    default RecordFold<E, E> ofFolds() {
+        return of((ReduceFunction<E>) this::merge);
+    }
+
+    static <T> RecordFold<T, T> of(ReduceFunction<T> op) {
+        return new RecordFold<>() {
+            @Override
+            public @Nullable T add(@Nullable T folded, T record) {
+                return merge(folded, record);
+            }
+
+            @Override
+            public @Nullable T merge(@Nullable T left, T right) {
+                return GroupValues.combine(op, left, right);
+            }
+
+            @Override
+            public boolean onlyReadsLaterRecords() {
+                return op instanceof Op<T>;
+            }
+        };
+    }
+
+    static <IN, ACC> RecordFold<IN, ACC> of(AggregateFunction<IN, ACC, ?> function) {
+        return new RecordFold<>() {
+            @Override
+            public ACC add(@Nullable ACC folded, IN record) {
+                return function.add(record, folded == null ? function.createAccumulator() : folded);
+            }
+
+            @Override
+            public ACC merge(@Nullable ACC left, ACC right) {
+                return left == null ? right : function.merge(left, right);
+            }
+        };
+    }
+}

@@ -1,0 +1,92 @@
+package io.flinkcollectives.streaming.internal.program;
+
+import io.flinkcollectives.internal.call.Kind;
+import io.flinkcollectives.internal.call.Route;
+import io.flinkcollectives.internal.call.Team;
+import io.flinkcollectives.streaming.internal.pending.Preparation;
+import io.flinkcollectives.streaming.internal.storage.Records;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.apache.flink.api.common.serialization.SerializerConfig;
+import org.apache.flink.api.common.typeutils.TypeSerializer;
+import org.apache.flink.util.Collector;
+import org.apache.flink.util.function.ThrowingConsumer;
+
+/** Moves a redistribution's records over Flink's edge, along the same route as over links. */
+final class ShuffledRedistribution<T, R> implements Shuffled<T, R> {
+    private static final long serialVersionUID = 1L;
+
+    private final Redistribution<T, R> operator;
+
+    ShuffledRedistribution(Redistribution<T, R> operator) {
+        this.operator = operator;
+    }
+
+    @Override
+    public boolean broadcasts() {
+        return operator.kind == Kind.ALL_GATHER || operator.kind == Kind.BROADCAST;
+    }
+
+    @Override
+    public int onlySource() {
+        return operator.onlySource();
+    }
+
+    private Route route(int rank, int size) {
+        int[] ranks = IntStream.range(0, size).toArray();
+        return Route.of(
+                operator.kind,
+                new Team(ranks, ranks, size, rank),
+                operator.root,
+                operator.topology(size));
+    }
+
+    @Override
+    public void send(
+            Records<T> records, int rank, int size, SerializerConfig serializers, Outbox out)
+            throws IOException {
+        // After rescaling, Flink may have dealt the root's pending records to another subtask.
+        int source = onlySource() == Preparation.EVERY_SOURCE ? rank : onlySource();
+        int[] destinations = route(Math.min(source, size - 1), size).destinations();
+        TypeSerializer<T> serializer = operator.type.createSerializer(serializers);
+        List<List<ThrowingConsumer<T, IOException>>> slots = new ArrayList<>();
+        for (int slot = 0; slot < (operator.kind.sendsBlocks() ? destinations.length : 1); slot++) {
+            int own = slot;
+            IntStream targets =
+                    operator.kind.sendsBlocks()
+                            ? IntStream.of(destinations[slot])
+                            : Arrays.stream(destinations).distinct();
+            slots.add(
+                    (broadcasts() ? IntStream.of(EVERYONE) : targets.filter(to -> to >= 0))
+                            .mapToObj(to -> out.open(to, source, own, serializer))
+                            .toList());
+        }
+        long index = 0;
+        for (T record : slots.isEmpty() ? List.<T>of() : records) {
+            for (ThrowingConsumer<T, IOException> stream :
+                    slots.get(operator.slot(record, index++, records.size(), slots.size()))) {
+                stream.accept(record);
+            }
+        }
+    }
+
+    @Override
+    public void receive(
+            Inbox in, int rank, int size, SerializerConfig serializers, Collector<R> out) {
+        // The senders of an all-gather may be another group.
+        Route route = operator.kind == Kind.ALL_GATHER ? route(0, in.senders()) : route(rank, size);
+        TypeSerializer<T> serializer = operator.type.createSerializer(serializers);
+        for (int slot = 0; slot < route.sources().length; slot++) {
+            for (T record :
+                    in.read(
+                            route.sources()[slot],
+                            operator.kind.sendsBlocks() ? route.sourceSlot(slot) : 0,
+                            serializer)) {
+                out.collect(operator.finish.apply(record));
+            }
+        }
+    }
+}

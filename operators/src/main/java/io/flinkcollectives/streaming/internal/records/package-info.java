@@ -1,5 +1,0 @@
-/** Holds records on the heap while memory lasts, and in Flink's temporary directories after. */
-@NullMarked
-package io.flinkcollectives.streaming.internal.records;
-
-import org.jspecify.annotations.NullMarked;
