@@ -4,8 +4,6 @@ import static org.apache.flink.util.Preconditions.checkArgument;
 
 import io.flinkcollectives.internal.call.Layout;
 import io.flinkcollectives.internal.element.Primitive;
-import org.apache.flink.annotation.Internal;
-import org.jspecify.annotations.Nullable;
 
 /**
  * An immutable view of a primitive array. It never copies.
@@ -20,23 +18,10 @@ import org.jspecify.annotations.Nullable;
  * @param <A> the array type, such as {@code double[]}
  */
 public final class Buffer<A> {
-    private final A array;
-    private final int offset;
-    private final int length;
-    private final int @Nullable [] counts;
-    private final int @Nullable [] displacements;
+    private final Layout<A> layout;
 
-    private Buffer(
-            A array,
-            int offset,
-            int length,
-            int @Nullable [] counts,
-            int @Nullable [] displacements) {
-        this.array = array;
-        this.offset = offset;
-        this.length = length;
-        this.counts = counts;
-        this.displacements = displacements;
+    private Buffer(Layout<A> layout) {
+        this.layout = layout;
     }
 
     public static Buffer<double[]> of(double[] array) {
@@ -77,21 +62,21 @@ public final class Buffer<A> {
     }
 
     private static <A> Buffer<A> view(A array, int length) {
-        return new Buffer<>(array, 0, length, null, null);
+        return new Buffer<>(Layout.whole(array, 0, length));
     }
 
     /** Views a part of this buffer, without blocks. */
     public Buffer<A> slice(int offset, int length) {
-        if (offset < 0 || length < 0 || offset > this.length - length) {
+        if (offset < 0 || length < 0 || offset > length() - length) {
             throw new IllegalArgumentException(
                     "The slice with offset "
                             + offset
                             + " and length "
                             + length
                             + " is out of range for a buffer of length "
-                            + this.length);
+                            + length());
         }
-        return new Buffer<>(array, this.offset + offset, length, null, null);
+        return new Buffer<>(Layout.whole(array(), offset() + offset, length));
     }
 
     /** Cuts this buffer into consecutive blocks of the given sizes. */
@@ -121,7 +106,7 @@ public final class Buffer<A> {
                 throw new IllegalArgumentException(
                         "Block " + i + " has the negative count " + counts[i]);
             }
-            if (displacements[i] < 0 || displacements[i] > length - counts[i]) {
+            if (displacements[i] < 0 || displacements[i] > length() - counts[i]) {
                 throw new IllegalArgumentException(
                         "Block "
                                 + i
@@ -130,45 +115,36 @@ public final class Buffer<A> {
                                 + " and count "
                                 + counts[i]
                                 + " is out of range for a buffer of length "
-                                + length);
+                                + length());
             }
         }
-        return new Buffer<>(array, offset, length, counts.clone(), displacements.clone());
+        return new Buffer<>(
+                Layout.varying(array(), offset(), length(), counts.clone(), displacements.clone()));
     }
 
     /** Views one of the blocks that {@link #blocks} defined. */
     public Buffer<A> block(int index) {
-        if (counts == null || displacements == null) {
+        checkArgument(
+                layout.varies(),
+                "block(%s) needs blocks(counts) first; for an equal block use slice",
+                index);
+        if (index < 0 || index >= layout.blockCount()) {
             throw new IllegalArgumentException(
-                    "block("
-                            + index
-                            + ") needs blocks(counts) first; for an equal block use slice");
+                    "Block " + index + " is out of range for " + layout.blockCount() + " blocks");
         }
-        if (index < 0 || index >= counts.length) {
-            throw new IllegalArgumentException(
-                    "Block " + index + " is out of range for " + counts.length + " blocks");
-        }
-        return slice(displacements[index], counts[index]);
+        return new Buffer<>(layout.block(index));
     }
 
     public A array() {
-        return array;
+        return layout.array();
     }
 
     /** Returns where this view starts in its array. */
     public int offset() {
-        return offset;
+        return layout.offset();
     }
 
     public int length() {
-        return length;
-    }
-
-    /** Returns this buffer as the runtime sees it. Not for users. */
-    @Internal
-    public Layout<A> layout() {
-        return counts == null || displacements == null
-                ? Layout.whole(array, offset, length)
-                : Layout.varying(array, offset, length, counts, displacements);
+        return layout.length();
     }
 }

@@ -2,7 +2,6 @@ package io.flinkcollectives;
 
 import io.flinkcollectives.internal.element.Operation;
 import java.io.Serializable;
-import org.apache.flink.annotation.Internal;
 import org.apache.flink.api.common.functions.ReduceFunction;
 
 /**
@@ -31,10 +30,9 @@ public final class Op<T> implements ReduceFunction<T> {
         return operation.reduce(left, right);
     }
 
-    /** Returns this op as the runtime sees it. Not for users. */
-    @Internal
-    public Operation operation() {
-        return operation;
+    /** Returns how many array entries make one element. */
+    public int width() {
+        return operation.width();
     }
 
     @Override

@@ -4,7 +4,6 @@ import io.flinkcollectives.internal.topology.Grid;
 import io.flinkcollectives.internal.topology.Neighbors;
 import java.io.Serializable;
 import java.util.List;
-import org.apache.flink.annotation.Internal;
 
 /** Who sends to whom in the neighbour calls. Neighbours are addressed by their position. */
 public class Topology implements Serializable {
@@ -55,12 +54,6 @@ public class Topology implements Serializable {
     /** Returns the rank behind each send slot, or {@link Communicator#NO_RANK}. */
     public int[] destinations(int rank) {
         return neighbors.destinations(rank).clone();
-    }
-
-    /** Returns this topology as the runtime sees it. Not for users. */
-    @Internal
-    public Neighbors neighbors() {
-        return neighbors;
     }
 
     /**

@@ -4,6 +4,7 @@ import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.tngtech.archunit.core.domain.JavaClasses;
+import com.tngtech.archunit.core.domain.JavaModifier;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
 import java.util.Map;
@@ -62,6 +63,30 @@ class ArchitectureTest {
                                                 .map(ArchitectureTest::packageOf)
                                                 .toArray(String[]::new))
                                 .check(MAIN));
+    }
+
+    @Test
+    void neitherTheApiNorTheSpiShowsAnInternalType() {
+        assertThat(
+                        MAIN.stream()
+                                .filter(
+                                        type ->
+                                                !type.getPackageName().contains(".internal")
+                                                        && type.getModifiers()
+                                                                .contains(JavaModifier.PUBLIC))
+                                .flatMap(type -> type.getMembers().stream())
+                                .filter(
+                                        member ->
+                                                member.getModifiers().contains(JavaModifier.PUBLIC))
+                                .filter(
+                                        member ->
+                                                member.getAllInvolvedRawTypes().stream()
+                                                        .anyMatch(
+                                                                type ->
+                                                                        type.getPackageName()
+                                                                                .contains(
+                                                                                        ".internal"))))
+                .isEmpty();
     }
 
     @Test

@@ -3,7 +3,7 @@ package io.flinkcollectives;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
-import io.flinkcollectives.internal.call.Kind;
+import io.flinkcollectives.spi.Kind;
 import io.flinkcollectives.testing.Elements;
 import io.flinkcollectives.testing.Links;
 import io.flinkcollectives.testing.OverEveryLink;

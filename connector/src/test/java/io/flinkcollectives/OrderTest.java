@@ -3,8 +3,8 @@ package io.flinkcollectives;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.flinkcollectives.CollectiveOptions.AlgorithmChoice;
-import io.flinkcollectives.internal.call.Kind;
 import io.flinkcollectives.internal.communicator.ThreadGroupRunner;
+import io.flinkcollectives.spi.Kind;
 import io.flinkcollectives.testing.Elements;
 import io.flinkcollectives.testing.Exchange;
 import io.flinkcollectives.testing.Links;

@@ -2,7 +2,7 @@ package io.flinkcollectives;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.flinkcollectives.internal.call.Kind;
+import io.flinkcollectives.spi.Kind;
 import io.flinkcollectives.testing.Elements;
 import io.flinkcollectives.testing.Exchange;
 import io.flinkcollectives.testing.RandomGroup;

@@ -2,8 +2,8 @@ package io.flinkcollectives.testing;
 
 import io.flinkcollectives.Communicator;
 import io.flinkcollectives.Topology;
-import io.flinkcollectives.internal.call.Kind;
 import io.flinkcollectives.internal.call.Team;
+import io.flinkcollectives.spi.Kind;
 import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.List;

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.flinkcollectives.CollectiveOptions;
-import io.flinkcollectives.internal.communicator.GroupCommunicator;
+import io.flinkcollectives.internal.communicator.DefaultCommunicator;
 import io.flinkcollectives.internal.communicator.ThreadGroupRunner;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -19,7 +19,7 @@ public enum Links {
 
     /** What each rank does. */
     public interface Action {
-        void run(GroupCommunicator world) throws Exception;
+        void run(DefaultCommunicator world) throws Exception;
     }
 
     public <R> List<R> call(int size, ThreadGroupRunner.Body<R> body) throws Exception {

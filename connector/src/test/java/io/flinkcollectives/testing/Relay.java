@@ -1,6 +1,6 @@
 package io.flinkcollectives.testing;
 
-import io.flinkcollectives.internal.net.Address;
+import io.flinkcollectives.spi.Address;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.net.InetAddress;

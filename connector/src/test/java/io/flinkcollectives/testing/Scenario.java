@@ -9,8 +9,9 @@ import io.flinkcollectives.Request;
 import io.flinkcollectives.Topology;
 import io.flinkcollectives.internal.call.Call;
 import io.flinkcollectives.internal.call.Calls;
-import io.flinkcollectives.internal.call.Kind;
+import io.flinkcollectives.internal.call.Internals;
 import io.flinkcollectives.internal.call.Team;
+import io.flinkcollectives.spi.Kind;
 import java.lang.reflect.Array;
 import java.util.Arrays;
 import java.util.IdentityHashMap;
@@ -110,7 +111,9 @@ public final class Scenario {
 
     private Buffer<Object> block(Buffer<Object> buffer, int index, int blocks) {
         int count = buffer.length() / blocks;
-        return buffer.layout().varies() ? buffer.block(index) : buffer.slice(index * count, count);
+        return Internals.layout(buffer).varies()
+                ? buffer.block(index)
+                : buffer.slice(index * count, count);
     }
 
     private void store(List<long[]> blocks, Buffer<Object> buffer, Object array) {
@@ -176,7 +179,7 @@ public final class Scenario {
                             team,
                             send,
                             receive,
-                            kind.reduces() ? elements.op().operation() : null,
+                            kind.reduces() ? Internals.operation(elements.op()) : null,
                             exchange.rootArgument(rank),
                             topology);
         }

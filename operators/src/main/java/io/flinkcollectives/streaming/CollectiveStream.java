@@ -5,7 +5,7 @@ import static org.apache.flink.util.Preconditions.checkArgument;
 
 import io.flinkcollectives.Op;
 import io.flinkcollectives.Topology;
-import io.flinkcollectives.internal.call.Kind;
+import io.flinkcollectives.spi.Kind;
 import io.flinkcollectives.streaming.internal.graph.DirectRoute;
 import io.flinkcollectives.streaming.internal.graph.Feed;
 import io.flinkcollectives.streaming.internal.graph.Routes;

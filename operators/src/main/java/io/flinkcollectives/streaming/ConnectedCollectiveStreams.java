@@ -2,7 +2,7 @@ package io.flinkcollectives.streaming;
 
 import static org.apache.flink.util.Preconditions.checkArgument;
 
-import io.flinkcollectives.internal.call.Kind;
+import io.flinkcollectives.spi.Kind;
 import io.flinkcollectives.streaming.internal.graph.DirectRoute;
 import io.flinkcollectives.streaming.internal.graph.Feed;
 import io.flinkcollectives.streaming.internal.graph.Routes;

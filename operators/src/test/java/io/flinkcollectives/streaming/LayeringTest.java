@@ -37,6 +37,15 @@ class LayeringTest {
     }
 
     @Test
+    void onlyTheApiAndTheSpiOfTheConnectorAreUsed() {
+        noClasses()
+                .should()
+                .dependOnClassesThat()
+                .resideInAPackage("io.flinkcollectives.internal..")
+                .check(CLASSES);
+    }
+
+    @Test
     void internalPackagesFormNoCycle() {
         slices().matching("io.flinkcollectives.streaming.internal.(*)..")
                 .should()
@@ -64,8 +73,7 @@ class LayeringTest {
                 .should()
                 .dependOnClassesThat()
                 .resideInAnyPackage(
-                        "io.flinkcollectives.internal..",
-                        "io.flinkcollectives.streaming.internal..")
+                        "io.flinkcollectives.spi..", "io.flinkcollectives.streaming.internal..")
                 .allowEmptyShould(true)
                 .check(CLASSES);
     }

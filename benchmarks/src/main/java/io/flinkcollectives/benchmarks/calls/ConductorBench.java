@@ -1,10 +1,10 @@
 package io.flinkcollectives.benchmarks.calls;
 
 import io.flinkcollectives.benchmarks.Timing;
-import io.flinkcollectives.internal.group.Control;
-import io.flinkcollectives.internal.net.Address;
-import io.flinkcollectives.internal.net.Secret;
+import io.flinkcollectives.spi.Address;
+import io.flinkcollectives.spi.Secret;
 import io.flinkcollectives.streaming.internal.conductor.statemachine.ConductorStateMachine;
+import io.flinkcollectives.streaming.internal.protocol.Acknowledgement;
 import io.flinkcollectives.streaming.internal.protocol.Cue;
 import io.flinkcollectives.streaming.internal.protocol.EdgeMessage;
 import io.flinkcollectives.streaming.internal.protocol.IntakeId;
@@ -70,7 +70,7 @@ public final class ConductorBench implements ConductorStateMachine.Effects {
                 intake ->
                         score.introduce(
                                 new EdgeMessage.Introduction(intake, nowhere, Secret.random())));
-        byte[] acknowledgement = Control.CODEC.encode(new Control.Report(0, 0, false));
+        byte[] acknowledgement = Acknowledgement.CODEC.encode(new Acknowledgement(0, 0, false));
         long start = System.nanoTime();
         for (long report = 1; System.nanoTime() - start < 2e9; report++) {
             byte[] progress =
@@ -88,11 +88,7 @@ public final class ConductorBench implements ConductorStateMachine.Effects {
             for (score.decide(0); unacknowledged > 0; unacknowledged--, score.decide(0)) {
                 for (int rank = 0; rank < ranks; rank++) {
                     score.report(
-                            rank,
-                            0,
-                            0,
-                            ((Control.Report) Control.CODEC.decode(acknowledgement)).flag(),
-                            0);
+                            rank, 0, 0, Acknowledgement.CODEC.decode(acknowledgement).looping(), 0);
                     countEvent();
                 }
             }

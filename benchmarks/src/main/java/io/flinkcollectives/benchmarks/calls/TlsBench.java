@@ -5,7 +5,7 @@ import io.flinkcollectives.Ops;
 import io.flinkcollectives.benchmarks.Jvm;
 import io.flinkcollectives.benchmarks.Timing;
 import io.flinkcollectives.internal.communicator.ThreadGroupRunner;
-import io.flinkcollectives.internal.net.NodeSettings;
+import io.flinkcollectives.spi.NodeSettings;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.KeyStore;

@@ -5,6 +5,8 @@ import static java.util.Objects.requireNonNull;
 import io.flinkcollectives.internal.element.Operation;
 import io.flinkcollectives.internal.element.Primitive;
 import io.flinkcollectives.internal.element.Tiles;
+import io.flinkcollectives.spi.Kind;
+import io.flinkcollectives.spi.Peers;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -18,7 +20,7 @@ public record Call<A>(
         Kind kind,
         Signature signature,
         Team team,
-        Route route,
+        Peers peers,
         int root,
         Primitive<A> type,
         Layout<A> send,
@@ -28,7 +30,7 @@ public record Call<A>(
 
     /** Returns this call under the name of the larger call that it is a part of. */
     public Call<A> declaredAs(Signature whole) {
-        return new Call<>(kind, whole, team, route, root, type, send, receive, op, needsSnapshot);
+        return new Call<>(kind, whole, team, peers, root, type, send, receive, op, needsSnapshot);
     }
 
     /** Returns this call with what it sends copied out of the way. */
@@ -37,7 +39,7 @@ public record Call<A>(
                 kind,
                 signature,
                 team,
-                route,
+                peers,
                 root,
                 type,
                 send.copyTo(tiles.snapshot(send.length())),
@@ -52,7 +54,7 @@ public record Call<A>(
 
     /** Returns how many of this rank's sources, from the first, go into its result. */
     public int inputs() {
-        return kind.isScan() ? team.rank() + (kind == Kind.SCAN ? 1 : 0) : route.sources().length;
+        return kind.isScan() ? team.rank() + (kind == Kind.SCAN ? 1 : 0) : peers.sources().length;
     }
 
     public int width() {

@@ -6,6 +6,8 @@ import io.flinkcollectives.Buffer;
 import io.flinkcollectives.Topology;
 import io.flinkcollectives.internal.element.Operation;
 import io.flinkcollectives.internal.element.Primitive;
+import io.flinkcollectives.spi.Kind;
+import io.flinkcollectives.spi.Peers;
 import org.jspecify.annotations.Nullable;
 
 /** Checks one rank's arguments, for every collective by the same rules. */
@@ -21,7 +23,7 @@ public final class Calls {
                 Kind.BARRIER,
                 Signature.of(kind),
                 team,
-                team.allToAll(),
+                team.peers(Kind.BARRIER, 0, null),
                 0,
                 BYTES,
                 NOTHING,
@@ -38,11 +40,11 @@ public final class Calls {
             @Nullable Operation op,
             int root,
             @Nullable Topology topology) {
-        Route route = Route.of(kind, team, root, topology);
-        int rootIndex = kind.isRooted() ? Route.rootIndex(team, root) : 0;
-        boolean sends = route.destinations().length > 0;
+        Peers peers = team.peers(kind, root, topology);
+        int rootIndex = kind.isRooted() ? team.rootIndex(root) : 0;
+        boolean sends = peers.destinations().length > 0;
         boolean receives =
-                route.sources().length > 0 && !(kind == Kind.EXCLUSIVE_SCAN && team.rank() == 0);
+                peers.sources().length > 0 && !(kind == Kind.EXCLUSIVE_SCAN && team.rank() == 0);
         Layout<A> send =
                 sends ? required(sendBuffer, kind == Kind.BROADCAST ? "buffer" : "send") : null;
         Layout<A> receive =
@@ -62,7 +64,7 @@ public final class Calls {
                                     Signature.PAIRWISE,
                                     fingerprint(topology));
             return new Call<>(
-                    kind, signature, team, route, rootIndex, BYTES, NOTHING, NOTHING, null, false);
+                    kind, signature, team, peers, rootIndex, BYTES, NOTHING, NOTHING, null, false);
         }
         Primitive<A> type = Primitive.of(either.array());
         boolean both = send != null && receive != null;
@@ -77,10 +79,10 @@ public final class Calls {
                     "send holds " + type + " but receive holds " + Primitive.of(receive.array()));
         }
         if (sends && kind.sendsBlocks()) {
-            send = send.cut(route.destinations().length, "send");
+            send = send.cut(peers.destinations().length, "send");
         }
         if (receives && kind.receivesBlocks()) {
-            receive = receive.cut(route.sources().length, "receive");
+            receive = receive.cut(peers.sources().length, "receive");
         }
         if (sameView
                 && !team.isInter()
@@ -92,7 +94,7 @@ public final class Calls {
         checkBlocks(kind, send, receive);
         boolean snapshot = both && checkTogether(kind, team, send, receive, sameView);
         if (op != null) {
-            checkOp(op, type, route, send, receive);
+            checkOp(op, type, peers, send, receive);
         }
         Signature signature =
                 sign(
@@ -106,14 +108,14 @@ public final class Calls {
                         rootIndex,
                         topology);
         return new Call<>(
-                kind, signature, team, route, rootIndex, type, send, receive, op, snapshot);
+                kind, signature, team, peers, rootIndex, type, send, receive, op, snapshot);
     }
 
     private static <A> Layout<A> required(@Nullable Buffer<A> buffer, String name) {
         if (buffer == null) {
             throw new IllegalArgumentException(name + " is null, but this rank uses it");
         }
-        return buffer.layout();
+        return Internals.layout(buffer);
     }
 
     private static void checkBlocks(Kind kind, Layout<?> send, Layout<?> receive) {
@@ -163,10 +165,10 @@ public final class Calls {
     }
 
     private static void checkOp(
-            Operation op, Primitive<?> type, Route route, Layout<?> send, Layout<?> receive) {
+            Operation op, Primitive<?> type, Peers peers, Layout<?> send, Layout<?> receive) {
         op.check(type);
         op.checkLength(receive.length());
-        for (int slot = 0; slot < (send.varies() ? route.destinations().length : 1); slot++) {
+        for (int slot = 0; slot < (send.varies() ? peers.destinations().length : 1); slot++) {
             op.checkLength(send.count(slot));
         }
     }
@@ -204,6 +206,6 @@ public final class Calls {
     }
 
     public static int fingerprint(@Nullable Topology topology) {
-        return topology == null ? 0 : topology.neighbors().fingerprint();
+        return topology == null ? 0 : Internals.neighbors(topology).fingerprint();
     }
 }

@@ -69,7 +69,7 @@ public final class Layout<A> {
         return new Layout<>(array, offset, length, count, count, null, null);
     }
 
-    Layout<A> block(int slot) {
+    public Layout<A> block(int slot) {
         return whole(array, at(slot), count(slot));
     }
 
@@ -106,6 +106,11 @@ public final class Layout<A> {
 
     public boolean varies() {
         return counts != null;
+    }
+
+    /** Returns the number of blocks of a layout that {@link #varies}. */
+    public int blockCount() {
+        return counts == null ? 0 : counts.length;
     }
 
     /** Returns 0 if all blocks have one count, else a hash of the counts. */

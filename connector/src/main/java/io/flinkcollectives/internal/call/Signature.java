@@ -2,6 +2,7 @@ package io.flinkcollectives.internal.call;
 
 import io.flinkcollectives.internal.element.Operation;
 import io.flinkcollectives.internal.element.Primitive;
+import io.flinkcollectives.spi.Kind;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;

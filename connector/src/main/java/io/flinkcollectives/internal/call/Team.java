@@ -1,21 +1,29 @@
 package io.flinkcollectives.internal.call;
 
+import io.flinkcollectives.Communicator;
+import io.flinkcollectives.Topology;
+import io.flinkcollectives.internal.topology.Neighbors;
+import io.flinkcollectives.spi.Kind;
+import io.flinkcollectives.spi.Peers;
 import java.util.Arrays;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The ranks of one communicator as one of them sees them. An inter-communicator's team has both
  * groups, the first group first. An <em>index</em> is a position in the team.
  */
 public final class Team {
+    private static final int[] NOBODY = {};
+
     private final int[] worldRanks;
     private final int[] hosts;
     private final int firstSize;
     private final int self;
     private final int[] own;
-    private final int[] peers;
+    private final int[] remote;
     private final int hostCount;
-    private final Route allToAll;
+    private final Peers allToAll;
 
     /**
      * Makes a team.
@@ -31,9 +39,9 @@ public final class Team {
         int[] first = IntStream.range(0, firstSize).toArray();
         int[] second = IntStream.range(firstSize, worldRanks.length).toArray();
         this.own = self < firstSize ? first : second;
-        this.peers = self < firstSize && second.length > 0 ? second : first;
+        this.remote = self < firstSize && second.length > 0 ? second : first;
         this.hostCount = (int) Arrays.stream(hosts).distinct().count();
-        this.allToAll = Route.between(peers, peers, self - own[0]);
+        this.allToAll = Peers.between(remote, remote, self - own[0]);
     }
 
     /** Returns the team of some of these indexes, this rank's among them. */
@@ -75,8 +83,8 @@ public final class Team {
     }
 
     /** Returns the indexes that this rank exchanges with: the other group, if there is one. */
-    public int[] peers() {
-        return peers;
+    public int[] remote() {
+        return remote;
     }
 
     public int worldRank(int index) {
@@ -91,7 +99,51 @@ public final class Team {
         return hostCount;
     }
 
-    Route allToAll() {
-        return allToAll;
+    /**
+     * Returns this rank's peers in a collective, after checking that the team allows it.
+     *
+     * @param root as the user gave it
+     */
+    public Peers peers(Kind kind, int root, @Nullable Topology topology) {
+        if (isInter() && (kind.isScan() || kind.isNeighbor())) {
+            throw new IllegalArgumentException("An inter-communicator has no " + kind);
+        }
+        if (kind.isNeighbor()) {
+            if (topology == null || topology.size() != total()) {
+                throw new IllegalArgumentException(
+                        "The topology must have "
+                                + total()
+                                + " ranks, but "
+                                + (topology == null ? "is null" : "has " + topology.size()));
+            }
+            Neighbors neighbors = Internals.neighbors(topology);
+
+            return new Peers(
+                    neighbors.destinations(self),
+                    neighbors.sources(self),
+                    neighbors.sourceSlots(self),
+                    0);
+        }
+        if (!kind.isRooted()) {
+            return allToAll;
+        }
+        int rootIndex = rootIndex(root);
+        int[] many = rootIndex == self ? remote : NOBODY;
+        int[] one = isInter() && root < 0 ? NOBODY : new int[] {rootIndex};
+        return kind == Kind.BROADCAST || kind == Kind.SCATTER
+                ? Peers.between(many, one, rank())
+                : Peers.between(one, many, 0);
+    }
+
+    /** Returns the root's index in the team, or NO_RANK on a rank that does not know it. */
+    public int rootIndex(int root) {
+        if (root >= 0 && root < remote.length) {
+            return remote[root];
+        }
+        if (isInter() && (root == Communicator.ROOT || root == Communicator.NO_RANK)) {
+            return root == Communicator.ROOT ? self : Communicator.NO_RANK;
+        }
+        throw new IllegalArgumentException(
+                "The root " + root + " is out of range for a group of " + remote.length + " ranks");
     }
 }

@@ -4,7 +4,6 @@ import io.flinkcollectives.CollectiveOptions;
 import io.flinkcollectives.Request;
 import io.flinkcollectives.internal.call.Call;
 import io.flinkcollectives.internal.call.CallId;
-import io.flinkcollectives.internal.call.Route;
 import io.flinkcollectives.internal.call.Signature;
 import io.flinkcollectives.internal.call.Team;
 import io.flinkcollectives.internal.element.Tiles;
@@ -15,6 +14,7 @@ import io.flinkcollectives.internal.memory.SharedCall;
 import io.flinkcollectives.internal.schedule.Facts;
 import io.flinkcollectives.internal.schedule.Planner;
 import io.flinkcollectives.internal.schedule.Selection;
+import io.flinkcollectives.spi.Peers;
 import java.io.IOException;
 import java.util.SplittableRandom;
 import java.util.concurrent.RunnableFuture;
@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
 
 /** One communicator's identity on one rank. It numbers calls and picks the path for each. */
 final class Context {
-    private final Participant participant;
+    private final LocalRank self;
     private final Team team;
     private final long id;
     private final int ticket;
@@ -33,15 +33,14 @@ final class Context {
     private @Nullable Place place;
     private long calls;
 
-    Context(Participant participant, Team team, long id, int ticket) {
-        this.participant = participant;
+    Context(LocalRank self, Team team, long id, int ticket) {
+        this.self = self;
         this.team = team;
         this.id = id;
         this.ticket = ticket;
-        this.lane = participant.lane(ticket);
+        this.lane = self.lanes().lane(ticket);
         this.meets =
-                team.hostCount() == 1
-                        && participant.algorithm() == CollectiveOptions.AlgorithmChoice.AUTO;
+                team.hostCount() == 1 && self.algorithm() == CollectiveOptions.AlgorithmChoice.AUTO;
     }
 
     /**
@@ -54,15 +53,15 @@ final class Context {
     Context derive(Team part, long turn, int name, int itsTicket) {
         long partId =
                 new SplittableRandom(new SplittableRandom(id + turn).nextLong() + name).nextLong();
-        return new Context(participant, part, partId, itsTicket);
+        return new Context(self, part, partId, itsTicket);
     }
 
     int ticket() {
         return ticket;
     }
 
-    Participant participant() {
-        return participant;
+    LocalRank self() {
+        return self;
     }
 
     Team team() {
@@ -76,7 +75,7 @@ final class Context {
 
     /** Fails the group, so that no rank waits for a call that this one will not make. */
     <E extends Throwable> E refuse(E cause) {
-        participant.member().fail(cause);
+        self.hub().fail(cause);
         return cause;
     }
 
@@ -88,7 +87,7 @@ final class Context {
     Request start(Call<?> call) {
         CallId callId = next(call.signature());
         RunnableFuture<?> future = lane.submit(callId, () -> execute(call, callId));
-        participant.countRequests(1);
+        self.round().openRequests++;
         return new Request() {
             private boolean open = true;
 
@@ -103,7 +102,7 @@ final class Context {
 
             @Override
             public void await() {
-                participant.countRequests(open ? -1 : 0);
+                self.round().openRequests -= open ? 1 : 0;
                 open = false;
                 lane.await(future);
             }
@@ -112,7 +111,7 @@ final class Context {
 
     /** Runs {@code work} while the offers of this rank's sources can be read. */
     void meet(
-            Signature signature, Object offer, @Nullable Route neighbors, Consumer<Attendee> work) {
+            Signature signature, Object offer, @Nullable Peers neighbors, Consumer<Attendee> work) {
         CallId callId = next(signature);
         lane.run(
                 callId,
@@ -137,7 +136,7 @@ final class Context {
      */
     private Place place() {
         if (place == null) {
-            Meeting meeting = participant.meeting(id, team.total());
+            Meeting meeting = self.mesh().share(id, team.total(), () -> new Meeting(team.total()));
             place =
                     new Place(
                             new Attendee(meeting, team, lane.waiter(), lane.memorySpins()),
@@ -147,8 +146,8 @@ final class Context {
     }
 
     private CallId next(Signature signature) {
-        CallId callId = new CallId(id, ++calls, participant.round(), signature);
-        participant.ledger().enter(callId, team);
+        CallId callId = new CallId(id, ++calls, self.round().number, signature);
+        self.round().enter(callId, team);
         return callId;
     }
 
@@ -163,13 +162,12 @@ final class Context {
             }
             countBytesMet((long) call.send().length() * call.type().bytes());
         } else {
-            Facts facts = Facts.of(call, participant.isReproducible());
+            Facts facts = Facts.of(call, self.reproducible());
             lane.runner()
                     .run(
                             call,
                             callId,
-                            Planner.plan(
-                                    call, facts, Selection.choose(facts, participant.algorithm())),
+                            Planner.plan(call, facts, Selection.choose(facts, self.algorithm())),
                             tiles);
         }
     }

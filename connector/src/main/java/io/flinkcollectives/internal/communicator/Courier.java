@@ -7,13 +7,14 @@ import io.flinkcollectives.CollectiveException;
 import io.flinkcollectives.Topology;
 import io.flinkcollectives.internal.call.Call;
 import io.flinkcollectives.internal.call.Calls;
-import io.flinkcollectives.internal.call.Kind;
-import io.flinkcollectives.internal.call.Route;
 import io.flinkcollectives.internal.call.Signature;
 import io.flinkcollectives.internal.call.Team;
 import io.flinkcollectives.internal.element.Primitive;
 import io.flinkcollectives.internal.element.Reclaimable;
 import io.flinkcollectives.internal.element.Tiles;
+import io.flinkcollectives.spi.Kind;
+import io.flinkcollectives.spi.Peers;
+import io.flinkcollectives.spi.TaggedValues;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -46,36 +47,36 @@ final class Courier<T> {
      * @param parcels one for each send slot, or one for all
      * @param givenAway whether the caller is done with the values, so that they need no copy
      */
-    List<Parcel<T>> move(
+    List<TaggedValues<T>> move(
             Signature signature,
             Kind kind,
             int root,
             @Nullable Topology topology,
-            List<Parcel<T>> parcels,
+            List<TaggedValues<T>> parcels,
             boolean givenAway) {
-        Route route = Route.of(kind, team, root, topology);
+        Peers peers = team.peers(kind, root, topology);
         if (!context.meets()) {
             try {
-                return moveBytes(signature, kind, route, root, topology, parcels, givenAway);
+                return moveBytes(signature, kind, peers, root, topology, parcels, givenAway);
             } catch (IOException e) {
                 throw new CollectiveException(
                         "A value could not be serialized or read back in " + signature, e);
             }
         }
-        List<Parcel<T>> received = new ArrayList<>(route.sources().length);
+        List<TaggedValues<T>> received = new ArrayList<>(peers.sources().length);
         context.meet(
                 signature,
                 parcels,
-                kind.isNeighbor() ? route : null,
+                kind.isNeighbor() ? peers : null,
                 attendee -> {
-                    for (int slot = 0; slot < route.sources().length; slot++) {
-                        int source = route.sources()[slot];
+                    for (int slot = 0; slot < peers.sources().length; slot++) {
+                        int source = peers.sources()[slot];
                         if (source < 0) {
-                            received.add(new Parcel<>());
+                            received.add(new TaggedValues<>());
                             continue;
                         }
-                        Parcel<T> parcel = sentTo(slot, kind, route, attendee.offer(source));
-                        boolean onlyTaker = hasOneTaker(kind) || isOwn(slot, kind, route);
+                        TaggedValues<T> parcel = sentTo(slot, kind, peers, attendee.offer(source));
+                        boolean onlyTaker = hasOneTaker(kind) || isOwn(slot, kind, peers);
                         received.add(
                                 serializer.isImmutableType() || (givenAway && onlyTaker)
                                         ? parcel
@@ -86,8 +87,9 @@ final class Courier<T> {
     }
 
     /** Picks, from a source's parcels, the one for this receive slot. */
-    private Parcel<T> sentTo(int slot, Kind kind, Route route, List<Parcel<T>> parcels) {
-        return parcels.get(kind.sendsBlocks() ? route.sourceSlot(slot) : 0);
+    private TaggedValues<T> sentTo(
+            int slot, Kind kind, Peers peers, List<TaggedValues<T>> parcels) {
+        return parcels.get(kind.sendsBlocks() ? peers.sourceSlot(slot) : 0);
     }
 
     private static boolean hasOneTaker(Kind kind) {
@@ -95,37 +97,37 @@ final class Courier<T> {
     }
 
     /** Tells whether this is the one receive slot that this rank fills itself. */
-    private boolean isOwn(int slot, Kind kind, Route route) {
-        return route.sources()[slot] == team.self() && !kind.isNeighbor();
+    private boolean isOwn(int slot, Kind kind, Peers peers) {
+        return peers.sources()[slot] == team.self() && !kind.isNeighbor();
     }
 
     /** Makes the collective twice: for the parcels' sizes, and for their bytes. */
-    private List<Parcel<T>> moveBytes(
+    private List<TaggedValues<T>> moveBytes(
             Signature signature,
             Kind kind,
-            Route route,
+            Peers peers,
             int root,
             @Nullable Topology topology,
-            List<Parcel<T>> parcels,
+            List<TaggedValues<T>> parcels,
             boolean givenAway)
             throws IOException {
         boolean keepsOwn = givenAway || serializer.isImmutableType();
         DataOutputSerializer out = outgoing.get();
         out = out == null ? outgoing.keep(new DataOutputSerializer(256)) : out;
-        int[] sent = new int[route.destinations().length == 0 ? 0 : parcels.size()];
+        int[] sent = new int[peers.destinations().length == 0 ? 0 : parcels.size()];
         out.clear();
         for (int slot = 0; slot < sent.length; slot++) {
             int before = out.length();
             boolean staysHere =
                     hasOneTaker(kind)
                             && !kind.isNeighbor()
-                            && route.destinations()[slot] == team.self();
+                            && peers.destinations()[slot] == team.self();
             if (!(keepsOwn && staysHere)) {
-                parcels.get(slot).write(codec, out);
+                codec.writeAll(parcels.get(slot), out);
             }
             sent[slot] = out.length() - before;
         }
-        int[] sizes = new int[route.sources().length];
+        int[] sizes = new int[peers.sources().length];
         run(signature, kind, Buffer.of(sent), Buffer.of(sizes), root, topology);
 
         long total = Arrays.stream(sizes).asLongStream().sum();
@@ -145,12 +147,12 @@ final class Courier<T> {
                 root,
                 topology);
 
-        List<Parcel<T>> received = new ArrayList<>(sizes.length);
+        List<TaggedValues<T>> received = new ArrayList<>(sizes.length);
         for (int slot = 0, at = 0; slot < sizes.length; at += sizes[slot++]) {
             received.add(
-                    keepsOwn && isOwn(slot, kind, route)
-                            ? sentTo(slot, kind, route, parcels)
-                            : Parcel.read(codec, new DataInputDeserializer(in, at, sizes[slot])));
+                    keepsOwn && isOwn(slot, kind, peers)
+                            ? sentTo(slot, kind, peers, parcels)
+                            : codec.readAll(new DataInputDeserializer(in, at, sizes[slot])));
         }
         return received;
     }

@@ -5,13 +5,14 @@ import io.flinkcollectives.internal.call.CallId;
 import io.flinkcollectives.internal.element.Primitive;
 import io.flinkcollectives.internal.element.Tiles;
 import io.flinkcollectives.internal.group.Control;
-import io.flinkcollectives.internal.group.Member;
+import io.flinkcollectives.internal.group.HubClient;
 import io.flinkcollectives.internal.link.Mesh;
 import io.flinkcollectives.internal.link.OutOfStepException;
 import io.flinkcollectives.internal.link.ScheduleRunner;
 import io.flinkcollectives.internal.link.Waiter;
 import io.flinkcollectives.internal.memory.PeerFailedException;
 import io.flinkcollectives.internal.net.Uninterruptibly;
+import io.flinkcollectives.spi.WaitListener;
 import java.io.IOException;
 import java.util.IdentityHashMap;
 import java.util.List;
@@ -45,7 +46,8 @@ final class Lane {
             Control.@Nullable Stall stall,
             List<CallId> recentCalls) {}
 
-    private final Member member;
+    private final HubClient hub;
+    private final WaitListener listener;
     private final Waiter waiter;
     private final ScheduleRunner runner;
     private final boolean crowded;
@@ -59,12 +61,19 @@ final class Lane {
     private long nanosInCalls;
     private long bytesMet;
 
-    /** A {@code crowded} host has more ranks than cores, so spinning would hold up a peer. */
-    Lane(Member member, Mesh mesh, int number, boolean crowded, boolean timed) {
-        this.member = member;
+    /** A {@code crowded} machine has more ranks than cores, so spinning would hold up a peer. */
+    Lane(
+            HubClient hub,
+            Mesh mesh,
+            int number,
+            boolean crowded,
+            boolean timed,
+            WaitListener listener) {
+        this.listener = listener;
+        this.hub = hub;
         this.crowded = crowded;
         this.timed = timed;
-        this.waiter = new Waiter(member);
+        this.waiter = new Waiter(hub, listener);
         this.runner = new ScheduleRunner(mesh, number, waiter, crowded ? 0 : LINK_SPINS);
         this.background =
                 new ThreadPoolExecutor(
@@ -74,7 +83,7 @@ final class Lane {
                         TimeUnit.SECONDS,
                         new LinkedBlockingQueue<>(),
                         new ExecutorThreadFactory("collectives-async"));
-        member.onVerdict(verdict -> waiter.wake());
+        hub.onVerdict(verdict -> waiter.wake());
     }
 
     int memorySpins() {
@@ -90,7 +99,7 @@ final class Lane {
     }
 
     RunnableFuture<?> submit(CallId id, ThrowingRunnable<IOException> work) {
-        member.check();
+        hub.check();
         unfinished.incrementAndGet();
         RunnableFuture<?> call =
                 new FutureTask<>(
@@ -109,21 +118,29 @@ final class Lane {
     /** Waits for a call even if interrupted, as it may be writing to the caller's buffers. */
     void await(RunnableFuture<?> call) {
         awaited = call;
+        boolean waits = false;
         try {
             if (unfinished.get() == 1) {
                 // It is next in line, so if the lane's thread has not begun it, this one does.
                 call.run();
             }
+            waits = !call.isDone();
+            if (waits) {
+                listener.onWaiting(true);
+            }
             call.get();
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
-            member.fail(e);
+            hub.fail(e);
             Uninterruptibly.await(() -> awaitEnd(call));
             throw new CollectiveException("Interrupted while awaiting a request", e);
         } catch (ExecutionException e) {
             ExceptionUtils.rethrow(e.getCause());
         } finally {
             awaited = null;
+            if (waits) {
+                listener.onWaiting(false);
+            }
         }
     }
 
@@ -137,23 +154,23 @@ final class Lane {
     }
 
     private void execute(CallId id, ThrowingRunnable<IOException> work) {
-        member.check();
+        hub.check();
         recent[(int) (calls++ % REMEMBERED_CALLS)] = id;
         long start = timed ? System.nanoTime() : 0;
         try {
             work.run();
         } catch (PeerFailedException e) {
-            throw member.peerFailure();
+            throw hub.peerFailure();
         } catch (OutOfStepException e) {
-            CollectiveException unmatched = member.unmatchedCalls();
+            CollectiveException unmatched = hub.unmatchedCalls();
             unmatched.addSuppressed(e);
             throw unmatched;
         } catch (IOException e) {
             // A link also breaks when its peer fails, and then that is the cause to report.
             CollectiveException broken = new CollectiveException(String.valueOf(e.getMessage()), e);
-            throw member.fail(broken) ? broken : member.peerFailure();
+            throw hub.fail(broken) ? broken : hub.peerFailure();
         } catch (RuntimeException | Error e) {
-            member.fail(e);
+            hub.fail(e);
             throw e;
         }
         if (timed) {
@@ -204,7 +221,7 @@ final class Lane {
                 last);
     }
 
-    /** Waits for the lane's thread, whose calls end promptly once the member has closed. */
+    /** Waits for the lane's thread, whose calls end promptly once the rank has left its group. */
     void close() {
         background.shutdown();
         Uninterruptibly.await(() -> background.awaitTermination(1, TimeUnit.MINUTES));

@@ -6,11 +6,12 @@ import io.flinkcollectives.Buffer;
 import io.flinkcollectives.Op;
 import io.flinkcollectives.Ops;
 import io.flinkcollectives.internal.call.Calls;
-import io.flinkcollectives.internal.call.Kind;
+import io.flinkcollectives.internal.call.Internals;
 import io.flinkcollectives.internal.call.Signature;
 import io.flinkcollectives.internal.element.Primitive;
 import io.flinkcollectives.internal.element.Tiles;
 import io.flinkcollectives.internal.memory.Attendee;
+import io.flinkcollectives.spi.Kind;
 import java.lang.reflect.Array;
 import java.util.ArrayList;
 import java.util.List;
@@ -72,7 +73,7 @@ final class PackedFolds<T, A> {
                 kind == Kind.REDUCE ? rank == root : kind != Kind.EXCLUSIVE_SCAN || rank > 0;
         long total = 0;
         for (T value : values) {
-            op.operation().checkLength(length(requireNonNull(value)));
+            Internals.operation(op).checkLength(length(requireNonNull(value)));
             total += length(value);
         }
         if (kind == Kind.ALL_REDUCE && givenAway && isDealtOut(values.size(), total)) {
@@ -122,7 +123,7 @@ final class PackedFolds<T, A> {
             int length = type.length(total);
             for (int index = 1; index < size; index++) {
                 A next = attendee.<List<A>>offer(index).get(position);
-                op.operation().combine(tiles, total, 0, next, 0, total, 0, length);
+                Internals.operation(op).combine(tiles, total, 0, next, 0, total, 0, length);
             }
             for (int index = 1; index < size; index++) {
                 System.arraycopy(total, 0, attendee.<List<A>>offer(index).get(position), 0, length);
@@ -173,7 +174,14 @@ final class PackedFolds<T, A> {
     private <B> void run(
             Signature signature, Kind kind, Buffer<B> send, Buffer<B> receive, Op<?> op, int root) {
         context.run(
-                Calls.check(kind, context.team(), send, receive, op.operation(), root, null)
+                Calls.check(
+                                kind,
+                                context.team(),
+                                send,
+                                receive,
+                                Internals.operation(op),
+                                root,
+                                null)
                         .declaredAs(signature));
     }
 }

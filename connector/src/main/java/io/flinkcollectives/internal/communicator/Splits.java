@@ -2,9 +2,9 @@ package io.flinkcollectives.internal.communicator;
 
 import io.flinkcollectives.Buffer;
 import io.flinkcollectives.internal.call.Calls;
-import io.flinkcollectives.internal.call.Kind;
 import io.flinkcollectives.internal.call.Signature;
 import io.flinkcollectives.internal.call.Team;
+import io.flinkcollectives.spi.Kind;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.stream.IntStream;
@@ -21,8 +21,8 @@ final class Splits {
     private final Context context;
     private final Team team;
     private long turn;
-    private @Nullable GroupCommunicator local;
-    private @Nullable GroupCommunicator merged;
+    private @Nullable DefaultCommunicator local;
+    private @Nullable DefaultCommunicator merged;
 
     Splits(Context context) {
         this.context = context;
@@ -30,7 +30,7 @@ final class Splits {
         this.turn = team.isInter() ? MERGE_TURN : 0;
     }
 
-    GroupCommunicator split(int color, int key) {
+    DefaultCommunicator split(int color, int key) {
         int[] all = gather(Kind.SPLIT, color, key);
         int[] first = withColor(all, color, 0, team.firstSize());
         int[] second = withColor(all, color, team.firstSize(), team.total());
@@ -44,7 +44,7 @@ final class Splits {
         return derive(first, second, ++turn, color, takeTicket(all, team.isInter()));
     }
 
-    GroupCommunicator splitInTwo(boolean first) {
+    DefaultCommunicator splitInTwo(boolean first) {
         if (team.isInter()) {
             throw context.refuse(
                     new IllegalArgumentException(
@@ -61,7 +61,7 @@ final class Splits {
                 firstGroup, withColor(all, 1, 0, team.total()), ++turn, 0, takeTicket(all, true));
     }
 
-    GroupCommunicator local() {
+    DefaultCommunicator local() {
         if (local == null) {
             local =
                     derive(
@@ -74,7 +74,7 @@ final class Splits {
         return local;
     }
 
-    GroupCommunicator merge() {
+    DefaultCommunicator merge() {
         requireInter("merge");
         if (merged == null) {
             merged =
@@ -104,7 +104,9 @@ final class Splits {
                                 Kind.ALL_GATHER,
                                 whole.team(),
                                 Buffer.of(
-                                        new int[] {color, key, context.participant().nextTicket()}),
+                                        new int[] {
+                                            color, key, context.self().lanes().nextTicket()
+                                        }),
                                 Buffer.of(all),
                                 null,
                                 0,
@@ -120,7 +122,7 @@ final class Splits {
                         .map(index -> all[FIELDS * index + 2])
                         .max()
                         .orElseThrow();
-        context.participant().takeTicketsBelow(ticket + 1 + (inter ? MERGE_TURN : 0));
+        context.self().lanes().takeTicketsBelow(ticket + 1 + (inter ? MERGE_TURN : 0));
         return ticket;
     }
 
@@ -133,10 +135,10 @@ final class Splits {
                 .toArray();
     }
 
-    private GroupCommunicator derive(
+    private DefaultCommunicator derive(
             int[] first, int[] second, long itsTurn, int name, int ticket) {
         int[] indexes = IntStream.concat(Arrays.stream(first), Arrays.stream(second)).toArray();
-        return new GroupCommunicator(
+        return new DefaultCommunicator(
                 context.derive(team.subset(indexes, first.length), itsTurn, name, ticket));
     }
 }

@@ -1,9 +1,10 @@
 package io.flinkcollectives.internal.communicator;
 
-import io.flinkcollectives.internal.group.Control;
-import io.flinkcollectives.internal.group.Hub;
-import io.flinkcollectives.internal.net.Node;
-import io.flinkcollectives.internal.net.NodeSettings;
+import io.flinkcollectives.spi.Hub;
+import io.flinkcollectives.spi.Member;
+import io.flinkcollectives.spi.Node;
+import io.flinkcollectives.spi.NodeSettings;
+import io.flinkcollectives.spi.WaitListener;
 import java.net.InetAddress;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -11,32 +12,28 @@ import java.util.Arrays;
 import java.util.Collections;
 import java.util.Deque;
 import java.util.List;
-import java.util.Objects;
 import java.util.UUID;
-import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentLinkedDeque;
 import org.apache.flink.api.common.serialization.SerializerConfigImpl;
 import org.apache.flink.configuration.ReadableConfig;
 import org.apache.flink.util.ExceptionUtils;
 import org.apache.flink.util.IOUtils;
-import org.jspecify.annotations.Nullable;
 
 /** Runs a group as threads of this JVM, on one node or on several that talk over loopback. */
-public final class ThreadGroupRunner<R> implements Hub.Owner {
+public final class ThreadGroupRunner<R> {
     /** What each rank runs. */
     @FunctionalInterface
     public interface Body<R> {
-        R run(GroupCommunicator world) throws Exception;
+        R run(DefaultCommunicator world) throws Exception;
     }
 
     private final Body<R> body;
     private final List<R> results;
-    private final @Nullable Throwable[] failures;
-    private final CompletableFuture<Control.Verdict> verdict = new CompletableFuture<>();
+    private final Deque<Throwable> failures = new ConcurrentLinkedDeque<>();
 
     private ThreadGroupRunner(int size, Body<R> body) {
         this.body = body;
         this.results = new ArrayList<>(Collections.nCopies(size, null));
-        this.failures = new Throwable[size];
     }
 
     /**
@@ -69,13 +66,13 @@ public final class ThreadGroupRunner<R> implements Hub.Owner {
                                         : settings.withoutPort()));
                 opened.push(nodes.get(nodes.size() - 1));
             }
-            Hub hub = new Hub(nodes.get(0), 1, runner);
+            Hub hub = new Hub(nodes.get(0), 1, new Hub.Owner() {});
             opened.push(hub);
             List<Thread> threads = new ArrayList<>();
             for (int i = 0; i < placement.length; i++) {
                 int rank = i;
-                Participant participant =
-                        new Participant(
+                Member member =
+                        new Member(
                                 nodes.get(placement[rank]),
                                 hub.address(),
                                 hub.secret(),
@@ -84,11 +81,9 @@ public final class ThreadGroupRunner<R> implements Hub.Owner {
                                 placement.length,
                                 options,
                                 serializers);
-                opened.push(participant);
+                opened.push(member);
                 threads.add(
-                        new Thread(
-                                () -> runner.runRank(rank, participant),
-                                "collectives-rank-" + rank));
+                        new Thread(() -> runner.runRank(rank, member), "collectives-rank-" + rank));
             }
             return runner.run(threads);
         } finally {
@@ -96,14 +91,17 @@ public final class ThreadGroupRunner<R> implements Hub.Owner {
         }
     }
 
-    private void runRank(int rank, Participant participant) {
+    private void runRank(int rank, Member member) {
         try {
-            GroupCommunicator world = participant.awaitWorld();
+            DefaultCommunicator world = (DefaultCommunicator) member.awaitWorld(WaitListener.NONE);
             results.set(rank, body.run(world));
             world.endRound();
         } catch (Throwable failure) {
-            failures[rank] = failure;
-            participant.member().fail(failure);
+            if (member.fail(failure)) {
+                failures.addFirst(failure);
+            } else {
+                failures.addLast(failure);
+            }
         }
     }
 
@@ -117,23 +115,9 @@ public final class ThreadGroupRunner<R> implements Hub.Owner {
             threads.forEach(Thread::interrupt);
             throw e;
         }
-        Throwable any = Arrays.stream(failures).filter(Objects::nonNull).findFirst().orElse(null);
-        if (any != null) {
-            int origin = verdict.isDone() ? verdict.join().origin() : -1;
-            ExceptionUtils.rethrowException(
-                    origin >= 0 && failures[origin] != null ? failures[origin] : any);
+        if (!failures.isEmpty()) {
+            ExceptionUtils.rethrowException(failures.getFirst());
         }
         return results;
-    }
-
-    @Override
-    public void onFormed(int firstSize, int size) {}
-
-    @Override
-    public void onReport(int rank, Control.Report report) {}
-
-    @Override
-    public void onVerdict(Control.Verdict first) {
-        verdict.complete(first);
     }
 }

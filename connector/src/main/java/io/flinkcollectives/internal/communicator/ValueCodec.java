@@ -2,9 +2,11 @@ package io.flinkcollectives.internal.communicator;
 
 import io.flinkcollectives.internal.element.Chunk;
 import io.flinkcollectives.internal.element.Primitive;
+import io.flinkcollectives.spi.TaggedValues;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import org.apache.flink.api.common.typeutils.TypeSerializer;
+import org.apache.flink.core.memory.DataInputDeserializer;
 import org.apache.flink.core.memory.DataInputView;
 import org.apache.flink.core.memory.DataOutputView;
 import org.jspecify.annotations.Nullable;
@@ -28,7 +30,37 @@ final class ValueCodec<T> {
         this.tile = new Chunk(ByteBuffer.allocate(arrays == null ? 0 : TILE_BYTES));
     }
 
-    void write(T value, DataOutputView out) throws IOException {
+    /** Writes runs of values that share a tag and are all null or all not. */
+    void writeAll(TaggedValues<T> values, DataOutputView out) throws IOException {
+        for (int from = 0, to; from < values.size(); from = to) {
+            boolean present = values.value(from) != null;
+            to = from + 1;
+            while (to < values.size()
+                    && values.tag(to) == values.tag(from)
+                    && (values.value(to) != null) == present) {
+                to++;
+            }
+            out.writeInt(values.tag(from));
+            out.writeInt(present ? to - from : from - to);
+            for (int i = from; present && i < to; i++) {
+                write(values.value(i), out);
+            }
+        }
+    }
+
+    TaggedValues<T> readAll(DataInputDeserializer in) throws IOException {
+        TaggedValues<T> values = new TaggedValues<>();
+        while (in.available() > 0) {
+            int tag = in.readInt();
+            int run = in.readInt();
+            for (int i = 0; i < Math.abs(run); i++) {
+                values.add(tag, run > 0 ? read(in) : null);
+            }
+        }
+        return values;
+    }
+
+    private void write(T value, DataOutputView out) throws IOException {
         if (arrays == null) {
             serializer.serialize(value, out);
             return;
@@ -43,7 +75,7 @@ final class ValueCodec<T> {
         }
     }
 
-    T read(DataInputView in) throws IOException {
+    private T read(DataInputView in) throws IOException {
         if (arrays == null) {
             return serializer.deserialize(in);
         }

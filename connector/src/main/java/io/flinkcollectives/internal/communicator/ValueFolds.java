@@ -1,9 +1,11 @@
 package io.flinkcollectives.internal.communicator;
 
 import io.flinkcollectives.Topology;
-import io.flinkcollectives.internal.call.Kind;
 import io.flinkcollectives.internal.call.Signature;
 import io.flinkcollectives.internal.call.Team;
+import io.flinkcollectives.spi.GroupValues;
+import io.flinkcollectives.spi.Kind;
+import io.flinkcollectives.spi.TaggedValues;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
@@ -33,7 +35,7 @@ final class ValueFolds<T> {
         this.courier = courier;
         this.serializer = serializer;
         this.team = context.team();
-        this.linear = context.participant().isReproducible();
+        this.linear = context.self().reproducible();
     }
 
     List<@Nullable T> reduce(
@@ -49,7 +51,7 @@ final class ValueFolds<T> {
                             Kind.GATHER,
                             root,
                             null,
-                            List.of(Parcel.of(values)),
+                            List.of(TaggedValues.of(values)),
                             givenAway),
                     values.size(),
                     op);
@@ -74,14 +76,15 @@ final class ValueFolds<T> {
                             Kind.ALL_GATHER,
                             0,
                             null,
-                            List.of(Parcel.of(values)),
+                            List.of(TaggedValues.of(values)),
                             givenAway),
                     values.size(),
                     op);
         }
         List<@Nullable T> total = reduce(signature, values, op, 0, givenAway);
         return fold(
-                courier.move(signature, Kind.BROADCAST, 0, null, List.of(Parcel.of(total)), true),
+                courier.move(
+                        signature, Kind.BROADCAST, 0, null, List.of(TaggedValues.of(total)), true),
                 values.size(),
                 op);
     }
@@ -97,7 +100,7 @@ final class ValueFolds<T> {
                                     Kind.ALL_GATHER,
                                     0,
                                     null,
-                                    List.of(Parcel.of(values)),
+                                    List.of(TaggedValues.of(values)),
                                     false)
                             .subList(0, team.rank()),
                     count,
@@ -105,8 +108,8 @@ final class ValueFolds<T> {
         }
         List<@Nullable T> prefix = fold(hop(signature, shift(1), values, false), count, op);
         for (int distance = 1; distance < team.total() - 1; distance *= 2) {
-            List<Parcel<T>> parts = hop(signature, shift(distance), prefix, false);
-            parts.add(Parcel.of(prefix));
+            List<TaggedValues<T>> parts = hop(signature, shift(distance), prefix, false);
+            parts.add(TaggedValues.of(prefix));
             prefix = fold(parts, count, op);
         }
         return prefix;
@@ -118,7 +121,7 @@ final class ValueFolds<T> {
             List<@Nullable T> values,
             ReduceFunction<T> op,
             boolean givenAway) {
-        Parcel<T> own = Parcel.of(values);
+        TaggedValues<T> own = TaggedValues.of(values);
         List<@Nullable T> partial =
                 fold(List.of(givenAway ? own : own.copy(serializer)), values.size(), op);
         for (int stride = 1; stride < team.total(); stride *= FAN_IN) {
@@ -136,14 +139,14 @@ final class ValueFolds<T> {
         return partial;
     }
 
-    private List<Parcel<T>> hop(
+    private List<TaggedValues<T>> hop(
             Signature signature, Topology edges, List<@Nullable T> values, boolean givenAway) {
         return courier.move(
                 signature,
                 Kind.NEIGHBOR_ALL_TO_ALL,
                 0,
                 edges,
-                List.of(Parcel.of(values)),
+                List.of(TaggedValues.of(values)),
                 givenAway);
     }
 
@@ -161,9 +164,10 @@ final class ValueFolds<T> {
     }
 
     /** Folds the parcels' values by tag, in the parcels' order. */
-    static <T> List<@Nullable T> fold(List<Parcel<T>> parcels, int count, ReduceFunction<T> op) {
+    static <T> List<@Nullable T> fold(
+            List<TaggedValues<T>> parcels, int count, ReduceFunction<T> op) {
         List<@Nullable T> results = new ArrayList<>(Collections.nCopies(count, null));
-        for (Parcel<T> parcel : parcels) {
+        for (TaggedValues<T> parcel : parcels) {
             for (int i = 0; i < parcel.size(); i++) {
                 results.set(
                         parcel.tag(i),

@@ -1,13 +1,13 @@
 package io.flinkcollectives.internal.group;
 
 import io.flinkcollectives.internal.call.CallId;
-import io.flinkcollectives.internal.net.Address;
-import io.flinkcollectives.internal.net.RecordCodec;
+import io.flinkcollectives.spi.Address;
+import io.flinkcollectives.spi.MessageCodec;
 import java.util.List;
 
 /** The messages of the control link. Ranks are counted over both groups, if there are two. */
 public sealed interface Control {
-    RecordCodec<Control> CODEC = new RecordCodec<>(Control.class);
+    MessageCodec<Control> CODEC = new MessageCodec<>(Control.class);
 
     /** A rank registers, as {@code rank} of the {@code size} in group {@code side}. */
     record Join(int side, int rank, int size, Address address) implements Control {}
@@ -42,8 +42,9 @@ public sealed interface Control {
             boolean blocked, List<Stall> stalls, List<CallId> recentCalls, List<Traffic> traffic)
             implements Control {}
 
-    /** From a rank to the hub's owner. */
-    record Report(long first, long second, boolean flag) implements Control {}
+    /** From a rank to the hub's owner, which alone knows what the bytes mean. */
+    @SuppressWarnings("ArrayRecordComponent")
+    record Message(byte[] bytes) implements Control {}
 
     /**
      * A call that waits.

@@ -1,7 +1,7 @@
 package io.flinkcollectives.internal.group;
 
 import io.flinkcollectives.internal.call.CallId;
-import io.flinkcollectives.internal.net.Address;
+import io.flinkcollectives.spi.Address;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;

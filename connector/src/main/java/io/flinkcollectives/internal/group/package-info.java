@@ -1,7 +1,7 @@
 /**
- * The control link: a star from every rank's {@link io.flinkcollectives.internal.group.Member} to
- * one {@link io.flinkcollectives.internal.group.Hub}. It forms the group, picks the first cause of
- * a failure, and looks into stalls. No payload travels here.
+ * The control link: a star from every rank's {@link io.flinkcollectives.internal.group.HubClient}
+ * to one {@link io.flinkcollectives.spi.Hub}. It forms the group, picks the first cause of a
+ * failure, and looks into stalls. No payload travels here.
  */
 @NullMarked
 package io.flinkcollectives.internal.group;

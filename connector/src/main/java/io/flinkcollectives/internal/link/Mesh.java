@@ -1,11 +1,13 @@
 package io.flinkcollectives.internal.link;
 
+import io.flinkcollectives.internal.call.Team;
 import io.flinkcollectives.internal.group.Control;
-import io.flinkcollectives.internal.net.Address;
 import io.flinkcollectives.internal.net.Connection;
-import io.flinkcollectives.internal.net.Node;
-import io.flinkcollectives.internal.net.Secret;
+import io.flinkcollectives.internal.net.DefaultNode;
+import io.flinkcollectives.spi.Address;
+import io.flinkcollectives.spi.Secret;
 import java.nio.channels.ClosedChannelException;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Queue;
@@ -13,6 +15,8 @@ import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
 
 /** One rank's links, each made when a call first needs it. The lower rank of a pair dials. */
 public final class Mesh implements AutoCloseable {
@@ -22,7 +26,7 @@ public final class Mesh implements AutoCloseable {
 
     private record PipeName(int from, int to, int lane) {}
 
-    private final Node node;
+    private final DefaultNode node;
     private final Secret secret;
     private final UUID group;
     private final Address address;
@@ -35,7 +39,7 @@ public final class Mesh implements AutoCloseable {
     private volatile boolean closed;
 
     /** Listens at once, since a peer may dial before this rank has the roster. */
-    public Mesh(Node node, Secret secret, UUID group) {
+    public Mesh(DefaultNode node, Secret secret, UUID group) {
         this.node = node;
         this.secret = secret;
         this.group = group;
@@ -53,11 +57,31 @@ public final class Mesh implements AutoCloseable {
         return address;
     }
 
-    public void form(Control.Roster roster) {
+    /** Learns where all ranks are, and returns them as this one sees them. */
+    public Team form(Control.Roster roster) {
         addresses = roster.addresses();
         rank = roster.rank();
         long neighbours = addresses.stream().filter(node::sharesMemory).count();
         pipeBytes = (int) Math.max(8 << 10, PIPE_BYTES_FOR_EACH_RANK / Math.max(4, neighbours));
+        Map<UUID, Integer> numbers = new HashMap<>();
+        int[] hosts =
+                addresses.stream()
+                        .map(peer -> node.settings().tcpOnly() ? peer.endpoint() : peer.node())
+                        .mapToInt(id -> numbers.computeIfAbsent(id, key -> numbers.size()))
+                        .toArray();
+        return new Team(
+                IntStream.range(0, hosts.length).toArray(), hosts, roster.firstSize(), rank);
+    }
+
+    /** Tells whether this rank's machine has more ranks than cores. */
+    public boolean isCrowded() {
+        return addresses.stream().filter(peer -> peer.host().equals(address.host())).count()
+                > Runtime.getRuntime().availableProcessors();
+    }
+
+    /** Returns the one object of this name that so many of the group's ranks on this node share. */
+    public <T> T share(Object name, int parties, Supplier<T> create) {
+        return node.rendezvous().meet(group, name, parties, create);
     }
 
     private CompletableFuture<Connection> incoming(End end) {
@@ -84,7 +108,7 @@ public final class Mesh implements AutoCloseable {
     }
 
     private MemoryLink.Pipe pipe(int from, int to, int lane) {
-        return node.rendezvous().meet(group, new PipeName(from, to, lane), 2, MemoryLink.Pipe::new);
+        return share(new PipeName(from, to, lane), 2, MemoryLink.Pipe::new);
     }
 
     int size() {

@@ -94,19 +94,19 @@ public final class ScheduleRunner implements Waiter.Wait, AutoCloseable {
                     }
                 }
                 if (moved) {
-                    resume(pauses);
+                    resume();
                     pauses = -spins;
                 } else {
                     waiter.pause(pauses++, this);
                 }
             }
         } finally {
-            waiter.resume(pauses);
+            waiter.resume();
         }
     }
 
-    private void resume(int pauses) throws IOException {
-        waiter.resume(pauses);
+    private void resume() throws IOException {
+        waiter.resume();
         if (!watched.isEmpty()) {
             for (Link link : watched.keySet()) {
                 link.watch(requireNonNull(selector), 0);

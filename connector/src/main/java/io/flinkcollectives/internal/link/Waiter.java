@@ -3,7 +3,8 @@ package io.flinkcollectives.internal.link;
 import io.flinkcollectives.CollectiveException;
 import io.flinkcollectives.internal.call.CallId;
 import io.flinkcollectives.internal.group.Control;
-import io.flinkcollectives.internal.group.Member;
+import io.flinkcollectives.internal.group.HubClient;
+import io.flinkcollectives.spi.WaitListener;
 import java.io.IOException;
 import java.nio.channels.Selector;
 import java.util.List;
@@ -38,15 +39,17 @@ public final class Waiter {
         }
     }
 
-    private final Member member;
+    private final HubClient hub;
+    private final WaitListener listener;
     private volatile @Nullable Object sleeper;
     private volatile Control.@Nullable Stall stall;
+    private boolean waiting;
     private long sinceNanos;
-
     private long waitedNanos;
 
-    public Waiter(Member member) {
-        this.member = member;
+    public Waiter(HubClient hub, WaitListener listener) {
+        this.listener = listener;
+        this.hub = hub;
     }
 
     /**
@@ -61,7 +64,7 @@ public final class Waiter {
             Thread.onSpinWait();
             return;
         }
-        member.check();
+        hub.check();
         if (Thread.currentThread().isInterrupted()) {
             throw new CollectiveException(
                     "Interrupted in " + wait.call(), new InterruptedException());
@@ -69,6 +72,8 @@ public final class Waiter {
         long now = System.nanoTime();
         if (pauses == 0) {
             sinceNanos = now;
+            waiting = true;
+            listener.onWaiting(true);
         }
         if (now - sinceNanos < YIELD_NANOS) {
             Thread.yield();
@@ -99,13 +104,15 @@ public final class Waiter {
                         before == null ? 0 : before.checks() + 1,
                         wait.awaited());
         if (before == null) {
-            member.send(new Control.Stalled());
+            hub.send(new Control.Stalled());
         }
     }
 
-    /** Ends a wait whose next pause would have had this number. */
-    public void resume(int pauses) {
-        if (pauses > 0) {
+    /** Ends the wait, if there is one. */
+    public void resume() {
+        if (waiting) {
+            waiting = false;
+            listener.onWaiting(false);
             waitedNanos += System.nanoTime() - sinceNanos;
             if (sleeper != null) {
                 stall = null;

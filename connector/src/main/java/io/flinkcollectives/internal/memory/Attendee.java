@@ -6,9 +6,9 @@ import io.flinkcollectives.CollectiveException;
 import io.flinkcollectives.internal.call.Call;
 import io.flinkcollectives.internal.call.CallId;
 import io.flinkcollectives.internal.call.Layout;
-import io.flinkcollectives.internal.call.Route;
 import io.flinkcollectives.internal.call.Team;
 import io.flinkcollectives.internal.link.Waiter;
+import io.flinkcollectives.spi.Peers;
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.List;
@@ -49,7 +49,7 @@ public final class Attendee implements Waiter.Wait {
      *
      * @param neighbors the only ranks to meet, or null to meet all
      */
-    public void attend(CallId id, Object offer, @Nullable Route neighbors, Runnable work)
+    public void attend(CallId id, Object offer, @Nullable Peers neighbors, Runnable work)
             throws IOException {
         int[] sources = neighbors == null ? everyone : neighbors.sources();
         int[] readers = neighbors == null ? everyone : neighbors.destinations();
@@ -133,7 +133,7 @@ public final class Attendee implements Waiter.Wait {
                 }
             }
         } finally {
-            waiter.resume(pauses);
+            waiter.resume();
         }
         if (meeting.broken) {
             throw new PeerFailedException();

@@ -4,13 +4,13 @@ import static java.util.Objects.requireNonNull;
 
 import io.flinkcollectives.internal.call.Call;
 import io.flinkcollectives.internal.call.CallId;
-import io.flinkcollectives.internal.call.Kind;
 import io.flinkcollectives.internal.call.Layout;
 import io.flinkcollectives.internal.call.Signature;
 import io.flinkcollectives.internal.call.Team;
 import io.flinkcollectives.internal.element.Primitive;
 import io.flinkcollectives.internal.element.Tiles;
 import io.flinkcollectives.internal.link.Waiter;
+import io.flinkcollectives.spi.Kind;
 import java.io.IOException;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
@@ -91,7 +91,7 @@ public final class Board implements Waiter.Wait {
         for (int slot = 0; slot < call.inputs(); slot++) {
             int count = receive.count(slot);
             int from =
-                    place(call.route().sources()[slot])
+                    place(call.peers().sources()[slot])
                             + 1
                             + (call.kind().sendsBlocks() ? team.rank() * count : 0);
             if (slot == 0 || call.op() == null) {
@@ -134,7 +134,7 @@ public final class Board implements Waiter.Wait {
                 }
             }
         } finally {
-            waiter.resume(pauses);
+            waiter.resume();
         }
     }
 

@@ -3,12 +3,12 @@ package io.flinkcollectives.internal.memory;
 import io.flinkcollectives.CollectiveException;
 import io.flinkcollectives.internal.call.Call;
 import io.flinkcollectives.internal.call.CallId;
-import io.flinkcollectives.internal.call.Kind;
 import io.flinkcollectives.internal.call.Layout;
-import io.flinkcollectives.internal.call.Route;
 import io.flinkcollectives.internal.call.Signature;
 import io.flinkcollectives.internal.call.Team;
 import io.flinkcollectives.internal.element.Tiles;
+import io.flinkcollectives.spi.Kind;
+import io.flinkcollectives.spi.Peers;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
@@ -40,7 +40,7 @@ public final class SharedCall<A> implements Runnable {
     public static <A> void run(Attendee attendee, Call<A> call, CallId id, Tiles<A> tiles)
             throws IOException {
         SharedCall<A> share = new SharedCall<>(attendee, call, id, tiles);
-        attendee.attend(id, call, call.kind().isNeighbor() ? call.route() : null, share);
+        attendee.attend(id, call, call.kind().isNeighbor() ? call.peers() : null, share);
         if (share.heldBack != null) {
             System.arraycopy(
                     share.heldBack,
@@ -76,15 +76,15 @@ public final class SharedCall<A> implements Runnable {
         if (id.signature().count() != Signature.PAIRWISE && !team.isInter()) {
             return;
         }
-        Route route = receiver.route();
-        for (int slot = 0; slot < route.sources().length; slot++) {
-            int source = route.sources()[slot];
+        Peers peers = receiver.peers();
+        for (int slot = 0; slot < peers.sources().length; slot++) {
+            int source = peers.sources()[slot];
             if (source >= 0 && call.kind() != Kind.EXCLUSIVE_SCAN) {
                 Call<A> sender = of(source);
                 int sent =
-                        sender.route().destinations().length == 0
+                        sender.peers().destinations().length == 0
                                 ? -1
-                                : sender.send().count(route.sourceSlot(slot));
+                                : sender.send().count(peers.sourceSlot(slot));
                 if (sent != receiver.receive().count(slot)) {
                     throw new CollectiveException(
                             id.lengthsDiffer(
@@ -98,16 +98,16 @@ public final class SharedCall<A> implements Runnable {
     }
 
     private void pull() {
-        Route route = call.route();
-        int slots = route.sources().length;
+        Peers peers = call.peers();
+        int slots = peers.sources().length;
         for (int i = 0; i < slots; i++) {
             // Starting at its own block, each rank reads from a different peer at any time.
             int slot = (team.rank() + i) % slots;
-            int source = route.sources()[slot];
+            int source = peers.sources()[slot];
             if (source >= 0) {
                 copy(
                         attendee.<A>sendArray(source),
-                        attendee.sendAt(source, route.sourceSlot(slot)),
+                        attendee.sendAt(source, peers.sourceSlot(slot)),
                         call.receive().array(),
                         call.receive().at(slot),
                         call.receive().count(slot));
@@ -118,12 +118,12 @@ public final class SharedCall<A> implements Runnable {
     /** Folds all that this rank receives, and writes nothing else. */
     private void foldOwnResult(boolean othersReadAll) {
         Layout<A> receive = call.receive();
-        int[] sources = call.route().sources();
+        int[] sources = call.peers().sources();
         int inputs = call.inputs();
         if (inputs == 0) {
             return;
         }
-        int block = call.route().sourceSlot(0);
+        int block = call.peers().sourceSlot(0);
         if (othersReadAll && call.isInPlace()) {
             heldBack = tiles.spare(receive.length());
             fold(sources, inputs, block, 0, receive.length(), heldBack, 0);

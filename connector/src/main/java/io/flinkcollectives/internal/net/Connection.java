@@ -1,5 +1,6 @@
 package io.flinkcollectives.internal.net;
 
+import io.flinkcollectives.spi.NodeSettings;
 import java.io.Closeable;
 import java.io.EOFException;
 import java.io.IOException;

@@ -6,7 +6,7 @@ import java.nio.ByteBuffer;
 import org.apache.flink.util.function.ThrowingConsumer;
 
 /**
- * Cuts a wire's bytes into frames. Each starts with a big-endian int: the length of its body,
+ * Cuts a channel's bytes into frames. Each starts with a big-endian int: the length of its body,
  * {@link #HEARTBEAT} or {@link #GOODBYE}. Without a goodbye, the end of the stream is a failure.
  */
 public final class FrameDecoder {

@@ -2,14 +2,20 @@ package io.flinkcollectives.internal.net;
 
 import static java.util.Objects.requireNonNull;
 
+import io.flinkcollectives.spi.Address;
+import io.flinkcollectives.spi.Secret;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.SelectionKey;
+import java.nio.charset.StandardCharsets;
+import java.security.GeneralSecurityException;
 import java.security.MessageDigest;
 import java.util.Arrays;
 import java.util.Map;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
+import javax.crypto.Mac;
+import javax.crypto.spec.SecretKeySpec;
 import org.apache.flink.util.function.ThrowingConsumer;
 import org.apache.flink.util.function.ThrowingRunnable;
 import org.jspecify.annotations.Nullable;
@@ -19,7 +25,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <pre>
  * server: challenge (16)
- * client: endpoint (16), from (4), channel (4), own challenge (16), HMAC of all that (32)
+ * client: endpoint (16), from (4), lane (4), own challenge (16), HMAC of all that (32)
  * server: HMAC of the same (32)
  * </pre>
  *
@@ -28,6 +34,8 @@ import org.jspecify.annotations.Nullable;
 final class Handshake {
     private static final int CHALLENGE_BYTES = 16;
     private static final int CLAIM_BYTES = 24 + CHALLENGE_BYTES;
+    private static final int PROOF_BYTES = 32;
+    private static final String MAC = "HmacSHA256";
     private static final String CLIENT = "flink-collectives 1 client";
     private static final String SERVER = "flink-collectives 1 server";
 
@@ -43,55 +51,55 @@ final class Handshake {
     }
 
     static Handshake asClient(
-            Connection connection, Address to, Secret secret, int from, int channel) {
+            Connection connection, Address to, Secret secret, int from, int lane) {
         Handshake handshake = new Handshake(connection);
         byte[] claim =
                 ByteBuffer.allocate(CLAIM_BYTES)
                         .putLong(to.endpoint().getMostSignificantBits())
                         .putLong(to.endpoint().getLeastSignificantBits())
                         .putInt(from)
-                        .putInt(channel)
-                        .put(Secret.randomBytes(CHALLENGE_BYTES))
+                        .putInt(lane)
+                        .put(newChallenge())
                         .array();
         handshake.exchange(
                 new byte[0],
                 CHALLENGE_BYTES,
                 challenge -> {
                     byte[] hello =
-                            ByteBuffer.allocate(CLAIM_BYTES + Secret.PROOF_BYTES)
+                            ByteBuffer.allocate(CLAIM_BYTES + PROOF_BYTES)
                                     .put(claim)
-                                    .put(secret.prove(CLIENT, challenge, claim))
+                                    .put(prove(secret, CLIENT, challenge, claim))
                                     .array();
                     handshake.exchange(
                             hello,
-                            Secret.PROOF_BYTES,
+                            PROOF_BYTES,
                             proof -> {
-                                verify(proof, secret.prove(SERVER, challenge, claim));
+                                verify(proof, prove(secret, SERVER, challenge, claim));
                                 handshake.succeed();
                             });
                 });
         return handshake;
     }
 
-    static Handshake asServer(Connection connection, Map<UUID, Node.Endpoint> endpoints) {
+    static Handshake asServer(Connection connection, Map<UUID, DefaultNode.Endpoint> endpoints) {
         Handshake handshake = new Handshake(connection);
-        byte[] challenge = Secret.randomBytes(CHALLENGE_BYTES);
+        byte[] challenge = newChallenge();
         handshake.exchange(
                 challenge,
-                CLAIM_BYTES + Secret.PROOF_BYTES,
+                CLAIM_BYTES + PROOF_BYTES,
                 hello -> {
                     byte[] claim = Arrays.copyOf(hello, CLAIM_BYTES);
                     ByteBuffer fields = ByteBuffer.wrap(claim);
-                    Node.Endpoint endpoint =
+                    DefaultNode.Endpoint endpoint =
                             endpoints.get(new UUID(fields.getLong(), fields.getLong()));
                     if (endpoint == null) {
                         throw new IOException("the peer asked for an endpoint that is not here");
                     }
                     verify(
                             Arrays.copyOfRange(hello, CLAIM_BYTES, hello.length),
-                            endpoint.secret().prove(CLIENT, challenge, claim));
+                            prove(endpoint.secret(), CLIENT, challenge, claim));
                     handshake.exchange(
-                            endpoint.secret().prove(SERVER, challenge, claim),
+                            prove(endpoint.secret(), SERVER, challenge, claim),
                             0,
                             nothing -> {
                                 handshake.succeed();
@@ -100,6 +108,22 @@ final class Handshake {
                             });
                 });
         return handshake;
+    }
+
+    private static byte[] newChallenge() {
+        return Arrays.copyOf(Secret.random().bytes(), CHALLENGE_BYTES);
+    }
+
+    private static byte[] prove(Secret secret, String role, byte[] challenge, byte[] claim) {
+        try {
+            Mac mac = Mac.getInstance(MAC);
+            mac.init(new SecretKeySpec(secret.bytes(), MAC));
+            mac.update(role.getBytes(StandardCharsets.UTF_8));
+            mac.update(challenge);
+            return mac.doFinal(claim);
+        } catch (GeneralSecurityException e) {
+            throw new IllegalStateException("Every JVM has " + MAC, e);
+        }
     }
 
     private static void verify(byte[] proof, byte[] expected) throws IOException {

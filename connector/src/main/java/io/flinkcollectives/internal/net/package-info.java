@@ -1,5 +1,5 @@
 /**
- * Authenticated connections between JVMs, and message wires that work within one too. It knows
+ * Authenticated connections between JVMs, and message channels that work within one too. It knows
  * nothing of collectives.
  */
 @NullMarked

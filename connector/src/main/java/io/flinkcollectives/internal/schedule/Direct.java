@@ -2,8 +2,8 @@ package io.flinkcollectives.internal.schedule;
 
 import static java.util.Objects.requireNonNull;
 
-import io.flinkcollectives.internal.call.Route;
 import io.flinkcollectives.internal.call.Team;
+import io.flinkcollectives.spi.Peers;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -24,19 +24,19 @@ final class Direct {
                     .thenComparingInt(Edge::sendSlot);
 
     /**
-     * Moves blocks along a route, nearest peers first. A rank sends to rank + i in the step in
+     * Moves blocks along a peers, nearest peers first. A rank sends to rank + i in the step in
      * which it receives from rank - i, so both ends of a message are in the same window.
      */
     static void move(
             Schedule schedule,
             Team team,
-            Route route,
+            Peers peers,
             IntFunction<Span> send,
             IntFunction<Span> receive) {
         int self = team.self();
         List<Edge> edges = new ArrayList<>();
-        for (int slot = 0; slot < route.destinations().length; slot++) {
-            int to = route.destinations()[slot];
+        for (int slot = 0; slot < peers.destinations().length; slot++) {
+            int to = peers.destinations()[slot];
             if (to >= 0 && to != self) {
                 edges.add(
                         new Edge(
@@ -47,14 +47,14 @@ final class Direct {
                                 send.apply(slot)));
             }
         }
-        for (int slot = 0; slot < route.sources().length; slot++) {
-            int from = route.sources()[slot];
+        for (int slot = 0; slot < peers.sources().length; slot++) {
+            int from = peers.sources()[slot];
             if (from >= 0 && from != self) {
                 edges.add(
                         new Edge(
                                 Math.floorMod(self - from, team.total()),
                                 true,
-                                route.sourceSlot(slot),
+                                peers.sourceSlot(slot),
                                 from,
                                 receive.apply(slot)));
             }
@@ -73,9 +73,9 @@ final class Direct {
                 schedule.send(edge.peer, edge.span);
             }
         }
-        for (int slot = 0; slot < route.sources().length; slot++) {
-            if (route.sources()[slot] == self) {
-                schedule.copy(send.apply(route.sourceSlot(slot)), receive.apply(slot));
+        for (int slot = 0; slot < peers.sources().length; slot++) {
+            if (peers.sources()[slot] == self) {
+                schedule.copy(send.apply(peers.sourceSlot(slot)), receive.apply(slot));
             }
         }
         schedule.endStep();
@@ -86,31 +86,31 @@ final class Direct {
      * receive trails the one before it, so the fold is pipelined and needs no room for the inputs.
      */
     static void fold(
-            Schedule schedule, int self, Route route, IntFunction<Span> send, Span result) {
+            Schedule schedule, int self, Peers peers, IntFunction<Span> send, Span result) {
         boolean inPlace = false;
-        for (int slot = 0; slot < route.destinations().length; slot++) {
+        for (int slot = 0; slot < peers.destinations().length; slot++) {
             inPlace |= send.apply(slot).equals(result);
-            if (route.destinations()[slot] != self) {
-                schedule.send(route.destinations()[slot], send.apply(slot));
+            if (peers.destinations()[slot] != self) {
+                schedule.send(peers.destinations()[slot], send.apply(slot));
             }
         }
-        if (route.sources().length == 0) {
+        if (peers.sources().length == 0) {
             schedule.endStep();
             return;
         }
         Span target = inPlace ? schedule.scratch(result.length()) : result;
         Span partial = null;
         Transfer previous = null;
-        for (int slot = 0; slot < route.sources().length; slot++) {
-            int from = route.sources()[slot];
+        for (int slot = 0; slot < peers.sources().length; slot++) {
+            int from = peers.sources()[slot];
             Piece piece = new Piece(target, partial, true);
             if (from != self) {
                 previous = schedule.receive(from, piece).trail(previous);
             } else if (partial != null) {
                 previous =
-                        schedule.local(send.apply(route.sourceSlot(slot)), piece).trail(previous);
+                        schedule.local(send.apply(peers.sourceSlot(slot)), piece).trail(previous);
             } else {
-                partial = send.apply(route.sourceSlot(slot));
+                partial = send.apply(peers.sourceSlot(slot));
                 continue;
             }
             partial = target;

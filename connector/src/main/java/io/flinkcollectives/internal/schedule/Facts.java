@@ -1,9 +1,9 @@
 package io.flinkcollectives.internal.schedule;
 
 import io.flinkcollectives.internal.call.Call;
-import io.flinkcollectives.internal.call.Kind;
 import io.flinkcollectives.internal.call.Team;
 import io.flinkcollectives.internal.element.Operation;
+import io.flinkcollectives.spi.Kind;
 
 /**
  * What an algorithm is chosen on. All ranks of a call know these, and see the same.

@@ -1,8 +1,8 @@
 package io.flinkcollectives.internal.schedule;
 
 import io.flinkcollectives.CollectiveOptions.AlgorithmChoice;
-import io.flinkcollectives.internal.call.Route;
 import io.flinkcollectives.internal.call.Team;
+import io.flinkcollectives.spi.Peers;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
@@ -62,7 +62,7 @@ final class Hierarchy {
         Direct.fold(
                 schedule,
                 team.self(),
-                Route.between(owners, served, local.rank()),
+                Peers.between(owners, served, local.rank()),
                 slice -> input.part(slice, slices, facts.width()),
                 owned);
         if (owns && sliced) {
@@ -72,7 +72,7 @@ final class Hierarchy {
             RecursiveDoubling.allReduce(
                     schedule, acrossHosts(host -> host[local.rank()]), owned, owned);
         }
-        Direct.move(schedule, team, Route.between(served, owners, 0), slot -> owned, results);
+        Direct.move(schedule, team, Peers.between(served, owners, 0), slot -> owned, results);
     }
 
     void broadcast(int root, Span data) {
@@ -94,8 +94,8 @@ final class Hierarchy {
 
     void allGather(Span input, IntFunction<Span> blocks) {
         boolean leads = local.rank() == 0;
-        Route toLeader =
-                Route.between(new int[] {local.index(0)}, leads ? local.indexes() : new int[0], 0);
+        Peers toLeader =
+                Peers.between(new int[] {local.index(0)}, leads ? local.indexes() : new int[0], 0);
         Direct.move(
                 schedule, team, toLeader, slot -> input, slot -> blocks.apply(local.index(slot)));
         if (leads) {

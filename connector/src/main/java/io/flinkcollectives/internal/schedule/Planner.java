@@ -2,10 +2,10 @@ package io.flinkcollectives.internal.schedule;
 
 import io.flinkcollectives.CollectiveOptions.AlgorithmChoice;
 import io.flinkcollectives.internal.call.Call;
-import io.flinkcollectives.internal.call.Kind;
 import io.flinkcollectives.internal.call.Layout;
-import io.flinkcollectives.internal.call.Route;
 import io.flinkcollectives.internal.call.Team;
+import io.flinkcollectives.spi.Kind;
+import io.flinkcollectives.spi.Peers;
 import java.util.List;
 import java.util.stream.IntStream;
 
@@ -72,10 +72,10 @@ public final class Planner {
 
     private void direct() {
         if (call.op() != null) {
-            Direct.fold(schedule, team.self(), call.route(), this::sent, result);
+            Direct.fold(schedule, team.self(), call.peers(), this::sent, result);
         } else {
-            Route route = call.kind() == Kind.BARRIER ? bothGroups().allToAll() : call.route();
-            Direct.move(schedule, team, route, this::sent, this::received);
+            Peers peers = call.kind() == Kind.BARRIER ? bothGroups().allToAll() : call.peers();
+            Direct.move(schedule, team, peers, this::sent, this::received);
         }
     }
 

@@ -1,6 +1,6 @@
 package io.flinkcollectives.internal.schedule;
 
-import io.flinkcollectives.internal.call.Route;
+import io.flinkcollectives.spi.Peers;
 
 /** The ordered part of a team that an algorithm runs on, which includes this rank. */
 final class Ranks {
@@ -42,7 +42,7 @@ final class Ranks {
     }
 
     /** Returns the route on which each of these ranks sends to all of them. */
-    Route allToAll() {
-        return Route.between(indexes, indexes, rank);
+    Peers allToAll() {
+        return Peers.between(indexes, indexes, rank);
     }
 }

@@ -1,8 +1,8 @@
 package io.flinkcollectives.internal.schedule;
 
 import io.flinkcollectives.internal.call.Call;
-import io.flinkcollectives.internal.call.Route;
 import io.flinkcollectives.internal.call.Team;
+import io.flinkcollectives.spi.Peers;
 import java.util.List;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
@@ -20,7 +20,7 @@ final class ScatterGather {
                         .toArray();
         IntFunction<Span> parts = part -> data.part(part, others.length, 1);
         if (ranks.rank() == root) {
-            Direct.move(schedule, team, Route.between(others, new int[0], 0), parts, parts);
+            Direct.move(schedule, team, Peers.between(others, new int[0], 0), parts, parts);
             return;
         }
         Ranks receivers = new Ranks(others, ranks.self());
@@ -40,7 +40,7 @@ final class ScatterGather {
         Span work = call.root() == ranks.self() ? result : schedule.scratch(input.length());
         IntFunction<Span> parts = part -> work.part(part, ranks.size(), facts.width());
         reduceScatter(schedule, ranks, facts, input, parts);
-        Direct.move(schedule, call.team(), call.route(), slot -> parts.apply(ranks.rank()), parts);
+        Direct.move(schedule, call.team(), call.peers(), slot -> parts.apply(ranks.rank()), parts);
     }
 
     private static void reduceScatter(

@@ -1,7 +1,7 @@
 package io.flinkcollectives.internal.schedule;
 
 import io.flinkcollectives.CollectiveOptions.AlgorithmChoice;
-import io.flinkcollectives.internal.call.Kind;
+import io.flinkcollectives.spi.Kind;
 
 /**
  * The selection table. Each threshold is where two algorithms' costs cross, counted in bytes: the

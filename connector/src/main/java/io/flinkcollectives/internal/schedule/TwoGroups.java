@@ -12,7 +12,7 @@ final class TwoGroups {
     /** Each block crosses once, to one rank of the other group, which then gathers locally. */
     static void allGather(Schedule schedule, Team team, Span input, IntFunction<Span> blocks) {
         Ranks own = new Ranks(team.own(), team.self());
-        int[] remote = team.peers();
+        int[] remote = team.remote();
         IntFunction<IntStream> takenBy =
                 rank ->
                         IntStream.iterate(
@@ -27,7 +27,7 @@ final class TwoGroups {
     static void broadcast(Schedule schedule, Team team, int root, Span data) {
         Ranks own = new Ranks(team.own(), team.self());
         if (root == team.self()) {
-            schedule.send(team.peers()[0], data);
+            schedule.send(team.remote()[0], data);
         } else if (root >= 0) {
             if (own.rank() == 0) {
                 schedule.receive(root, Piece.of(data));
@@ -40,7 +40,7 @@ final class TwoGroups {
 
     static void reduce(Schedule schedule, Team team, int root, Span input, Span result) {
         if (root == team.self()) {
-            schedule.receive(team.peers()[0], Piece.of(result));
+            schedule.receive(team.remote()[0], Piece.of(result));
         } else if (root >= 0) {
             reduceAndSend(schedule, new Ranks(team.own(), team.self()), input, root);
         }
@@ -50,9 +50,9 @@ final class TwoGroups {
     /** The leaders send and receive in one step, so neither waits for the other to go first. */
     static void allReduce(Schedule schedule, Team team, Span input, Span result) {
         Ranks own = new Ranks(team.own(), team.self());
-        reduceAndSend(schedule, own, input, team.peers()[0]);
+        reduceAndSend(schedule, own, input, team.remote()[0]);
         if (own.rank() == 0) {
-            schedule.receive(team.peers()[0], Piece.of(result));
+            schedule.receive(team.remote()[0], Piece.of(result));
         }
         schedule.endStep();
         BinomialTree.broadcast(schedule, own, 0, List.of(result));

@@ -3,7 +3,8 @@ package io.flinkcollectives.internal.communicator;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.flinkcollectives.Op;
-import io.flinkcollectives.internal.call.Kind;
+import io.flinkcollectives.spi.GroupValues;
+import io.flinkcollectives.spi.Kind;
 import io.flinkcollectives.testing.Elements;
 import io.flinkcollectives.testing.Links;
 import io.flinkcollectives.testing.OverEveryLink;
@@ -67,7 +68,7 @@ class ArrayValuesTest {
     }
 
     @SuppressWarnings("unchecked")
-    private static GroupValues<Object> values(GroupCommunicator world, Object array) {
+    private static GroupValues<Object> values(DefaultCommunicator world, Object array) {
         return world.values(TypeInformation.of((Class<Object>) array.getClass()));
     }
 

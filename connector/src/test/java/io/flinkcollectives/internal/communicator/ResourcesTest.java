@@ -9,8 +9,8 @@ import com.sun.management.UnixOperatingSystemMXBean;
 import io.flinkcollectives.Buffer;
 import io.flinkcollectives.Communicator;
 import io.flinkcollectives.Ops;
-import io.flinkcollectives.internal.call.Kind;
 import io.flinkcollectives.internal.link.Header;
+import io.flinkcollectives.spi.Kind;
 import io.flinkcollectives.testing.Elements;
 import io.flinkcollectives.testing.Exchange;
 import io.flinkcollectives.testing.Links;
@@ -53,8 +53,8 @@ class ResourcesTest {
                     // On each lane, a rank has a socket for each peer and a selector of two
                     // descriptors.
                     assertThat(descriptors() - before)
-                            .isLessThanOrEqualTo(3 * Participant.LANES * 4 + 20);
-                    assertThat(threads()).isLessThanOrEqualTo(3 * Participant.LANES + 2);
+                            .isLessThanOrEqualTo(3 * Lanes.COUNT * 4 + 20);
+                    assertThat(threads()).isLessThanOrEqualTo(3 * Lanes.COUNT + 2);
                 });
     }
 
@@ -87,7 +87,7 @@ class ResourcesTest {
                         new Configuration(),
                         world -> {
                             allReduce.check(world);
-                            return world.context().participant().bytesOverTcp();
+                            return world.context().self().lanes().bytesOverTcp();
                         })
                 .stream()
                 .mapToLong(Long::longValue)

@@ -28,7 +28,7 @@ class RoundEndTest {
                                 2,
                                 world -> {
                                     Communicator copy = world.split(0, 0);
-                                    world.context().participant().beginRound(7);
+                                    world.beginRound(7);
                                     if (world.rank() == 0) {
                                         copy.broadcast(Buffer.of(new int[1]), 0);
                                     }

@@ -3,9 +3,9 @@ package io.flinkcollectives.internal.group;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.flinkcollectives.internal.call.CallId;
-import io.flinkcollectives.internal.call.Kind;
 import io.flinkcollectives.internal.call.Signature;
-import io.flinkcollectives.internal.net.Address;
+import io.flinkcollectives.spi.Address;
+import io.flinkcollectives.spi.Kind;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;

@@ -7,6 +7,7 @@ import io.flinkcollectives.CollectiveException;
 import io.flinkcollectives.Communicator;
 import io.flinkcollectives.Ops;
 import io.flinkcollectives.internal.communicator.ThreadGroupRunner;
+import io.flinkcollectives.spi.NodeSettings;
 import io.flinkcollectives.testing.Links;
 import io.flinkcollectives.testing.LogCapture;
 import io.flinkcollectives.testing.OverEveryLink;

@@ -6,10 +6,11 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.flinkcollectives.CollectiveException;
 import io.flinkcollectives.internal.call.CallId;
-import io.flinkcollectives.internal.call.Kind;
 import io.flinkcollectives.internal.call.Signature;
 import io.flinkcollectives.internal.group.Control;
 import io.flinkcollectives.internal.link.Header;
+import io.flinkcollectives.spi.Address;
+import io.flinkcollectives.spi.Kind;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -36,7 +37,7 @@ class FuzzTest {
                     new Control.Stalled(),
                     new Control.Unmatched(),
                     new Control.Poll(),
-                    new Control.Report(1, -2, true),
+                    new Control.Message(new byte[] {1, -2}),
                     new Control.Status(
                             true,
                             List.of(new Control.Stall(CALL, 1, 2, List.of(3, 4))),

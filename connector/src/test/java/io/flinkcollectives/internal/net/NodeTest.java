@@ -7,6 +7,9 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.flinkcollectives.Ops;
 import io.flinkcollectives.internal.communicator.ThreadGroupRunner;
+import io.flinkcollectives.spi.Address;
+import io.flinkcollectives.spi.NodeSettings;
+import io.flinkcollectives.spi.Secret;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
@@ -21,14 +24,14 @@ import org.junit.jupiter.api.Test;
 class NodeTest {
     private static final InetAddress LOOPBACK = InetAddress.getLoopbackAddress();
 
-    private static Node acquire(String key, String range) throws IOException {
-        return Node.acquire(
+    private static DefaultNode acquire(String key, String range) throws IOException {
+        return DefaultNode.acquire(
                 key,
                 new NodeSettings(
                         "127.0.0.1", "127.0.0.1", range, false, Duration.ofSeconds(30), null));
     }
 
-    private static int portOf(Node node) {
+    private static int portOf(DefaultNode node) {
         return node.listen(Secret.random(), (connection, from, channel) -> connection.close())
                 .port();
     }
@@ -51,8 +54,8 @@ class NodeTest {
                         .orElseThrow();
         String range = low + "-" + (low + 2);
         try (ServerSocket taken = new ServerSocket(low, 1, LOOPBACK);
-                Node first = acquire("first", range);
-                Node second = acquire("second", range)) {
+                DefaultNode first = acquire("first", range);
+                DefaultNode second = acquire("second", range)) {
             assertThat(List.of(taken.getLocalPort(), portOf(first), portOf(second)))
                     .containsExactlyInAnyOrder(low, low + 1, low + 2);
             assertThatThrownBy(() -> acquire("third", range))
@@ -63,8 +66,8 @@ class NodeTest {
 
     @Test
     void usersOfOneKeyShareANodeUntilTheLastCloses() throws IOException {
-        try (Node node = acquire("shared", "0")) {
-            try (Node again = acquire("shared", "0")) {
+        try (DefaultNode node = acquire("shared", "0")) {
+            try (DefaultNode again = acquire("shared", "0")) {
                 assertThat(again).isSameAs(node);
             }
             assertThat(canBind(LOOPBACK, portOf(node))).isFalse();

@@ -4,11 +4,15 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.flinkcollectives.Buffer;
-import io.flinkcollectives.internal.call.Kind;
-import io.flinkcollectives.internal.communicator.GroupCommunicator;
-import io.flinkcollectives.internal.communicator.Participant;
+import io.flinkcollectives.internal.communicator.DefaultCommunicator;
 import io.flinkcollectives.internal.group.Control;
-import io.flinkcollectives.internal.group.Hub;
+import io.flinkcollectives.spi.Address;
+import io.flinkcollectives.spi.Hub;
+import io.flinkcollectives.spi.Kind;
+import io.flinkcollectives.spi.Member;
+import io.flinkcollectives.spi.MessageChannel;
+import io.flinkcollectives.spi.NodeSettings;
+import io.flinkcollectives.spi.WaitListener;
 import io.flinkcollectives.testing.Elements;
 import io.flinkcollectives.testing.Links;
 import io.flinkcollectives.testing.Relay;
@@ -38,7 +42,7 @@ import org.apache.flink.util.IOUtils;
 final class RelayedPair implements AutoCloseable {
     private final Deque<AutoCloseable> opened = new ConcurrentLinkedDeque<>();
     private final ExecutorService threads = Executors.newCachedThreadPool();
-    private final List<GroupCommunicator> worlds = new ArrayList<>();
+    private final List<DefaultCommunicator> worlds = new ArrayList<>();
     private final CompletableFuture<Relay> link = new CompletableFuture<>();
     final Hub hub;
     final Relay control;
@@ -48,38 +52,24 @@ final class RelayedPair implements AutoCloseable {
     }
 
     RelayedPair(NodeSettings settings) throws Exception {
-        Node first = node(settings);
-        Node second = node(settings);
-        hub =
-                keep(
-                        new Hub(
-                                first,
-                                1,
-                                new Hub.Owner() {
-                                    @Override
-                                    public void onFormed(int firstSize, int size) {}
-
-                                    @Override
-                                    public void onReport(int rank, Control.Report report) {}
-
-                                    @Override
-                                    public void onVerdict(Control.Verdict verdict) {}
-                                }));
+        DefaultNode first = node(settings);
+        DefaultNode second = node(settings);
+        hub = keep(new Hub(first, 1, new Hub.Owner() {}));
         control = keep(new Relay(hub.address()));
-        List<Participant> participants =
+        List<Member> members =
                 List.of(join(first, standIn(first), 0), join(second, control.address(), 1));
-        for (Participant participant : participants) {
-            worlds.add(participant.awaitWorld());
+        for (Member member : members) {
+            worlds.add((DefaultCommunicator) member.awaitWorld(WaitListener.NONE));
         }
     }
 
-    Node node(NodeSettings settings) throws IOException {
-        return keep(Node.acquire(UUID.randomUUID().toString(), settings));
+    DefaultNode node(NodeSettings settings) throws IOException {
+        return keep(DefaultNode.acquire(UUID.randomUUID().toString(), settings));
     }
 
-    private Participant join(Node node, Address hubAddress, int rank) {
+    private Member join(DefaultNode node, Address hubAddress, int rank) {
         return keep(
-                new Participant(
+                new Member(
                         node,
                         hubAddress,
                         hub.secret(),
@@ -90,28 +80,26 @@ final class RelayedPair implements AutoCloseable {
                         new SerializerConfigImpl()));
     }
 
-    private Address standIn(Node node) {
-        CompletableFuture<Wire<Control>> member = new CompletableFuture<>();
-        Wire<Control> toHub =
-                Wire.connect(
-                        node,
+    private Address standIn(DefaultNode node) {
+        CompletableFuture<MessageChannel<Control>> member = new CompletableFuture<>();
+        MessageChannel<Control> toHub =
+                node.connect(
                         hub.address(),
                         hub.secret(),
                         Control.CODEC,
                         receiver(
-                                (wire, message) ->
+                                (channel, message) ->
                                         member.join()
                                                 .send(
                                                         message instanceof Control.Roster roster
                                                                 ? relayed(roster)
                                                                 : message)));
-        return keep(new WireServer<>(
-                        node,
+        return keep(node.listen(
                         hub.secret(),
                         Control.CODEC,
                         receiver(
-                                (wire, message) -> {
-                                    member.complete(wire);
+                                (channel, message) -> {
+                                    member.complete(channel);
                                     toHub.send(message);
                                 })))
                 .address();
@@ -126,15 +114,16 @@ final class RelayedPair implements AutoCloseable {
         return new Control.Roster(0, 2, List.of(roster.addresses().get(0), link().address()));
     }
 
-    private static Wire.Receiver<Control> receiver(BiConsumer<Wire<Control>, Control> action) {
-        return new Wire.Receiver<>() {
+    private static MessageChannel.Receiver<Control> receiver(
+            BiConsumer<MessageChannel<Control>, Control> action) {
+        return new MessageChannel.Receiver<>() {
             @Override
-            public void onMessage(Wire<Control> wire, Control message) {
-                action.accept(wire, message);
+            public void onMessage(MessageChannel<Control> channel, Control message) {
+                action.accept(channel, message);
             }
 
             @Override
-            public void onClosed(Wire<Control> wire, IOException failure) {}
+            public void onClosed(MessageChannel<Control> channel, IOException failure) {}
         };
     }
 

@@ -5,6 +5,9 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.awaitility.Awaitility.await;
 
+import io.flinkcollectives.spi.Address;
+import io.flinkcollectives.spi.NodeSettings;
+import io.flinkcollectives.spi.Secret;
 import io.flinkcollectives.testing.LogCapture;
 import java.io.IOException;
 import java.net.Socket;
@@ -77,7 +80,7 @@ class StrangerTest {
 
     @Test
     void aStaleAttempt() throws IOException {
-        Node node = pair.node(SETTINGS);
+        DefaultNode node = pair.node(SETTINGS);
         Address former = new Address(hub.host(), hub.port(), hub.node(), UUID.randomUUID());
         assertThatThrownBy(node.dial(former, pair.hub.secret(), 0, 0)::join)
                 .hasMessageContaining("cannot reach");

@@ -3,8 +3,9 @@ package io.flinkcollectives.internal.net;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.flinkcollectives.internal.call.Kind;
 import io.flinkcollectives.internal.communicator.ThreadGroupRunner;
+import io.flinkcollectives.spi.Kind;
+import io.flinkcollectives.spi.NodeSettings;
 import io.flinkcollectives.testing.Elements;
 import io.flinkcollectives.testing.Scenario;
 import java.nio.charset.StandardCharsets;

@@ -5,8 +5,9 @@ import io.flinkcollectives.CollectiveOptions.AlgorithmChoice;
 import io.flinkcollectives.Ops;
 import io.flinkcollectives.internal.call.Call;
 import io.flinkcollectives.internal.call.Calls;
-import io.flinkcollectives.internal.call.Kind;
+import io.flinkcollectives.internal.call.Internals;
 import io.flinkcollectives.internal.call.Team;
+import io.flinkcollectives.spi.Kind;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
@@ -157,7 +158,9 @@ public final class NetworkModel {
                                                     team,
                                                     send,
                                                     receive,
-                                                    kind.reduces() ? Ops.sum().operation() : null,
+                                                    kind.reduces()
+                                                            ? Internals.operation(Ops.sum())
+                                                            : null,
                                                     0,
                                                     null);
                             return Planner.plan(call, facts, algorithm);

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.flinkcollectives.CollectiveOptions.AlgorithmChoice;
-import io.flinkcollectives.internal.call.Kind;
+import io.flinkcollectives.spi.Kind;
 import io.flinkcollectives.testing.Elements;
 import io.flinkcollectives.testing.Exchange;
 import io.flinkcollectives.testing.Scenario;

@@ -3,7 +3,7 @@ package io.flinkcollectives.internal.schedule;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.flinkcollectives.CollectiveOptions.AlgorithmChoice;
-import io.flinkcollectives.internal.call.Kind;
+import io.flinkcollectives.spi.Kind;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Collectors;

@@ -4,8 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.flinkcollectives.CollectiveOptions.AlgorithmChoice;
 import io.flinkcollectives.internal.call.Call;
-import io.flinkcollectives.internal.call.Kind;
 import io.flinkcollectives.internal.element.Tiles;
+import io.flinkcollectives.spi.Kind;
 import io.flinkcollectives.testing.Scenario;
 import java.util.ArrayList;
 import java.util.List;

@@ -1,6 +1,6 @@
 package io.flinkcollectives.streaming.testing;
 
-import io.flinkcollectives.internal.communicator.GroupCommunicator;
+import io.flinkcollectives.spi.GroupCommunicator;
 import io.flinkcollectives.streaming.internal.handover.RecordBatch;
 import io.flinkcollectives.streaming.internal.pending.Round;
 import io.flinkcollectives.streaming.internal.program.Program;

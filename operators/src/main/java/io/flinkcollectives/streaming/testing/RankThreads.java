@@ -1,7 +1,7 @@
 package io.flinkcollectives.streaming.testing;
 
-import io.flinkcollectives.internal.communicator.GroupCommunicator;
-import io.flinkcollectives.internal.communicator.ThreadGroupRunner;
+import io.flinkcollectives.LocalGroup;
+import io.flinkcollectives.spi.GroupCommunicator;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -40,10 +40,10 @@ final class RankThreads<R extends AutoCloseable> {
             ReadableConfig options,
             FunctionWithException<GroupCommunicator, R, Exception> newRank) {
         try {
-            ThreadGroupRunner.call(
-                    new int[tasks.size()],
+            LocalGroup.call(
+                    tasks.size(),
                     options,
-                    world -> serve(world.rank(), newRank.apply(world)));
+                    world -> serve(world.rank(), newRank.apply((GroupCommunicator) world)));
             ended.complete(true);
         } catch (Throwable failure) {
             ended.completeExceptionally(failure);

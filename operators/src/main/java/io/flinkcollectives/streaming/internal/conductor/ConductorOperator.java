@@ -3,12 +3,12 @@ package io.flinkcollectives.streaming.internal.conductor;
 import static java.util.Objects.requireNonNull;
 
 import io.flinkcollectives.CollectiveException;
-import io.flinkcollectives.internal.group.Control;
-import io.flinkcollectives.internal.group.Hub;
-import io.flinkcollectives.internal.net.Address;
-import io.flinkcollectives.internal.net.Secret;
-import io.flinkcollectives.internal.net.Wire;
+import io.flinkcollectives.spi.Address;
+import io.flinkcollectives.spi.Hub;
+import io.flinkcollectives.spi.MessageChannel;
+import io.flinkcollectives.spi.Secret;
 import io.flinkcollectives.streaming.internal.conductor.statemachine.ConductorStateMachine;
+import io.flinkcollectives.streaming.internal.protocol.Acknowledgement;
 import io.flinkcollectives.streaming.internal.protocol.Cue;
 import io.flinkcollectives.streaming.internal.protocol.EdgeMessage;
 import io.flinkcollectives.streaming.internal.protocol.IntakeId;
@@ -58,8 +58,8 @@ public final class ConductorOperator extends TaskOperator<byte[], byte[]>
     private final long checkpointTimeoutMillis;
     private final transient Queue<Runnable> events = new ConcurrentLinkedQueue<>();
     private final transient AtomicBoolean decisionPosted = new AtomicBoolean();
-    private final transient Map<IntakeId, Wire<LinkMessage>> intakes = new HashMap<>();
-    private transient @Nullable Wire<LinkMessage> keeper;
+    private final transient Map<IntakeId, MessageChannel<LinkMessage>> intakes = new HashMap<>();
+    private transient @Nullable MessageChannel<LinkMessage> keeper;
     private transient @Nullable ConductorStateMachine score;
     private transient @Nullable ListState<Integer> endedSides;
     private transient @Nullable ScheduledFuture<?> timer;
@@ -129,25 +129,25 @@ public final class ConductorOperator extends TaskOperator<byte[], byte[]>
                                     }
 
                                     @Override
-                                    public void onReport(int rank, Control.Report report) {
-                                        enqueue(
-                                                () ->
-                                                        score().report(
-                                                                        rank,
-                                                                        report.first(),
-                                                                        report.second(),
-                                                                        report.flag(),
-                                                                        now()));
+                                    public void onMessage(int rank, byte[] message) {
+                                        enqueue(() -> acknowledge(rank, message));
                                     }
 
                                     @Override
-                                    public void onVerdict(Control.Verdict verdict) {
-                                        if (verdict.origin() == Control.Verdict.HUB) {
-                                            fail(verdict.message());
-                                        }
+                                    public void onFailure(String message) {
+                                        fail(message);
                                     }
                                 }));
         emit(new Cue.Welcome(hub.address(), hub.secret()));
+    }
+
+    private void acknowledge(int rank, byte[] message) {
+        try {
+            Acknowledgement held = Acknowledgement.CODEC.decode(message);
+            score().report(rank, held.waitingRounds(), held.openRecords(), held.looping(), now());
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
     }
 
     /** Takes an event from another thread. One decision then covers all that have come. */
@@ -246,37 +246,38 @@ public final class ConductorOperator extends TaskOperator<byte[], byte[]>
         postDecision();
     }
 
-    private Wire<LinkMessage> connect(
+    private MessageChannel<LinkMessage> connect(
             Address address, Secret secret, String name, Consumer<LinkMessage> handler)
             throws IOException {
-        Wire<LinkMessage> wire =
-                Wire.connect(
-                        node(),
-                        address,
-                        secret,
-                        LinkMessage.CODEC,
-                        new Wire.Receiver<>() {
-                            @Override
-                            public void onMessage(Wire<LinkMessage> from, LinkMessage message) {
-                                enqueue(() -> handler.accept(message));
-                            }
+        MessageChannel<LinkMessage> channel =
+                node().connect(
+                                address,
+                                secret,
+                                LinkMessage.CODEC,
+                                new MessageChannel.Receiver<>() {
+                                    @Override
+                                    public void onMessage(
+                                            MessageChannel<LinkMessage> from, LinkMessage message) {
+                                        enqueue(() -> handler.accept(message));
+                                    }
 
-                            @Override
-                            public void onClosed(
-                                    Wire<LinkMessage> from, @Nullable IOException failure) {
-                                if (failure != null) {
-                                    fail(
-                                            "The Conductor lost its link to "
-                                                    + name
-                                                    + " at "
-                                                    + address
-                                                    + ": "
-                                                    + failure.getMessage());
-                                }
-                            }
-                        });
-        own(wire::close);
-        return wire;
+                                    @Override
+                                    public void onClosed(
+                                            MessageChannel<LinkMessage> from,
+                                            @Nullable IOException failure) {
+                                        if (failure != null) {
+                                            fail(
+                                                    "The Conductor lost its link to "
+                                                            + name
+                                                            + " at "
+                                                            + address
+                                                            + ": "
+                                                            + failure.getMessage());
+                                        }
+                                    }
+                                });
+        own(channel::close);
+        return channel;
     }
 
     @Override

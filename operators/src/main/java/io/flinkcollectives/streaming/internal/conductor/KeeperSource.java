@@ -1,9 +1,8 @@
 package io.flinkcollectives.streaming.internal.conductor;
 
-import io.flinkcollectives.internal.net.Node;
-import io.flinkcollectives.internal.net.Secret;
-import io.flinkcollectives.internal.net.Wire;
-import io.flinkcollectives.internal.net.WireServer;
+import io.flinkcollectives.spi.MessageChannel;
+import io.flinkcollectives.spi.Node;
+import io.flinkcollectives.spi.Secret;
 import io.flinkcollectives.streaming.internal.protocol.EdgeMessage;
 import io.flinkcollectives.streaming.internal.protocol.LinkMessage;
 import io.flinkcollectives.streaming.internal.task.Nodes;
@@ -85,10 +84,11 @@ public final class KeeperSource
     }
 
     private static final class Reader
-            implements SourceReader<byte[], NumberSequenceSplit>, Wire.Receiver<LinkMessage> {
+            implements SourceReader<byte[], NumberSequenceSplit>,
+                    MessageChannel.Receiver<LinkMessage> {
         private final Node node;
         private final CompletableFuture<Void> released = new CompletableFuture<>();
-        private @Nullable WireServer<LinkMessage> server;
+        private MessageChannel.@Nullable Server server;
 
         Reader(Node node) {
             this.node = node;
@@ -98,7 +98,7 @@ public final class KeeperSource
         public InputStatus pollNext(ReaderOutput<byte[]> output) throws IOException {
             if (server == null) {
                 Secret secret = Secret.random();
-                server = new WireServer<>(node, secret, LinkMessage.CODEC, this);
+                server = node.listen(secret, LinkMessage.CODEC, this);
                 output.collect(
                         EdgeMessage.CODEC.encode(new EdgeMessage.Keeper(server.address(), secret)));
                 output.markIdle();
@@ -112,13 +112,13 @@ public final class KeeperSource
         }
 
         @Override
-        public void onMessage(Wire<LinkMessage> wire, LinkMessage message) {
+        public void onMessage(MessageChannel<LinkMessage> channel, LinkMessage message) {
             released.complete(null);
         }
 
         /** The Conductor reports a lost link. */
         @Override
-        public void onClosed(Wire<LinkMessage> wire, @Nullable IOException failure) {}
+        public void onClosed(MessageChannel<LinkMessage> channel, @Nullable IOException failure) {}
 
         @Override
         public void start() {}

@@ -2,11 +2,11 @@ package io.flinkcollectives.streaming.internal.exchange;
 
 import io.flinkcollectives.Ops;
 import io.flinkcollectives.Topology;
-import io.flinkcollectives.internal.call.Kind;
-import io.flinkcollectives.internal.call.Route;
-import io.flinkcollectives.internal.communicator.GroupCommunicator;
-import io.flinkcollectives.internal.communicator.GroupValues;
-import io.flinkcollectives.internal.communicator.Parcel;
+import io.flinkcollectives.spi.GroupCommunicator;
+import io.flinkcollectives.spi.GroupValues;
+import io.flinkcollectives.spi.Kind;
+import io.flinkcollectives.spi.Peers;
+import io.flinkcollectives.spi.TaggedValues;
 import io.flinkcollectives.streaming.internal.storage.RecordLog;
 import io.flinkcollectives.streaming.internal.storage.RecordStore;
 import io.flinkcollectives.streaming.internal.storage.Records;
@@ -23,7 +23,7 @@ import org.apache.flink.api.common.typeutils.TypeSerializer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Moves the records of many rounds along a collective's route. What does not fit one call goes in
+ * Moves the records of many rounds along a collective's peers. What does not fit one call goes in
  * several, and waits in logs that can spill, since results come in order of round and source.
  */
 public final class RecordExchange<T> {
@@ -50,7 +50,7 @@ public final class RecordExchange<T> {
     private final Kind kind;
     private final int root;
     private final @Nullable Topology topology;
-    private final Route route;
+    private final Peers peers;
     private final SizeEstimator<T> sizer;
     private final RecordLog<T> emptyLog;
 
@@ -67,7 +67,7 @@ public final class RecordExchange<T> {
         this.kind = kind;
         this.root = root;
         this.topology = topology;
-        this.route = Route.of(kind, communicator.team(), root, topology);
+        this.peers = communicator.peers(kind, root, topology);
         TypeSerializer<T> serializer = type.createSerializer(serializers);
         this.sizer = new SizeEstimator<>(serializer);
         this.emptyLog = store.newLog(serializer);
@@ -76,7 +76,7 @@ public final class RecordExchange<T> {
     /** Gives the records away. Every rank brings the same number of rounds. */
     public void run(List<Records<T>> rounds, Router<T> router, Sink<T> sink) throws Exception {
         Packer packer = new Packer(rounds, router);
-        List<Parcel<T>> received = values.moveAll(kind, root, topology, packer.next());
+        List<TaggedValues<T>> received = values.moveAll(kind, root, topology, packer.next());
         if (!anyHasMore(packer)) {
             deliver(received, rounds.size(), sink);
             return;
@@ -103,7 +103,7 @@ public final class RecordExchange<T> {
         return communicator.whole().allReduce(packer.hasMore() ? 1 : 0, Ops.max()) > 0;
     }
 
-    private static <T> void deliver(List<Parcel<T>> parcels, int rounds, Sink<T> sink)
+    private static <T> void deliver(List<TaggedValues<T>> parcels, int rounds, Sink<T> sink)
             throws Exception {
         int[] next = new int[parcels.size()];
         for (int round = 0; round < rounds; round++) {
@@ -115,7 +115,7 @@ public final class RecordExchange<T> {
     }
 
     /** Delivers a parcel's records of one round, and returns where the next round's begin. */
-    private static <T> int deliver(Parcel<T> parcel, int from, int round, Sink<T> sink)
+    private static <T> int deliver(TaggedValues<T> parcel, int from, int round, Sink<T> sink)
             throws Exception {
         int at = from;
         for (; at < parcel.size() && parcel.tag(at) == round; at++) {
@@ -124,10 +124,11 @@ public final class RecordExchange<T> {
         return at;
     }
 
-    private static <T> void keep(List<Parcel<T>> parcels, List<RecordLog<T>> logs, long[][] counts)
+    private static <T> void keep(
+            List<TaggedValues<T>> parcels, List<RecordLog<T>> logs, long[][] counts)
             throws IOException {
         for (int source = 0; source < parcels.size(); source++) {
-            Parcel<T> parcel = parcels.get(source);
+            TaggedValues<T> parcel = parcels.get(source);
             for (int i = 0; i < parcel.size(); i++) {
                 logs.get(source).add(parcel.value(i));
                 counts[source][parcel.tag(i)]++;
@@ -146,7 +147,7 @@ public final class RecordExchange<T> {
         private long left;
 
         Packer(List<Records<T>> rounds, Router<T> router) {
-            this.rounds = route.destinations().length == 0 ? List.of() : rounds;
+            this.rounds = peers.destinations().length == 0 ? List.of() : rounds;
             this.router = router;
             this.left = this.rounds.stream().mapToLong(Records::size).sum();
         }
@@ -155,15 +156,15 @@ public final class RecordExchange<T> {
             return left > 0;
         }
 
-        List<Parcel<T>> next() {
-            int slots = kind.sendsBlocks() ? route.destinations().length : 1;
+        List<TaggedValues<T>> next() {
+            int slots = kind.sendsBlocks() ? peers.destinations().length : 1;
             int capacity = (int) Math.min(left, MAX_FIRST_CAPACITY) / Math.max(1, slots);
-            List<Parcel<T>> parcels = new ArrayList<>(slots);
+            List<TaggedValues<T>> parcels = new ArrayList<>(slots);
             while (parcels.size() < slots) {
-                parcels.add(new Parcel<>(slots == 1 ? capacity : capacity + capacity / 8));
+                parcels.add(new TaggedValues<>(slots == 1 ? capacity : capacity + capacity / 8));
             }
             // One rank may get all that the others send, so a large group sends less at a time.
-            long budget = BYTES_IN_A_CALL / (1 + communicator.team().total() / 8);
+            long budget = BYTES_IN_A_CALL / (1 + communicator.whole().size() / 8);
             for (long bytes = 0; bytes < budget && left > 0; left--) {
                 while (index == count) {
                     records = rounds.get(++round).iterator();

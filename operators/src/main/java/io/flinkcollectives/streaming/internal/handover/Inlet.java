@@ -1,7 +1,7 @@
 package io.flinkcollectives.streaming.internal.handover;
 
-import io.flinkcollectives.internal.net.Node;
-import io.flinkcollectives.internal.net.Wire;
+import io.flinkcollectives.spi.MessageChannel;
+import io.flinkcollectives.spi.Node;
 import io.flinkcollectives.streaming.internal.protocol.EdgeMessage;
 import io.flinkcollectives.streaming.internal.protocol.LinkMessage;
 import java.io.IOException;
@@ -14,11 +14,11 @@ import org.apache.flink.core.memory.DataOutputSerializer;
 import org.jspecify.annotations.Nullable;
 
 /** A Rank's end of the hand-over from one Intake. Records wait here until a cue admits them. */
-public final class Inlet<T> implements Wire.Receiver<LinkMessage>, AutoCloseable {
+public final class Inlet<T> implements MessageChannel.Receiver<LinkMessage>, AutoCloseable {
     private final EdgeMessage.Introduction intake;
     private final TypeSerializer<T> serializer;
     private final Consumer<IOException> onLost;
-    private final Wire<LinkMessage> wire;
+    private final MessageChannel<LinkMessage> channel;
 
     /** Ends with an {@link LinkMessage.End}, however the link ends. */
     private final BlockingQueue<LinkMessage> arrived = new LinkedBlockingQueue<>();
@@ -34,12 +34,12 @@ public final class Inlet<T> implements Wire.Receiver<LinkMessage>, AutoCloseable
         this.intake = intake;
         this.serializer = serializer;
         this.onLost = onLost;
-        this.wire = Wire.connect(node, intake.address(), intake.secret(), LinkMessage.CODEC, this);
-        wire.send(new LinkMessage.Attach(node.sharesMemory(intake.address()), folded));
+        this.channel = node.connect(intake.address(), intake.secret(), LinkMessage.CODEC, this);
+        channel.send(new LinkMessage.Attach(node.sharesMemory(intake.address()), folded));
     }
 
     @Override
-    public void onMessage(Wire<LinkMessage> from, LinkMessage message) {
+    public void onMessage(MessageChannel<LinkMessage> from, LinkMessage message) {
         arrived.add(message);
         if (message instanceof LinkMessage.End) {
             from.send(message);
@@ -47,7 +47,7 @@ public final class Inlet<T> implements Wire.Receiver<LinkMessage>, AutoCloseable
     }
 
     @Override
-    public void onClosed(Wire<LinkMessage> from, @Nullable IOException failure) {
+    public void onClosed(MessageChannel<LinkMessage> from, @Nullable IOException failure) {
         if (failure != null) {
             onLost.accept(
                     new IOException(
@@ -95,6 +95,6 @@ public final class Inlet<T> implements Wire.Receiver<LinkMessage>, AutoCloseable
 
     @Override
     public void close() {
-        wire.close();
+        channel.close();
     }
 }

@@ -1,6 +1,6 @@
 package io.flinkcollectives.streaming.internal.handover;
 
-import io.flinkcollectives.internal.net.Wire;
+import io.flinkcollectives.spi.MessageChannel;
 import io.flinkcollectives.streaming.internal.protocol.LinkMessage;
 import java.io.IOException;
 import java.util.Arrays;
@@ -12,7 +12,7 @@ import org.apache.flink.core.memory.DataOutputSerializer;
 public final class Outlet<T> {
     private static final int PIECE_BYTES = 256 << 10;
 
-    private final Wire<LinkMessage> rank;
+    private final MessageChannel<LinkMessage> rank;
     private final TypeSerializer<T> serializer;
     private final boolean byReference;
     private final UnaryOperator<T> own;
@@ -21,7 +21,7 @@ public final class Outlet<T> {
 
     /** Makes a hand-over that calls {@code own} for a record that it passes by reference. */
     public Outlet(
-            Wire<LinkMessage> rank,
+            MessageChannel<LinkMessage> rank,
             TypeSerializer<T> serializer,
             boolean byReference,
             UnaryOperator<T> own) {

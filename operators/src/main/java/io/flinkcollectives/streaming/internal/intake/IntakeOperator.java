@@ -4,9 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import io.flinkcollectives.CollectiveException;
 import io.flinkcollectives.CollectiveOptions;
-import io.flinkcollectives.internal.net.Secret;
-import io.flinkcollectives.internal.net.Wire;
-import io.flinkcollectives.internal.net.WireServer;
+import io.flinkcollectives.spi.MessageChannel;
+import io.flinkcollectives.spi.Secret;
 import io.flinkcollectives.streaming.internal.handover.Outlet;
 import io.flinkcollectives.streaming.internal.handover.RecordBatch;
 import io.flinkcollectives.streaming.internal.pending.Preparation;
@@ -42,7 +41,7 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
     private final transient Preparation<T, ?, ?> preparation;
     private transient @Nullable Outlet<T> handOver;
     private transient @Nullable EarlyFold<T, ?> earlyFold;
-    private transient volatile @Nullable Wire<LinkMessage> conductor;
+    private transient volatile @Nullable MessageChannel<LinkMessage> conductor;
     private transient volatile LinkMessage.Grant grant = new LinkMessage.Grant(0, 0, 1, 0, false);
     private transient LinkMessage.Progress reported =
             new LinkMessage.Progress(0, 0, 0, 0, LinkMessage.Lead.FREE);
@@ -129,8 +128,7 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
     /** An Intake without records needs no links, and may end before anyone could connect. */
     private Outlet<T> connect() throws IOException, InterruptedException {
         Secret secret = Secret.random();
-        WireServer<LinkMessage> server =
-                own(new WireServer<>(node(), secret, LinkMessage.CODEC, new Links()));
+        MessageChannel.Server server = own(node().listen(secret, LinkMessage.CODEC, new Links()));
         emit(new EdgeMessage.Introduction(origin, server.address(), secret));
         flush();
         await(() -> handOver != null && conductor != null);
@@ -138,7 +136,9 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
     }
 
     private <E> void attach(
-            Wire<LinkMessage> rank, LinkMessage.Attach attach, Preparation<T, E, ?> input) {
+            MessageChannel<LinkMessage> rank,
+            LinkMessage.Attach attach,
+            Preparation<T, E, ?> input) {
         // Only a chained upstream can reuse objects; Flink's network input makes new ones.
         boolean reuses = getExecutionConfig().isObjectReuseEnabled() && !config.isChainStart();
         UnaryOperator<T> own = value -> reuses && value != null ? serializer.copy(value) : value;
@@ -153,26 +153,26 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
         }
     }
 
-    private final class Links implements Wire.Receiver<LinkMessage> {
+    private final class Links implements MessageChannel.Receiver<LinkMessage> {
         @Override
-        public void onMessage(Wire<LinkMessage> wire, LinkMessage message) {
+        public void onMessage(MessageChannel<LinkMessage> channel, LinkMessage message) {
             if (message instanceof LinkMessage.Grant latest) {
                 boolean first = conductor == null;
-                conductor = wire;
+                conductor = channel;
                 grant = latest;
                 if (wantsGrant || first) {
                     wantsGrant = false;
                     post(IntakeOperator.this::offerProgress);
                 }
             } else if (message instanceof LinkMessage.Attach attach) {
-                post(() -> attach(wire, attach, preparation));
+                post(() -> attach(channel, attach, preparation));
             } else {
                 post(() -> rankHasAll = true);
             }
         }
 
         @Override
-        public void onClosed(Wire<LinkMessage> wire, @Nullable IOException failure) {
+        public void onClosed(MessageChannel<LinkMessage> channel, @Nullable IOException failure) {
             if (failure != null) {
                 post(
                         () -> {
@@ -180,7 +180,7 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
                                     "Intake "
                                             + origin.index()
                                             + " lost its link to "
-                                            + (wire == conductor ? "the Conductor" : "its Rank")
+                                            + (channel == conductor ? "the Conductor" : "its Rank")
                                             + ": "
                                             + failure.getMessage(),
                                     failure);

@@ -1,7 +1,7 @@
 package io.flinkcollectives.streaming.internal.pending;
 
 import io.flinkcollectives.Op;
-import io.flinkcollectives.internal.communicator.GroupValues;
+import io.flinkcollectives.spi.GroupValues;
 import java.io.Serializable;
 import org.apache.flink.api.common.functions.AggregateFunction;
 import org.apache.flink.api.common.functions.ReduceFunction;

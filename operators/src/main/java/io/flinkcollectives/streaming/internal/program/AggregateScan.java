@@ -1,6 +1,6 @@
 package io.flinkcollectives.streaming.internal.program;
 
-import io.flinkcollectives.internal.call.Kind;
+import io.flinkcollectives.spi.Kind;
 import io.flinkcollectives.streaming.internal.storage.Records;
 import org.apache.flink.api.common.functions.AggregateFunction;
 import org.apache.flink.api.common.typeinfo.TypeInformation;

@@ -2,7 +2,7 @@ package io.flinkcollectives.streaming.internal.program;
 
 import static java.util.Objects.requireNonNull;
 
-import io.flinkcollectives.internal.communicator.GroupCommunicator;
+import io.flinkcollectives.spi.GroupCommunicator;
 import io.flinkcollectives.streaming.internal.exchange.RecordExchange;
 import io.flinkcollectives.streaming.internal.pending.Round;
 import io.flinkcollectives.streaming.internal.storage.Records;

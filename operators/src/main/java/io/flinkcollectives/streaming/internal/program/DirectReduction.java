@@ -2,9 +2,9 @@ package io.flinkcollectives.streaming.internal.program;
 
 import static java.util.Objects.requireNonNull;
 
-import io.flinkcollectives.internal.call.Kind;
-import io.flinkcollectives.internal.communicator.GroupCommunicator;
-import io.flinkcollectives.internal.communicator.GroupValues;
+import io.flinkcollectives.spi.GroupCommunicator;
+import io.flinkcollectives.spi.GroupValues;
+import io.flinkcollectives.spi.Kind;
 import io.flinkcollectives.streaming.internal.pending.Round;
 import java.io.IOException;
 import java.util.ArrayList;

@@ -1,6 +1,6 @@
 package io.flinkcollectives.streaming.internal.program;
 
-import io.flinkcollectives.internal.communicator.GroupCommunicator;
+import io.flinkcollectives.spi.GroupCommunicator;
 import io.flinkcollectives.streaming.IterationFunction;
 import io.flinkcollectives.streaming.RoundContext;
 import io.flinkcollectives.streaming.internal.pending.Round;

@@ -1,6 +1,6 @@
 package io.flinkcollectives.streaming.internal.program;
 
-import io.flinkcollectives.internal.communicator.GroupCommunicator;
+import io.flinkcollectives.spi.GroupCommunicator;
 import io.flinkcollectives.streaming.internal.state.NamedStates;
 import io.flinkcollectives.streaming.internal.storage.RecordStore;
 import org.apache.flink.api.common.serialization.SerializerConfig;

@@ -1,7 +1,7 @@
 package io.flinkcollectives.streaming.internal.program;
 
 import io.flinkcollectives.Topology;
-import io.flinkcollectives.internal.call.Kind;
+import io.flinkcollectives.spi.Kind;
 import io.flinkcollectives.streaming.internal.exchange.EvenSplit;
 import io.flinkcollectives.streaming.internal.pending.Preparation;
 import java.io.Serializable;

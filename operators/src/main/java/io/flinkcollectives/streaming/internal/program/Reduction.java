@@ -3,8 +3,8 @@ package io.flinkcollectives.streaming.internal.program;
 import static java.util.Objects.requireNonNull;
 import static org.apache.flink.util.Preconditions.checkArgument;
 
-import io.flinkcollectives.internal.call.Kind;
-import io.flinkcollectives.internal.communicator.GroupValues;
+import io.flinkcollectives.spi.GroupValues;
+import io.flinkcollectives.spi.Kind;
 import io.flinkcollectives.streaming.internal.storage.Records;
 import org.apache.flink.api.common.functions.ReduceFunction;
 import org.apache.flink.api.common.serialization.SerializerConfig;

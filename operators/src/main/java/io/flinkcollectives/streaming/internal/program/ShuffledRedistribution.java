@@ -1,8 +1,7 @@
 package io.flinkcollectives.streaming.internal.program;
 
-import io.flinkcollectives.internal.call.Kind;
-import io.flinkcollectives.internal.call.Route;
-import io.flinkcollectives.internal.call.Team;
+import io.flinkcollectives.spi.Kind;
+import io.flinkcollectives.spi.Peers;
 import io.flinkcollectives.streaming.internal.pending.Preparation;
 import io.flinkcollectives.streaming.internal.storage.Records;
 import java.io.IOException;
@@ -35,13 +34,9 @@ final class ShuffledRedistribution<T, R> implements Shuffled<T, R> {
         return operator.onlySource();
     }
 
-    private Route route(int rank, int size) {
-        int[] ranks = IntStream.range(0, size).toArray();
-        return Route.of(
-                operator.kind,
-                new Team(ranks, ranks, size, rank),
-                operator.root,
-                operator.topology(size));
+    private Peers peers(int rank, int size) {
+
+        return Peers.of(operator.kind, rank, size, operator.root, operator.topology(size));
     }
 
     @Override
@@ -50,7 +45,7 @@ final class ShuffledRedistribution<T, R> implements Shuffled<T, R> {
             throws IOException {
         // After rescaling, Flink may have dealt the root's pending records to another subtask.
         int source = onlySource() == Preparation.EVERY_SOURCE ? rank : onlySource();
-        int[] destinations = route(Math.min(source, size - 1), size).destinations();
+        int[] destinations = peers(Math.min(source, size - 1), size).destinations();
         TypeSerializer<T> serializer = operator.type.createSerializer(serializers);
         List<List<ThrowingConsumer<T, IOException>>> slots = new ArrayList<>();
         for (int slot = 0; slot < (operator.kind.sendsBlocks() ? destinations.length : 1); slot++) {
@@ -77,13 +72,13 @@ final class ShuffledRedistribution<T, R> implements Shuffled<T, R> {
     public void receive(
             Inbox in, int rank, int size, SerializerConfig serializers, Collector<R> out) {
         // The senders of an all-gather may be another group.
-        Route route = operator.kind == Kind.ALL_GATHER ? route(0, in.senders()) : route(rank, size);
+        Peers peers = operator.kind == Kind.ALL_GATHER ? peers(0, in.senders()) : peers(rank, size);
         TypeSerializer<T> serializer = operator.type.createSerializer(serializers);
-        for (int slot = 0; slot < route.sources().length; slot++) {
+        for (int slot = 0; slot < peers.sources().length; slot++) {
             for (T record :
                     in.read(
-                            route.sources()[slot],
-                            operator.kind.sendsBlocks() ? route.sourceSlot(slot) : 0,
+                            peers.sources()[slot],
+                            operator.kind.sendsBlocks() ? peers.sourceSlot(slot) : 0,
                             serializer)) {
                 out.collect(operator.finish.apply(record));
             }

@@ -1,8 +1,9 @@
 package io.flinkcollectives.streaming.internal.program;
 
+import static org.apache.flink.util.Preconditions.checkArgument;
+
 import io.flinkcollectives.Op;
-import io.flinkcollectives.internal.call.Kind;
-import io.flinkcollectives.internal.element.Primitive;
+import io.flinkcollectives.spi.Kind;
 import io.flinkcollectives.streaming.internal.exchange.EvenSplit;
 import io.flinkcollectives.streaming.internal.storage.Records;
 import java.io.Serializable;
@@ -80,12 +81,23 @@ public final class Total<M, R> extends Reduction<M, M, R> {
                 cumulative,
                 (total, rank, size, out) -> {
                     if (total != null) {
-                        int width = op.operation().width();
-                        op.operation().checkLength(Array.getLength(total));
-                        int elements = Array.getLength(total) / width;
+                        int width = op.width();
+                        int length = Array.getLength(total);
+                        checkArgument(
+                                length % width == 0,
+                                "The length %s is not a multiple of the width %s of the op %s",
+                                length,
+                                width,
+                                op);
+                        int elements = length / width;
                         int from = (int) EvenSplit.start(rank, size, elements) * width;
                         int to = (int) EvenSplit.start(rank + 1, size, elements) * width;
-                        A block = Primitive.of(total).newArray(to - from);
+                        A block =
+                                type.getTypeClass()
+                                        .cast(
+                                                Array.newInstance(
+                                                        total.getClass().getComponentType(),
+                                                        to - from));
                         System.arraycopy(total, from, block, 0, to - from);
                         out.collect(block);
                     }

@@ -1,13 +1,13 @@
 package io.flinkcollectives.streaming.internal.protocol;
 
-import io.flinkcollectives.internal.net.Address;
-import io.flinkcollectives.internal.net.RecordCodec;
-import io.flinkcollectives.internal.net.Secret;
+import io.flinkcollectives.spi.Address;
+import io.flinkcollectives.spi.MessageCodec;
+import io.flinkcollectives.spi.Secret;
 import java.util.List;
 
 /** What the Conductor broadcasts. Every Rank reads the same cues between the same barriers. */
 public sealed interface Cue {
-    RecordCodec<Cue> CODEC = new RecordCodec<>(Cue.class);
+    MessageCodec<Cue> CODEC = new MessageCodec<>(Cue.class);
 
     /** The first cue of an attempt: where the ranks register. */
     record Welcome(Address hub, Secret secret) implements Cue {}

@@ -1,12 +1,12 @@
 package io.flinkcollectives.streaming.internal.protocol;
 
-import io.flinkcollectives.internal.net.Address;
-import io.flinkcollectives.internal.net.RecordCodec;
-import io.flinkcollectives.internal.net.Secret;
+import io.flinkcollectives.spi.Address;
+import io.flinkcollectives.spi.MessageCodec;
+import io.flinkcollectives.spi.Secret;
 
 /** What travels on Flink's edge to the Conductor, in order with barriers and watermarks. */
 public sealed interface EdgeMessage {
-    RecordCodec<EdgeMessage> CODEC = new RecordCodec<>(EdgeMessage.class);
+    MessageCodec<EdgeMessage> CODEC = new MessageCodec<>(EdgeMessage.class);
 
     /** An Intake has its first record, and waits for the Conductor and its Rank to connect. */
     record Introduction(IntakeId origin, Address address, Secret secret) implements EdgeMessage {}

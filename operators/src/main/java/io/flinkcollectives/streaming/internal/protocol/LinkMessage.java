@@ -1,11 +1,11 @@
 package io.flinkcollectives.streaming.internal.protocol;
 
-import io.flinkcollectives.internal.net.RecordCodec;
+import io.flinkcollectives.spi.MessageCodec;
 import io.flinkcollectives.streaming.internal.handover.RecordBatch;
 
 /** What travels on an Intake's own links, to the Conductor and to its Rank. */
 public sealed interface LinkMessage {
-    RecordCodec<LinkMessage> CODEC = new RecordCodec<>(LinkMessage.class);
+    MessageCodec<LinkMessage> CODEC = new MessageCodec<>(LinkMessage.class);
 
     /** Why an Intake that is ahead of the other ranks takes no more records, if it does not. */
     enum Lead {

@@ -1,6 +1,6 @@
 package io.flinkcollectives.streaming.internal.rank;
 
-import io.flinkcollectives.internal.communicator.Participant;
+import io.flinkcollectives.spi.CallMetrics;
 import io.flinkcollectives.streaming.internal.state.RankState;
 import io.flinkcollectives.streaming.internal.storage.RecordStore;
 import org.apache.flink.metrics.Counter;
@@ -23,12 +23,11 @@ final class RankMetrics {
         group.gauge("spilledBytes", (Gauge<Long>) () -> spilledBytes);
     }
 
-    void watch(Participant participant) {
-        participant.timeCalls();
-        group.gauge("callMillis", (Gauge<Long>) () -> participant.nanosInCalls() / 1_000_000);
-        group.gauge("waitMillis", (Gauge<Long>) () -> participant.nanosWaited() / 1_000_000);
-        group.gauge("tcpBytes", (Gauge<Long>) participant::bytesOverTcp);
-        group.gauge("memoryBytes", (Gauge<Long>) participant::bytesThroughMemory);
+    void watch(CallMetrics calls) {
+        group.gauge("callMillis", (Gauge<Long>) () -> calls.nanosInCalls() / 1_000_000);
+        group.gauge("waitMillis", (Gauge<Long>) () -> calls.nanosWaited() / 1_000_000);
+        group.gauge("tcpBytes", (Gauge<Long>) calls::bytesOverTcp);
+        group.gauge("memoryBytes", (Gauge<Long>) calls::bytesThroughMemory);
     }
 
     void countLateRecord() {

@@ -4,13 +4,13 @@ import static java.util.Objects.requireNonNull;
 
 import io.flinkcollectives.CollectiveException;
 import io.flinkcollectives.CollectiveOptions;
-import io.flinkcollectives.internal.communicator.GroupCommunicator;
-import io.flinkcollectives.internal.communicator.Participant;
-import io.flinkcollectives.internal.group.Control;
-import io.flinkcollectives.internal.group.Member;
+import io.flinkcollectives.spi.GroupCommunicator;
+import io.flinkcollectives.spi.Member;
+import io.flinkcollectives.spi.WaitListener;
 import io.flinkcollectives.streaming.internal.handover.Inlet;
 import io.flinkcollectives.streaming.internal.pending.Preparation;
 import io.flinkcollectives.streaming.internal.program.RankServices;
+import io.flinkcollectives.streaming.internal.protocol.Acknowledgement;
 import io.flinkcollectives.streaming.internal.protocol.Cue;
 import io.flinkcollectives.streaming.internal.protocol.EdgeMessage;
 import io.flinkcollectives.streaming.internal.protocol.IntakeId;
@@ -120,9 +120,9 @@ public final class RankOperator<IN, E, T, R> extends TaskOperator<byte[], R> {
     }
 
     private void join(Cue.Welcome welcome) throws Exception {
-        Participant participant =
+        member =
                 own(
-                        new Participant(
+                        new Member(
                                 node(),
                                 welcome.hub(),
                                 welcome.secret(),
@@ -131,19 +131,15 @@ public final class RankOperator<IN, E, T, R> extends TaskOperator<byte[], R> {
                                 parallelism(),
                                 options(),
                                 serializers()));
-        member = participant.member();
-        rankMetrics.watch(participant);
-        GroupCommunicator communicator = participant.awaitWorld();
-        int self = communicator.team().self();
-        member.onVerdict(
-                verdict -> {
-                    if (verdict.origin() == self) {
+
+        rankMetrics.watch(member.metrics());
+        GroupCommunicator communicator = member.awaitWorld(WaitListener.NONE);
+        member.onFailure(
+                message ->
                         post(
                                 () -> {
-                                    throw new CollectiveException(verdict.message());
-                                });
-                    }
-                });
+                                    throw new CollectiveException(message);
+                                }));
         new Restorer<>(
                         state,
                         communicator.local(),
@@ -210,11 +206,8 @@ public final class RankOperator<IN, E, T, R> extends TaskOperator<byte[], R> {
             Inlet<IN> inlet = inlets.get(admission.origin());
             if (inlet != null && !inlet.take(admission.records(), state)) {
                 // A lost link has been reported. Else the Intake's task has failed or is cancelled.
-                joined.send(
-                        new Control.Verdict(
-                                Control.Verdict.ELSEWHERE,
-                                "Intake " + admission.origin().index() + " has closed"));
-                throw joined.peerFailure();
+                throw joined.failFromElsewhere(
+                        "Intake " + admission.origin().index() + " has closed");
             }
         }
     }
@@ -227,13 +220,14 @@ public final class RankOperator<IN, E, T, R> extends TaskOperator<byte[], R> {
         }
     }
 
-    private void report() {
+    private void report() throws IOException {
         requireNonNull(member)
                 .send(
-                        new Control.Report(
-                                state.pending.waitingRounds(),
-                                state.pending.openRecords(),
-                                state.looping != null));
+                        Acknowledgement.CODEC.encode(
+                                new Acknowledgement(
+                                        state.pending.waitingRounds(),
+                                        state.pending.openRecords(),
+                                        state.looping != null)));
     }
 
     @Override

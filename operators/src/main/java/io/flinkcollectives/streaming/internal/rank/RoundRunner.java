@@ -2,7 +2,7 @@ package io.flinkcollectives.streaming.internal.rank;
 
 import io.flinkcollectives.Buffer;
 import io.flinkcollectives.Ops;
-import io.flinkcollectives.internal.communicator.GroupCommunicator;
+import io.flinkcollectives.spi.GroupCommunicator;
 import io.flinkcollectives.streaming.internal.handover.RecordBatch;
 import io.flinkcollectives.streaming.internal.pending.Round;
 import io.flinkcollectives.streaming.internal.program.Emitter;

@@ -1,6 +1,6 @@
 package io.flinkcollectives.streaming.internal.storage;
 
-import io.flinkcollectives.internal.element.Primitive;
+import io.flinkcollectives.spi.Primitives;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.lang.reflect.Array;
@@ -71,14 +71,12 @@ public final class SizeEstimator<T> {
             }
             return total;
         }
-        Primitive<?> primitive = value == null ? null : Primitive.find(value.getClass());
-        if (value == null || primitive == null) {
+        int primitiveBytes = value == null ? 0 : Primitives.bytes(value.getClass());
+        if (value == null || primitiveBytes == 0) {
             return value == null ? 0 : -1;
         }
         return OBJECT_BYTES
-                + (value.getClass().isArray()
-                        ? (long) Array.getLength(value) * primitive.bytes()
-                        : 0);
+                + (value.getClass().isArray() ? (long) Array.getLength(value) * primitiveBytes : 0);
     }
 
     private long serializedLength(T value) {

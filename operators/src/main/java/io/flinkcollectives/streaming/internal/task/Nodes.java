@@ -1,7 +1,7 @@
 package io.flinkcollectives.streaming.internal.task;
 
-import io.flinkcollectives.internal.net.Node;
-import io.flinkcollectives.internal.net.NodeSettings;
+import io.flinkcollectives.spi.Node;
+import io.flinkcollectives.spi.NodeSettings;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.util.Map;

@@ -3,7 +3,7 @@ package io.flinkcollectives.streaming.internal.task;
 import static org.apache.flink.util.Preconditions.checkState;
 
 import io.flinkcollectives.CollectiveOptions;
-import io.flinkcollectives.internal.net.Node;
+import io.flinkcollectives.spi.Node;
 import io.flinkcollectives.streaming.internal.storage.RecordStore;
 import java.io.IOException;
 import java.util.ArrayDeque;

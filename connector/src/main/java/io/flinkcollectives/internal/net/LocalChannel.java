@@ -1,19 +1,20 @@
 package io.flinkcollectives.internal.net;
 
+import io.flinkcollectives.spi.MessageChannel;
 import org.jspecify.annotations.Nullable;
 
-/** One end of a wire within a node. */
-final class LocalWire<M> implements Wire<M> {
+/** One end of a channel within a node. */
+final class LocalChannel<M> implements MessageChannel<M> {
     private final Receiver<M> receiver;
-    private volatile @Nullable LocalWire<M> other;
+    private volatile @Nullable LocalChannel<M> other;
 
-    LocalWire(Receiver<M> receiver) {
+    LocalChannel(Receiver<M> receiver) {
         this.receiver = receiver;
     }
 
     /** Returns the other end, which delivers to {@code otherReceiver}. */
-    LocalWire<M> join(Receiver<M> otherReceiver) {
-        LocalWire<M> end = new LocalWire<>(otherReceiver);
+    LocalChannel<M> join(Receiver<M> otherReceiver) {
+        LocalChannel<M> end = new LocalChannel<>(otherReceiver);
         end.other = this;
         other = end;
         return end;
@@ -21,7 +22,7 @@ final class LocalWire<M> implements Wire<M> {
 
     @Override
     public void send(M message) {
-        LocalWire<M> end = other;
+        LocalChannel<M> end = other;
         if (end != null) {
             end.receiver.onMessage(end, message);
         }
@@ -29,7 +30,7 @@ final class LocalWire<M> implements Wire<M> {
 
     @Override
     public void close() {
-        LocalWire<M> end = other;
+        LocalChannel<M> end = other;
         other = null;
         if (end != null) {
             end.other = null;

@@ -1,4 +1,4 @@
-package io.flinkcollectives.internal.net;
+package io.flinkcollectives.spi;
 
 import io.flinkcollectives.CollectiveOptions;
 import java.time.Duration;

@@ -5,11 +5,15 @@ import io.flinkcollectives.internal.call.Signature;
 import io.flinkcollectives.internal.call.Team;
 
 /**
- * One rank's share of a checksum over all calls, on all communicators. The shares of a call sum to
- * zero if all its ranks made it alike. This finds what no link shows: a message that was sent and
- * buffered, and that nobody reads.
+ * What the end of a round checks: one rank's open requests, and its share of a checksum over all
+ * calls, on all communicators. The shares of a call sum to zero if all its ranks made it alike.
+ * This finds what no link shows: a message that was sent and buffered, and that nobody reads.
  */
-final class Ledger {
+public final class RoundCheck {
+    /** The round that errors and logs name. */
+    long number;
+
+    int openRequests;
     private long balance;
 
     void enter(CallId id, Team team) {
@@ -22,7 +26,7 @@ final class Ledger {
             share =
                     signature.root() < 0
                             ? 0
-                            : signature.root() == team.self() ? -team.peers().length : 1;
+                            : signature.root() == team.self() ? -team.remote().length : 1;
         }
         balance += share * mix(call + signature.fingerprint());
     }

@@ -1,12 +1,10 @@
-package io.flinkcollectives.internal.group;
+package io.flinkcollectives.spi;
 
 import static java.util.Objects.requireNonNull;
 
-import io.flinkcollectives.internal.net.Address;
-import io.flinkcollectives.internal.net.Node;
-import io.flinkcollectives.internal.net.Secret;
-import io.flinkcollectives.internal.net.Wire;
-import io.flinkcollectives.internal.net.WireServer;
+import io.flinkcollectives.internal.group.Control;
+import io.flinkcollectives.internal.group.Diagnosis;
+import io.flinkcollectives.internal.net.DefaultNode;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.HashMap;
@@ -18,27 +16,32 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The centre of the control link. All but its owner's reports runs on the node's thread. */
+/** Hosts a group: it forms it, picks the first cause of a failure, and looks into stalls. */
 public final class Hub implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Hub.class);
     private static final Duration POLL_INTERVAL = Duration.ofMillis(100);
 
     /** Whoever runs the hub. It is called on other threads, and must not block. */
     public interface Owner {
-        void onFormed(int firstSize, int size);
+        /** All ranks have joined. The first {@code firstSize} of them are the first group. */
+        default void onFormed(int firstSize, int size) {}
 
-        void onReport(int rank, Control.Report report);
+        /** Takes what {@link Member#send} sent, on the sender's thread or the node's. */
+        default void onMessage(int rank, byte[] message) {}
 
-        void onVerdict(Control.Verdict verdict);
+        /** The group has failed, and no rank can raise the cause. */
+        default void onFailure(String message) {}
     }
 
-    private final Node node;
+    private final DefaultNode node;
     private final int sides;
     private final Owner owner;
     private final Secret secret = Secret.random();
-    private final WireServer<Control> server;
-    private final Map<Wire<Control>, Control.Join> joined = new HashMap<>();
-    private final Map<Wire<Control>, Integer> ranks = new ConcurrentHashMap<>();
+    private final MessageChannel.Server server;
+
+    // Only the node's thread changes these.
+    private final Map<MessageChannel<Control>, Control.Join> joined = new HashMap<>();
+    private final Map<MessageChannel<Control>, Integer> ranks = new ConcurrentHashMap<>();
     private final int[] sizes = new int[2];
     private final Map<Integer, Control.Status> answers = new TreeMap<>();
     private List<Address> addresses = List.of();
@@ -49,10 +52,10 @@ public final class Hub implements AutoCloseable {
 
     /** Starts a hub for one group or, with two {@code sides}, for two. */
     public Hub(Node node, int sides, Owner owner) {
-        this.node = node;
+        this.node = (DefaultNode) node;
         this.sides = sides;
         this.owner = owner;
-        this.server = new WireServer<>(node, secret, Control.CODEC, new Receiver());
+        this.server = node.listen(secret, Control.CODEC, new Dispatcher());
     }
 
     public Address address() {
@@ -63,19 +66,19 @@ public final class Hub implements AutoCloseable {
         return secret;
     }
 
-    private final class Receiver implements Wire.Receiver<Control> {
+    private final class Dispatcher implements MessageChannel.Receiver<Control> {
         @Override
-        public void onMessage(Wire<Control> wire, Control message) {
-            if (message instanceof Control.Report report) {
-                owner.onReport(requireNonNull(ranks.get(wire)), report);
+        public void onMessage(MessageChannel<Control> channel, Control message) {
+            if (message instanceof Control.Message opaque) {
+                owner.onMessage(requireNonNull(ranks.get(channel)), opaque.bytes());
             } else {
-                node.loop().execute(() -> handle(wire, message));
+                node.loop().execute(() -> handle(channel, message));
             }
         }
 
         @Override
-        public void onClosed(Wire<Control> wire, @Nullable IOException failure) {
-            node.loop().execute(() -> lose(joined.get(wire), failure));
+        public void onClosed(MessageChannel<Control> channel, @Nullable IOException failure) {
+            node.loop().execute(() -> lose(joined.get(channel), failure));
         }
     }
 
@@ -94,15 +97,15 @@ public final class Hub implements AutoCloseable {
                                 "Lost the control link to " + who + ": " + failure.getMessage()));
     }
 
-    private void handle(Wire<Control> wire, Control message) {
+    private void handle(MessageChannel<Control> channel, Control message) {
         if (verdict != null) {
-            wire.send(verdict);
+            channel.send(verdict);
         } else if (message instanceof Control.Join join) {
-            join(wire, join);
+            join(channel, join);
         } else if (message instanceof Control.Verdict failure) {
             decide(failure);
         } else if (message instanceof Control.Status status) {
-            answers.put(ranks.get(wire), status);
+            answers.put(ranks.get(channel), status);
             if (answers.size() == ranks.size()) {
                 diagnose(requireNonNull(diagnosis));
             }
@@ -121,8 +124,8 @@ public final class Hub implements AutoCloseable {
         }
     }
 
-    private void join(Wire<Control> wire, Control.Join join) {
-        joined.put(wire, join);
+    private void join(MessageChannel<Control> channel, Control.Join join) {
+        joined.put(channel, join);
         sizes[join.side()] = join.size();
         if (sizes[0] == 0 || sizes[sides - 1] == 0 || joined.size() < sizes[0] + sizes[1]) {
             return;
@@ -164,7 +167,9 @@ public final class Hub implements AutoCloseable {
     private void decide(Control.Verdict first) {
         if (verdict == null) {
             verdict = first;
-            owner.onVerdict(first);
+            if (first.origin() == Control.Verdict.HUB) {
+                owner.onFailure(first.message());
+            }
             joined.keySet().forEach(member -> member.send(first));
         }
     }

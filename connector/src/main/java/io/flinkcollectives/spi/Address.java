@@ -1,4 +1,4 @@
-package io.flinkcollectives.internal.net;
+package io.flinkcollectives.spi;
 
 import java.util.UUID;
 

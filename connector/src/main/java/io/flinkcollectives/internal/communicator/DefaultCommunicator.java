@@ -3,6 +3,7 @@ package io.flinkcollectives.internal.communicator;
 import static org.apache.flink.util.Preconditions.checkArgument;
 
 import io.flinkcollectives.Buffer;
+import io.flinkcollectives.CollectiveException;
 import io.flinkcollectives.Communicator;
 import io.flinkcollectives.Op;
 import io.flinkcollectives.Ops;
@@ -10,17 +11,21 @@ import io.flinkcollectives.Request;
 import io.flinkcollectives.Topology;
 import io.flinkcollectives.internal.call.Call;
 import io.flinkcollectives.internal.call.Calls;
-import io.flinkcollectives.internal.call.Kind;
+import io.flinkcollectives.internal.call.Internals;
 import io.flinkcollectives.internal.call.Signature;
 import io.flinkcollectives.internal.call.Team;
 import io.flinkcollectives.internal.element.Primitive;
+import io.flinkcollectives.spi.GroupCommunicator;
+import io.flinkcollectives.spi.GroupValues;
+import io.flinkcollectives.spi.Kind;
+import io.flinkcollectives.spi.Peers;
 import java.util.HashMap;
 import java.util.Map;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.jspecify.annotations.Nullable;
 
 /** The one implementation of {@link Communicator}. */
-public final class GroupCommunicator implements Communicator {
+public final class DefaultCommunicator implements GroupCommunicator {
     private static final Signature END_OF_ROUND =
             new Signature(Kind.END_OF_ROUND, Signature.NO_TYPE, 0, 0, 2, 0);
     private static final Op<long[]> SUM_AND_FLAGS =
@@ -38,10 +43,10 @@ public final class GroupCommunicator implements Communicator {
 
     private final Context context;
     private final Team team;
-    private final Map<TypeInformation<?>, GroupValues<?>> values = new HashMap<>();
+    private final Map<TypeInformation<?>, DefaultValues<?>> values = new HashMap<>();
     private final Splits splits;
 
-    GroupCommunicator(Context context) {
+    DefaultCommunicator(Context context) {
         this.context = context;
         this.team = context.team();
         this.splits = new Splits(context);
@@ -57,7 +62,13 @@ public final class GroupCommunicator implements Communicator {
         try {
             checkArgument(op != null || !kind.reduces(), "op is null");
             return Calls.check(
-                    kind, team, send, receive, op == null ? null : op.operation(), root, topology);
+                    kind,
+                    team,
+                    send,
+                    receive,
+                    op == null ? null : Internals.operation(op),
+                    root,
+                    topology);
         } catch (RuntimeException e) {
             throw context.refuse(e);
         }
@@ -67,34 +78,41 @@ public final class GroupCommunicator implements Communicator {
         return check(Kind.BROADCAST, buffer, buffer, null, root, null);
     }
 
-    /** Sets the round that errors and logs name. */
+    @Override
     public void beginRound(long number) {
-        context.participant().beginRound(number);
+        context.self().round().number = number;
     }
 
-    public Team team() {
-        return team;
+    @Override
+    public Peers peers(Kind kind, int root, @Nullable Topology topology) {
+        return team.peers(kind, root, topology);
     }
 
-    /** Meets all ranks at the end of a round, where a call that one of them skipped is an error. */
-    public void endRound() {
-        endRound(0);
-    }
-
-    /** Ends a round as {@link #endRound} does, and returns the flags that every rank has set. */
+    @Override
     public int endRound(int flags) {
         if (team.isInter()) {
             return merge().endRound(flags);
         }
-        Participant participant = context.participant();
-        participant.checkNoOpenRequest();
-        long[] all = {participant.ledger().balance(), flags};
+        RoundCheck round = context.self().round();
+        if (round.openRequests > 0) {
+            // Their buffers would outlive the round.
+            throw context.refuse(
+                    new CollectiveException(
+                            "Round "
+                                    + round.number
+                                    + " ended with "
+                                    + round.openRequests
+                                    + " open request(s) on the rank at "
+                                    + context.self().mesh().address()
+                                    + "; await each async call"));
+        }
+        long[] all = {round.balance(), flags};
         Buffer<long[]> buffer = Buffer.of(all);
         context.run(
                 check(Kind.ALL_REDUCE, buffer, buffer, SUM_AND_FLAGS, 0, null)
                         .declaredAs(END_OF_ROUND));
         if (all[0] != 0) {
-            throw participant.member().unmatchedCalls();
+            throw context.self().hub().unmatchedCalls();
         }
         return (int) all[1];
     }
@@ -274,37 +292,37 @@ public final class GroupCommunicator implements Communicator {
     @SuppressWarnings("unchecked")
     public <T> GroupValues<T> values(TypeInformation<T> type) {
         return (GroupValues<T>)
-                values.computeIfAbsent(type, key -> new GroupValues<>(context, type));
+                values.computeIfAbsent(type, key -> new DefaultValues<>(context, type));
     }
 
     @Override
-    public GroupCommunicator split(int color, int key) {
+    public DefaultCommunicator split(int color, int key) {
         return splits.split(color, key);
     }
 
     @Override
-    public GroupCommunicator splitInTwo(boolean first) {
+    public DefaultCommunicator splitInTwo(boolean first) {
         return splits.splitInTwo(first);
     }
 
     @Override
     public int remoteSize() {
         splits.requireInter("remoteSize");
-        return team.peers().length;
+        return team.remote().length;
     }
 
     @Override
-    public GroupCommunicator local() {
+    public DefaultCommunicator local() {
         return team.isInter() ? splits.local() : this;
     }
 
     @Override
-    public GroupCommunicator merge() {
+    public DefaultCommunicator merge() {
         return splits.merge();
     }
 
-    /** Returns the communicator of all ranks, whether they are one group or two. */
-    public GroupCommunicator whole() {
+    @Override
+    public DefaultCommunicator whole() {
         return team.isInter() ? merge() : this;
     }
 

@@ -1,10 +1,10 @@
 package io.flinkcollectives.internal.group;
 
 import io.flinkcollectives.CollectiveException;
-import io.flinkcollectives.internal.net.Address;
-import io.flinkcollectives.internal.net.Node;
-import io.flinkcollectives.internal.net.Secret;
-import io.flinkcollectives.internal.net.Wire;
+import io.flinkcollectives.spi.Address;
+import io.flinkcollectives.spi.MessageChannel;
+import io.flinkcollectives.spi.Node;
+import io.flinkcollectives.spi.Secret;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
@@ -17,28 +17,27 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** One rank's end of the control link. It holds the group's verdict, once there is one. */
-public final class Member implements AutoCloseable {
+public final class HubClient implements AutoCloseable {
     /** The hub answers in microseconds unless it is gone, and then this rank decides alone. */
     private static final Duration VERDICT_WAIT = Duration.ofSeconds(5);
 
     private final CompletableFuture<Control.Roster> roster = new CompletableFuture<>();
     private final CompletableFuture<Control.Verdict> verdict = new CompletableFuture<>();
-    private final Wire<Control> wire;
+    private final MessageChannel<Control> channel;
     private volatile Supplier<Control.Status> status =
             () -> new Control.Status(false, List.of(), List.of(), List.of());
     private volatile int rank;
 
-    public Member(Node node, Address hub, Secret secret, Control.Join join) {
+    public HubClient(Node node, Address hub, Secret secret, Control.Join join) {
         rank = join.rank();
-        wire =
-                Wire.connect(
-                        node,
+        channel =
+                node.connect(
                         hub,
                         secret,
                         Control.CODEC,
-                        new Wire.Receiver<>() {
+                        new MessageChannel.Receiver<>() {
                             @Override
-                            public void onMessage(Wire<Control> from, Control message) {
+                            public void onMessage(MessageChannel<Control> from, Control message) {
                                 if (message instanceof Control.Roster all) {
                                     rank = all.rank();
                                     roster.complete(all);
@@ -51,7 +50,7 @@ public final class Member implements AutoCloseable {
 
                             @Override
                             public void onClosed(
-                                    Wire<Control> from, @Nullable IOException failure) {
+                                    MessageChannel<Control> from, @Nullable IOException failure) {
                                 verdict.complete(
                                         failure == null
                                                 ? new Control.Verdict(
@@ -67,7 +66,7 @@ public final class Member implements AutoCloseable {
                                                                 + failure.getMessage()));
                             }
                         });
-        wire.send(join);
+        channel.send(join);
     }
 
     /** Waits until all ranks have joined. */
@@ -85,6 +84,10 @@ public final class Member implements AutoCloseable {
         status = source;
     }
 
+    public int rank() {
+        return rank;
+    }
+
     /** Runs an action on another thread when the group fails. */
     @SuppressWarnings("FutureReturnValueIgnored")
     public void onVerdict(Consumer<Control.Verdict> action) {
@@ -92,7 +95,7 @@ public final class Member implements AutoCloseable {
     }
 
     public void send(Control message) {
-        wire.send(message);
+        channel.send(message);
     }
 
     /** Throws if the group has failed. */
@@ -116,7 +119,7 @@ public final class Member implements AutoCloseable {
         Control.Verdict own =
                 new Control.Verdict(rank, message.substring(0, Math.min(message.length(), 8192)));
         if (!verdict.isDone()) {
-            wire.send(own);
+            channel.send(own);
         }
         return own;
     }
@@ -132,7 +135,7 @@ public final class Member implements AutoCloseable {
      * Fails a group whose ranks did not make the same calls, and returns the hub's account of it.
      */
     public CollectiveException unmatchedCalls() {
-        wire.send(new Control.Unmatched());
+        channel.send(new Control.Unmatched());
         return peerFailure();
     }
 
@@ -152,6 +155,6 @@ public final class Member implements AutoCloseable {
     public void close() {
         verdict.complete(
                 new Control.Verdict(Control.Verdict.ELSEWHERE, "This rank has left its group"));
-        wire.close();
+        channel.close();
     }
 }

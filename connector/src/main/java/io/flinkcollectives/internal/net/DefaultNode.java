@@ -1,6 +1,12 @@
 package io.flinkcollectives.internal.net;
 
 import io.flinkcollectives.CollectiveOptions;
+import io.flinkcollectives.spi.Address;
+import io.flinkcollectives.spi.MessageChannel;
+import io.flinkcollectives.spi.MessageCodec;
+import io.flinkcollectives.spi.Node;
+import io.flinkcollectives.spi.NodeSettings;
+import io.flinkcollectives.spi.Secret;
 import java.io.IOException;
 import java.lang.ref.WeakReference;
 import java.net.InetAddress;
@@ -27,20 +33,17 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/**
- * One job's presence in one TaskManager: one port and one thread, shared by all its endpoints.
- * Endpoints of one node may share memory.
- */
-public final class Node implements AutoCloseable {
-    private static final Logger LOG = LoggerFactory.getLogger(Node.class);
-    private static final Map<String, Node> SHARED = new HashMap<>();
+/** Listens and dials. Beyond message channels, it gives the links bare connections. */
+public final class DefaultNode implements Node {
+    private static final Logger LOG = LoggerFactory.getLogger(DefaultNode.class);
+    private static final Map<String, DefaultNode> SHARED = new HashMap<>();
     private static final int MAX_UNPROVEN = 2048;
     private static final Duration LINGER = Duration.ofSeconds(1);
 
     /** Takes a proven connection, on the node's thread. */
     @FunctionalInterface
     public interface Acceptor {
-        void accept(Connection connection, int from, int channel) throws IOException;
+        void accept(Connection connection, int from, int lane) throws IOException;
     }
 
     record Endpoint(Secret secret, Acceptor acceptor) {}
@@ -56,10 +59,10 @@ public final class Node implements AutoCloseable {
 
     // Only the loop's thread touches these.
     private final Set<Handshake> unproven = new LinkedHashSet<>();
-    private int openWires;
+    private int openChannels;
     private boolean closing;
 
-    private Node(String key, NodeSettings settings) throws IOException {
+    private DefaultNode(String key, NodeSettings settings) throws IOException {
         this.key = key;
         this.settings = settings;
         ServerSocketChannel bound =
@@ -75,12 +78,11 @@ public final class Node implements AutoCloseable {
         }
     }
 
-    /** Returns the node with this key, which lives until each user has closed it. */
-    public static Node acquire(String key, NodeSettings settings) throws IOException {
+    public static DefaultNode acquire(String key, NodeSettings settings) throws IOException {
         synchronized (SHARED) {
-            Node node = SHARED.get(key);
+            DefaultNode node = SHARED.get(key);
             if (node == null) {
-                node = new Node(key, settings);
+                node = new DefaultNode(key, settings);
                 SHARED.put(key, node);
             }
             node.users++;
@@ -126,7 +128,7 @@ public final class Node implements AutoCloseable {
         return rendezvous;
     }
 
-    /** Tells whether this node reaches the address through memory. */
+    @Override
     public boolean sharesMemory(Address address) {
         return !settings.tcpOnly() && address.node().equals(id);
     }
@@ -145,17 +147,35 @@ public final class Node implements AutoCloseable {
         endpoints.remove(address.endpoint());
     }
 
-    @Nullable Acceptor acceptorAt(Address address) {
-        Endpoint endpoint = endpoints.get(address.endpoint());
-        return endpoint == null ? null : endpoint.acceptor();
+    @Override
+    public <M> MessageChannel.Server listen(
+            Secret secret, MessageCodec<M> codec, MessageChannel.Receiver<M> receiver) {
+        return new ChannelServer<>(this, secret, codec, receiver);
+    }
+
+    @Override
+    @SuppressWarnings("unchecked")
+    public <M> MessageChannel<M> connect(
+            Address to, Secret secret, MessageCodec<M> codec, MessageChannel.Receiver<M> receiver) {
+        if (!sharesMemory(to)) {
+            return TcpChannel.dial(this, to, secret, codec, receiver);
+        }
+        LocalChannel<M> channel = new LocalChannel<>(receiver);
+        Endpoint endpoint = endpoints.get(to.endpoint());
+        if (endpoint == null) {
+            receiver.onClosed(channel, null);
+        } else {
+            ((ChannelServer<M>) endpoint.acceptor()).accept(channel);
+        }
+        return channel;
     }
 
     /**
      * Opens a proven connection. The future completes on the node's thread.
      *
-     * @param from and {@code channel} are passed to the endpoint's acceptor
+     * @param from and {@code lane} are passed to the endpoint's acceptor
      */
-    public CompletableFuture<Connection> dial(Address to, Secret secret, int from, int channel) {
+    public CompletableFuture<Connection> dial(Address to, Secret secret, int from, int lane) {
         // A slow name look-up must not hold up the node's heartbeats.
         InetSocketAddress resolved = new InetSocketAddress(to.host(), to.port());
         CompletableFuture<Connection> dialled = new CompletableFuture<>();
@@ -174,7 +194,7 @@ public final class Node implements AutoCloseable {
                                         to,
                                         secret,
                                         from,
-                                        channel);
+                                        lane);
                         socket.connect(resolved);
                         begin(
                                 handshake,
@@ -248,10 +268,10 @@ public final class Node implements AutoCloseable {
         handshake.start(loop);
     }
 
-    /** Counts wires, on the node's thread, so that closing can wait for their last frames. */
-    void countWires(int change) {
-        openWires += change;
-        if (closing && openWires == 0) {
+    /** Counts channels, on the node's thread, so that closing can wait for their last frames. */
+    void countChannels(int change) {
+        openChannels += change;
+        if (closing && openChannels == 0) {
             loop.stop();
         }
     }
@@ -267,7 +287,7 @@ public final class Node implements AutoCloseable {
             loop.execute(
                     () -> {
                         closing = true;
-                        countWires(0);
+                        countChannels(0);
                     });
             loop.schedule(LINGER, loop::stop);
             loop.awaitStop();

@@ -1,4 +1,4 @@
-package io.flinkcollectives.internal.net;
+package io.flinkcollectives.spi;
 
 import java.io.IOException;
 import java.lang.reflect.Constructor;
@@ -21,12 +21,12 @@ import org.apache.flink.util.function.FunctionWithException;
 import org.apache.flink.util.function.SupplierWithException;
 
 /**
- * Writes the records of a sealed interface, by their components. Both ends run the same jar, so
- * this format is never stored and has no version.
+ * Writes a record, or the records of a sealed interface, by their components. Both ends run the
+ * same jar, so this format is never stored and has no version.
  *
- * @param <M> the sealed interface
+ * @param <M> the record or sealed interface
  */
-public final class RecordCodec<M> {
+public final class MessageCodec<M> {
     private interface Format {
         void write(Object value, DataOutputView out) throws IOException;
 
@@ -36,7 +36,7 @@ public final class RecordCodec<M> {
     private final Class<M> type;
     private final Format format;
 
-    public RecordCodec(Class<M> type) {
+    public MessageCodec(Class<M> type) {
         this.type = type;
         this.format = formatOf(type);
     }
@@ -97,7 +97,7 @@ public final class RecordCodec<M> {
                     (Boolean value, DataOutputView out) -> out.writeBoolean(value),
                     DataInputView::readBoolean);
         } else if (c == byte[].class) {
-            return format(RecordCodec::writeBytes, RecordCodec::readBytes);
+            return format(MessageCodec::writeBytes, MessageCodec::readBytes);
         } else if (c == String.class) {
             return format(
                     (String value, DataOutputView out) ->
@@ -124,7 +124,7 @@ public final class RecordCodec<M> {
                 Arrays.stream(type.getPermittedSubclasses())
                         .sorted(Comparator.comparing(Class::getName))
                         .toList();
-        List<Format> formats = cases.stream().map(RecordCodec::formatOf).toList();
+        List<Format> formats = cases.stream().map(MessageCodec::formatOf).toList();
         return format(
                 (value, out) -> {
                     int index = cases.indexOf(value.getClass());

@@ -1,4 +1,4 @@
-package io.flinkcollectives.internal.call;
+package io.flinkcollectives.spi;
 
 /** The collectives. */
 public enum Kind {

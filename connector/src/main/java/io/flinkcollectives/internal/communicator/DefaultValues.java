@@ -2,16 +2,16 @@ package io.flinkcollectives.internal.communicator;
 
 import static org.apache.flink.util.Preconditions.checkArgument;
 
-import io.flinkcollectives.CollectiveException;
-import io.flinkcollectives.Communicator;
 import io.flinkcollectives.Op;
 import io.flinkcollectives.Topology;
 import io.flinkcollectives.internal.call.Calls;
-import io.flinkcollectives.internal.call.Kind;
-import io.flinkcollectives.internal.call.Route;
+import io.flinkcollectives.internal.call.Internals;
 import io.flinkcollectives.internal.call.Signature;
 import io.flinkcollectives.internal.call.Team;
 import io.flinkcollectives.internal.element.Primitive;
+import io.flinkcollectives.spi.GroupValues;
+import io.flinkcollectives.spi.Kind;
+import io.flinkcollectives.spi.TaggedValues;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -21,8 +21,8 @@ import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.api.common.typeutils.TypeSerializer;
 import org.jspecify.annotations.Nullable;
 
-/** The value forms, and the many-at-once forms that the operators use. */
-public final class GroupValues<T> implements Communicator.Values<T> {
+/** Checks and signs the value calls. */
+final class DefaultValues<T> implements GroupValues<T> {
     private final Context context;
     private final Team team;
     private final int typeHash;
@@ -31,12 +31,12 @@ public final class GroupValues<T> implements Communicator.Values<T> {
     private final ValueFolds<T> folds;
     private final @Nullable PackedFolds<T, ?> packed;
 
-    GroupValues(Context context, TypeInformation<T> type) {
+    DefaultValues(Context context, TypeInformation<T> type) {
         this.context = context;
         this.team = context.team();
         // A type's description is the same in every JVM, which its hash code is not.
         this.typeHash = type.toString().hashCode();
-        this.serializer = type.createSerializer(context.participant().serializers());
+        this.serializer = type.createSerializer(context.self().serializers());
         this.courier = new Courier<>(context, type.getTypeClass(), serializer);
         this.folds = new ValueFolds<>(context, courier, serializer);
         Primitive<?> primitive = Primitive.find(type.getTypeClass());
@@ -46,24 +46,9 @@ public final class GroupValues<T> implements Communicator.Values<T> {
                         : new PackedFolds<>(context, primitive, !type.getTypeClass().isArray());
     }
 
-    /** Applies an op to two values that it may change, and skips a null. */
-    public static <T> @Nullable T combine(
-            ReduceFunction<T> op, @Nullable T left, @Nullable T right) {
-        if (left == null || right == null) {
-            return left == null ? right : left;
-        }
-        try {
-            return op.reduce(left, right);
-        } catch (RuntimeException e) {
-            throw e;
-        } catch (Exception e) {
-            throw new CollectiveException("The op failed: " + e, e);
-        }
-    }
-
-    /** Moves values that the caller gives away: a parcel for each send slot, or one for all. */
-    public List<Parcel<T>> moveAll(
-            Kind kind, int root, @Nullable Topology topology, List<Parcel<T>> parcels) {
+    @Override
+    public List<TaggedValues<T>> moveAll(
+            Kind kind, int root, @Nullable Topology topology, List<TaggedValues<T>> parcels) {
         return guarded(
                 () ->
                         courier.move(
@@ -75,11 +60,7 @@ public final class GroupValues<T> implements Communicator.Values<T> {
                                 true));
     }
 
-    /**
-     * Runs a reduce, all-reduce or exclusive scan at each position of the ranks' lists.
-     *
-     * @param givenAway whether the values may be changed, and returned as results
-     */
+    @Override
     public List<@Nullable T> foldEach(
             Kind kind,
             List<@Nullable T> values,
@@ -98,7 +79,7 @@ public final class GroupValues<T> implements Communicator.Values<T> {
             boolean givenAway) {
         return guarded(
                 () -> {
-                    Route.of(declared, team, root, null);
+                    team.peers(declared, root, null);
                     checkArgument(op != null, "op is null");
                     Signature signature = sign(declared, root, op, null);
                     if (packed != null
@@ -121,13 +102,13 @@ public final class GroupValues<T> implements Communicator.Values<T> {
 
     private Signature sign(
             Kind kind, int root, @Nullable ReduceFunction<T> op, @Nullable Topology topology) {
-        int rootIndex = kind.isRooted() ? Route.rootIndex(team, root) : 0;
+        int rootIndex = kind.isRooted() ? team.rootIndex(root) : 0;
         return rootIndex < 0
                 ? Signature.bystander(kind, team.self())
                 : new Signature(
                         kind,
                         Signature.VALUES,
-                        op instanceof Op<T> known ? known.operation().code() : 0,
+                        op instanceof Op<T> known ? Internals.operation(known).code() : 0,
                         rootIndex,
                         Signature.PAIRWISE,
                         typeHash + Calls.fingerprint(topology));
@@ -158,9 +139,9 @@ public final class GroupValues<T> implements Communicator.Values<T> {
             @Nullable ReduceFunction<T> op) {
         return guarded(
                 () -> {
-                    int slots = Route.of(kind, team, root, topology).destinations().length;
+                    int slots = team.peers(kind, root, topology).destinations().length;
                     int expected = kind.sendsBlocks() ? slots : Math.min(1, slots);
-                    List<Parcel<T>> parcels = new ArrayList<>();
+                    List<TaggedValues<T>> parcels = new ArrayList<>();
                     if (expected > 0) {
                         if (values == null || values.size() != expected) {
                             throw new IllegalArgumentException(
@@ -174,10 +155,12 @@ public final class GroupValues<T> implements Communicator.Values<T> {
                                                     : "has " + values.size()));
                         }
                         values.forEach(
-                                value -> parcels.add(Parcel.of(Collections.singletonList(value))));
+                                value ->
+                                        parcels.add(
+                                                TaggedValues.of(Collections.singletonList(value))));
                     }
                     List<@Nullable T> results = new ArrayList<>();
-                    for (Parcel<T> parcel :
+                    for (TaggedValues<T> parcel :
                             courier.move(
                                     sign(declared, root, op, topology),
                                     kind,
@@ -257,7 +240,7 @@ public final class GroupValues<T> implements Communicator.Values<T> {
 
     private @Nullable T combineGuarded(ReduceFunction<T> op, @Nullable T left, @Nullable T right) {
         try {
-            return combine(op, left, right);
+            return GroupValues.combine(op, left, right);
         } catch (RuntimeException e) {
             throw context.refuse(e);
         }

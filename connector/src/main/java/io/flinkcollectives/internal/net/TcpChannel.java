@@ -2,6 +2,10 @@ package io.flinkcollectives.internal.net;
 
 import static java.util.Objects.requireNonNull;
 
+import io.flinkcollectives.spi.Address;
+import io.flinkcollectives.spi.MessageChannel;
+import io.flinkcollectives.spi.MessageCodec;
+import io.flinkcollectives.spi.Secret;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.SocketTimeoutException;
@@ -14,12 +18,14 @@ import org.apache.flink.core.memory.DataOutputSerializer;
 import org.apache.flink.util.IOUtils;
 import org.jspecify.annotations.Nullable;
 
-/** One end of a wire between nodes. Senders write on their own thread; the node's thread reads. */
-final class TcpWire<M> implements Wire<M> {
+/**
+ * One end of a channel between nodes. Senders write on their own thread; the node's thread reads.
+ */
+final class TcpChannel<M> implements MessageChannel<M> {
     private static final int READ_BYTES = 32 << 10;
 
-    private final Node node;
-    private final RecordCodec<M> codec;
+    private final DefaultNode node;
+    private final MessageCodec<M> codec;
     private final Receiver<M> receiver;
 
     // Guarded by this.
@@ -34,35 +40,39 @@ final class TcpWire<M> implements Wire<M> {
     private int silentBeats;
     private boolean ended;
 
-    private TcpWire(Node node, RecordCodec<M> codec, Receiver<M> receiver) {
+    private TcpChannel(DefaultNode node, MessageCodec<M> codec, Receiver<M> receiver) {
         this.node = node;
         this.codec = codec;
         this.receiver = receiver;
-        node.loop().execute(() -> node.countWires(1));
+        node.loop().execute(() -> node.countChannels(1));
     }
 
     @SuppressWarnings("FutureReturnValueIgnored")
-    static <M> Wire<M> dial(
-            Node node, Address to, Secret secret, RecordCodec<M> codec, Receiver<M> receiver) {
-        TcpWire<M> wire = new TcpWire<>(node, codec, receiver);
+    static <M> MessageChannel<M> dial(
+            DefaultNode node,
+            Address to,
+            Secret secret,
+            MessageCodec<M> codec,
+            Receiver<M> receiver) {
+        TcpChannel<M> channel = new TcpChannel<>(node, codec, receiver);
         node.dial(to, secret, 0, 0)
                 .whenCompleteAsync(
                         (connection, failure) -> {
                             if (failure == null) {
-                                wire.start(connection);
+                                channel.start(connection);
                             } else {
-                                wire.end(new IOException(failure.getMessage(), failure));
+                                channel.end(new IOException(failure.getMessage(), failure));
                             }
                         },
                         node.loop()::execute);
-        return wire;
+        return channel;
     }
 
-    static <M> Wire<M> accept(
-            Node node, Connection connection, RecordCodec<M> codec, Receiver<M> receiver) {
-        TcpWire<M> wire = new TcpWire<>(node, codec, receiver);
-        node.loop().execute(() -> wire.start(connection));
-        return wire;
+    static <M> MessageChannel<M> accept(
+            DefaultNode node, Connection connection, MessageCodec<M> codec, Receiver<M> receiver) {
+        TcpChannel<M> channel = new TcpChannel<>(node, codec, receiver);
+        node.loop().execute(() -> channel.start(connection));
+        return channel;
     }
 
     private void start(Connection proven) {
@@ -172,7 +182,7 @@ final class TcpWire<M> implements Wire<M> {
             unsent.clear();
             IOUtils.closeQuietly(connection);
         }
-        node.countWires(-1);
+        node.countChannels(-1);
         if (!expected) {
             receiver.onClosed(this, failure);
         }
