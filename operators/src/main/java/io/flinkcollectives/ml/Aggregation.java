@@ -6,10 +6,8 @@ import static org.apache.flink.util.Preconditions.checkState;
 import io.flinkcollectives.Buffer;
 import io.flinkcollectives.CollectiveException;
 import io.flinkcollectives.Communicator;
-import io.flinkcollectives.Ops;
 import io.flinkcollectives.Request;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -17,8 +15,7 @@ import org.jspecify.annotations.Nullable;
  * A sum or an average that is under way, so that communication overlaps the backward pass.
  *
  * <p>Call {@link #ready} as each tensor is computed, and {@link #finish} before the round ends.
- * Ranks may mark their tensors in different orders, but then make no other collective call in
- * between.
+ * Ranks may mark their tensors in different orders, and make other collective calls meanwhile.
  *
  * @param <A> {@code float[]} or {@code double[]}
  */
@@ -53,8 +50,8 @@ public final class Aggregation<A> {
         this.errors = errors;
         this.examples = examples;
         this.header = new long[] {Math.max(0, examples), fingerprint()};
-        Arrays.fill(plan.ready, false);
-        this.headerRequest = Bucket.reduce(communicator, Buffer.of(header), Ops.sum(), !overlaps);
+        plan.clearMarks();
+        this.headerRequest = Bucket.sum(communicator, Buffer.of(header), !overlaps);
     }
 
     /**
@@ -63,19 +60,13 @@ public final class Aggregation<A> {
      */
     public void ready(int tensor) {
         checkState(!finished, "The aggregation has finished");
-        if (tensor < 0 || tensor >= plan.ready.length || plan.ready[tensor]) {
-            throw new IllegalArgumentException(
-                    "Tensor "
-                            + tensor
-                            + " is out of range for "
-                            + plan.ready.length
-                            + " tensors, or was ready already");
-        }
-        plan.ready[tensor] = true;
-        while (started < plan.buckets.size() && isReady(plan.buckets.get(started)) && hasWeight()) {
+        plan.markReady(tensor);
+        while (started < plan.buckets.size()
+                && plan.isReady(plan.buckets.get(started))
+                && hasWeight()) {
             Bucket<A> bucket = plan.buckets.get(started++);
             bucket.pack(tensors, factor(), errors);
-            requests.add(requireNonNull(bucket.reduce(communicator, tensors, false)));
+            requests.add(requireNonNull(bucket.start(communicator, tensors, false)));
         }
     }
 
@@ -94,9 +85,9 @@ public final class Aggregation<A> {
                     requests.get(i).await();
                 } else {
                     bucket.pack(tensors, factor(), errors);
-                    bucket.reduce(communicator, tensors, true);
+                    bucket.start(communicator, tensors, true);
                 }
-                bucket.unpack(tensors);
+                bucket.finish(communicator, tensors);
             }
         }
         return header[0];
@@ -104,16 +95,6 @@ public final class Aggregation<A> {
 
     boolean isFinished() {
         return finished;
-    }
-
-    private boolean isReady(Bucket<A> bucket) {
-        int[] members = bucket.members();
-        // From the end, where the tensors that are still missing usually are.
-        int member = members.length - 1;
-        while (member >= 0 && plan.ready[members[member]]) {
-            member--;
-        }
-        return member < 0;
     }
 
     /** Waits for the header, and tells whether there is anything to aggregate. */
@@ -124,8 +105,8 @@ public final class Aggregation<A> {
         }
         if (header[1] != fingerprint() * communicator.size()) {
             throw new CollectiveException(
-                    "The ranks disagree on the tensors' lengths, on the aggregator's settings, or"
-                            + " on sum and average. Rank "
+                    "The ranks disagree on the tensors' lengths or ties, on the aggregator's"
+                            + " settings, or on sum and average. Rank "
                             + communicator.rank()
                             + " has "
                             + tensors.size()

@@ -1,12 +1,12 @@
 package io.flinkcollectives.ml;
 
-import io.flinkcollectives.Op;
-import io.flinkcollectives.Ops;
-
 /** The upper half of a float: all of its range, and 8 significant bits. */
 final class Bfloat16 {
-    /** Adds as floats, and rounds each sum. */
-    static final Op<short[]> SUM = Ops.elementWise(short[].class, 1, Bfloat16::add).commutative();
+    /**
+     * The most that rounding takes from a value, as a part of it. A larger error is left from a
+     * spike or from another tensor, and would swamp the value that it joined.
+     */
+    static final float MAX_ERROR = 1f / 256;
 
     private static final short NAN = 0x7fc0;
 
@@ -20,18 +20,5 @@ final class Bfloat16 {
 
     static float toFloat(short value) {
         return Float.intBitsToFloat(value << 16);
-    }
-
-    private static void add(
-            short[] left,
-            int leftAt,
-            short[] right,
-            int rightAt,
-            short[] out,
-            int outAt,
-            int length) {
-        for (int i = 0; i < length; i++) {
-            out[outAt + i] = round(toFloat(left[leftAt + i]) + toFloat(right[rightAt + i]));
-        }
     }
 }

@@ -54,7 +54,10 @@ enum DoublePrecision implements Precision<double[]> {
             short[] wire,
             int wireAt) {
         for (int i = 0; i < values.length; i++) {
-            double exact = factor * values[i] + errors[errorsAt + i];
+            double value = factor * values[i];
+            double owed = errors[errorsAt + i];
+            double exact =
+                    Math.abs(owed) <= Math.abs(value) * Bfloat16.MAX_ERROR ? value + owed : value;
             short rounded = Bfloat16.round((float) exact);
             double error = exact - Bfloat16.toFloat(rounded);
             wire[wireAt + i] = rounded;

@@ -49,7 +49,10 @@ enum FloatPrecision implements Precision<float[]> {
     public void compress(
             float[] values, double factor, float[] errors, int errorsAt, short[] wire, int wireAt) {
         for (int i = 0; i < values.length; i++) {
-            float exact = (float) factor * values[i] + errors[errorsAt + i];
+            float value = (float) factor * values[i];
+            float owed = errors[errorsAt + i];
+            float exact =
+                    Math.abs(owed) <= Math.abs(value) * Bfloat16.MAX_ERROR ? value + owed : value;
             short rounded = Bfloat16.round(exact);
             float error = exact - Bfloat16.toFloat(rounded);
             wire[wireAt + i] = rounded;

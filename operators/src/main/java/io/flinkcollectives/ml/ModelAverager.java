@@ -82,7 +82,7 @@ public final class ModelAverager<A> implements Serializable {
     }
 
     private static long add(ValueState<Long> counter, long amount) throws IOException {
-        long sum = Objects.requireNonNullElse(counter.value(), 0L) + amount;
+        long sum = Math.addExact(Objects.requireNonNullElse(counter.value(), 0L), amount);
         counter.update(sum);
         return sum;
     }

@@ -22,6 +22,7 @@ interface Precision<A> extends Serializable {
 
     /**
      * Rounds {@code factor} times each value plus its error, and keeps what that lost as the error.
+     * An error above {@link Bfloat16#MAX_ERROR} is dropped.
      */
     void compress(A values, double factor, A errors, int errorsAt, short[] wire, int wireAt);
 

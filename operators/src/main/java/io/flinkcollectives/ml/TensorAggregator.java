@@ -10,6 +10,8 @@ import java.io.Serializable;
 import java.io.UncheckedIOException;
 import java.lang.reflect.Array;
 import java.util.List;
+import java.util.Map;
+import java.util.WeakHashMap;
 import org.apache.flink.api.common.state.ValueState;
 import org.apache.flink.api.common.state.ValueStateDescriptor;
 import org.jspecify.annotations.Nullable;
@@ -24,7 +26,8 @@ import org.jspecify.annotations.Nullable;
  * }</pre>
  *
  * <p>Keep it in a field of your function: it reuses its buffers while the tensors' lengths stay the
- * same. Each rank needs its own, and all ranks give distinct arrays of the same lengths.
+ * same. Each rank needs its own, and all ranks give arrays of the same lengths. An array that all
+ * list several times, as for tied weights, is aggregated once.
  *
  * @param <A> {@code float[]} or {@code double[]}
  */
@@ -44,6 +47,12 @@ public final class TensorAggregator<A> implements Serializable {
 
     private transient @Nullable BucketPlan<A> plan;
     private transient @Nullable Aggregation<A> last;
+
+    /**
+     * Overlapped buckets start at other times on each rank. On a communicator of their own, they
+     * cannot be matched with another aggregator's, or with the caller's own calls.
+     */
+    private transient @Nullable Map<Communicator, Communicator> duplicates;
 
     private TensorAggregator(
             Precision<A> precision,
@@ -74,8 +83,9 @@ public final class TensorAggregator<A> implements Serializable {
 
     /**
      * Returns an aggregator that sends two bytes a value. What rounding takes from a rank's values
-     * is added to its next ones, and waits in the rank state of this name. So it needs the methods
-     * that take a {@link RoundContext}. Use it for gradients, not for weights.
+     * is added to its next ones unless those are far smaller, and waits in the rank state of this
+     * name. So it needs the methods that take a {@link RoundContext}. Use it for gradients, not for
+     * weights.
      */
     public TensorAggregator<A> withBfloat16(String stateName) {
         return new TensorAggregator<>(
@@ -152,18 +162,35 @@ public final class TensorAggregator<A> implements Serializable {
         checkState(
                 last == null || last.isFinished(),
                 "Finish this aggregator's last aggregation before the next");
-        if (plan == null || !plan.fits(tensors)) {
-            plan = new BucketPlan<>(precision, tensors, bucketBytes, errorFeedback != null);
+        if (examples > Long.MAX_VALUE / communicator.size()) {
+            throw new IllegalArgumentException(
+                    "examples is " + examples + ", so the total of all ranks may not fit a long");
+        }
+        if (plan == null || !plan.fits(tensors, communicator.size())) {
+            plan =
+                    new BucketPlan<>(
+                            precision,
+                            tensors,
+                            bucketBytes,
+                            errorFeedback != null,
+                            communicator.size());
         }
         last =
                 new Aggregation<>(
-                        communicator,
+                        overlaps ? duplicate(communicator) : communicator,
                         plan,
                         tensors,
                         errors(context, plan.starts[tensors.size()]),
                         examples,
                         overlaps);
         return last;
+    }
+
+    private Communicator duplicate(Communicator communicator) {
+        if (duplicates == null) {
+            duplicates = new WeakHashMap<>();
+        }
+        return duplicates.computeIfAbsent(communicator, original -> original.split(0, 0));
     }
 
     /** Returns the array that the rank state holds, so changes to it are checkpointed. */

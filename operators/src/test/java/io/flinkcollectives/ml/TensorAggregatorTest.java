@@ -3,14 +3,19 @@ package io.flinkcollectives.ml;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
+import static org.awaitility.Awaitility.await;
 
+import io.flinkcollectives.Buffer;
 import io.flinkcollectives.CollectiveException;
 import io.flinkcollectives.CollectiveOptions;
 import io.flinkcollectives.LocalGroup;
+import io.flinkcollectives.Ops;
 import io.flinkcollectives.streaming.CollectiveFunction;
 import io.flinkcollectives.streaming.testing.CollectiveHarness;
 import java.lang.management.ManagementFactory;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
 import java.util.Random;
 import java.util.stream.IntStream;
@@ -21,6 +26,7 @@ import org.apache.flink.configuration.Configuration;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class TensorAggregatorTest {
     private static final TypeInformation<float[]> FLOATS = TypeInformation.of(float[].class);
@@ -102,12 +108,138 @@ class TensorAggregatorTest {
                     Aggregation<float[]> aggregation =
                             TensorAggregator.ofFloats().withBucketBytes(8).startSum(world, tensors);
                     aggregation.ready(0);
-                    // Calls run in order, so the bucket has ended when the barrier has.
-                    world.barrier();
+                    await().until(() -> tensors.get(0)[0] == 2 && tensors.get(0)[1] == 4);
                     assertThat(tensors).containsExactly(new float[] {2, 4}, new float[] {3, 4});
                     aggregation.finish();
                     assertThat(tensors.get(1)).containsExactly(6, 8);
                 });
+    }
+
+    @ParameterizedTest
+    @ValueSource(longs = {1, 64, 1 << 20})
+    void aggregatesATiedTensorOnce(long bucketBytes) throws Exception {
+        LocalGroup.run(
+                2,
+                world -> {
+                    var aggregator = TensorAggregator.ofFloats().withBucketBytes(bucketBytes);
+                    float[] tied = {1 + world.rank()};
+                    float[] other = {10};
+                    List<float[]> tensors = new ArrayList<>(List.of(tied, other, new float[1]));
+                    Stream.generate(() -> new float[2]).limit(9).forEach(tensors::add);
+                    tensors.add(new float[1]);
+                    aggregator.sum(world, tensors);
+                    tensors.set(tensors.size() - 1, tied);
+                    aggregator.sum(world, tensors);
+                    assertThat(List.of(tied, other))
+                            .containsExactly(new float[] {6}, new float[] {40});
+
+                    Aggregation<float[]> step = aggregator.startAverage(world, tensors, 1);
+                    IntStream.range(1, tensors.size()).forEach(step::ready);
+                    world.barrier();
+                    tied[0] += 2 * world.rank();
+                    step.ready(0);
+                    step.finish();
+                    assertThat(tied).containsExactly(7);
+
+                    tensors.set(0, new float[] {5});
+                    aggregator.sum(world, tensors);
+                    assertThat(List.of(tensors.get(0), tied))
+                            .containsExactly(new float[] {10}, new float[] {14});
+                });
+    }
+
+    @ParameterizedTest
+    @CsvSource({"AUTO, false", "TCP, false", "AUTO, true", "TCP, true"})
+    void keepsOverlappedAggregationsAndOtherCallsApart(
+            CollectiveOptions.LinkMode link, boolean bfloat16) throws Exception {
+        TensorAggregator<float[]> one = TensorAggregator.ofFloats();
+        TensorAggregator<float[]> two = TensorAggregator.ofFloats();
+        var aggregators =
+                bfloat16
+                        ? List.of(one.withBfloat16("one"), two.withBfloat16("two"))
+                        : List.of(one, two);
+        CollectiveFunction<float[], float[]> sums =
+                (records, context, out) -> {
+                    float[] first = {1};
+                    float[] second = {100};
+                    float[] own = {10_000};
+                    var steps =
+                            List.of(
+                                    aggregators.get(0).startSum(context, List.of(first)),
+                                    aggregators.get(1).startSum(context, List.of(second)));
+                    int rank = context.communicator().rank();
+                    steps.get(rank).ready(0);
+                    if (rank == 0) {
+                        steps.get(1).ready(0);
+                    }
+                    context.communicator().allReduce(Buffer.of(own), Buffer.of(own), Ops.sum());
+                    steps.forEach(Aggregation::finish);
+                    out.collect(new float[] {first[0], second[0], own[0]});
+                };
+        try (var harness =
+                CollectiveHarness.process(2, sums, FLOATS, FLOATS)
+                        .withOptions(new Configuration().set(CollectiveOptions.LINK, link))) {
+            for (int round = 0; round < 3; round++) {
+                assertThat(harness.round(List.of(List.of(), List.of())).all())
+                        .containsExactly(
+                                new float[] {2, 200, 20_000}, new float[] {2, 200, 20_000});
+            }
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource({"AUTO, 1, 100", "AUTO, 100, 100", "TCP, 17, 100", "TCP, 3, 1000"})
+    void bfloat16StaysWithinOnePercentInAnyGroup(
+            CollectiveOptions.LinkMode link, int ranks, int length) throws Exception {
+        TensorAggregator<double[]> aggregator = TensorAggregator.ofDoubles().withBfloat16("errors");
+        double[] gradient = new Random(1).doubles(length, 1, 2).toArray();
+        CollectiveFunction<double[], double[]> averages =
+                (records, context, out) -> {
+                    double[] own = gradient.clone();
+                    aggregator.average(context, List.of(own), 32);
+                    out.collect(own);
+                };
+        TypeInformation<double[]> type = TypeInformation.of(double[].class);
+        try (var harness =
+                CollectiveHarness.process(ranks, averages, type, type)
+                        .withOptions(new Configuration().set(CollectiveOptions.LINK, link))) {
+            for (int round = 0; round < 5; round++) {
+                List<double[]> results = harness.round(Collections.nCopies(ranks, List.of())).all();
+                assertThat(results).hasSize(ranks).containsOnly(results.get(0));
+                for (int i = 0; i < length; i++) {
+                    assertThat(results.get(0)[i]).isCloseTo(gradient[i], within(gradient[i] / 100));
+                }
+            }
+        }
+    }
+
+    @Test
+    void errorFeedbackDoesNotSwampASmallerValue() {
+        float[] floatErrors = new float[1];
+        double[] doubleErrors = new double[1];
+        short[] wire = new short[2];
+        for (float value : new float[] {1.2345e30f, 1, 100.2f, 1.003f, 0.004f, 1e-5f, 0}) {
+            FloatPrecision.INSTANCE.compress(new float[] {value}, 1, floatErrors, 0, wire, 0);
+            DoublePrecision.INSTANCE.compress(new double[] {value}, 1, doubleErrors, 0, wire, 1);
+            for (short sent : wire) {
+                assertThat(Bfloat16.toFloat(sent)).isCloseTo(value, within(value / 128));
+            }
+        }
+    }
+
+    @Test
+    void refusesExamplesWhoseTotalMayOverflow() {
+        assertThatThrownBy(
+                        () ->
+                                LocalGroup.run(
+                                        2,
+                                        world ->
+                                                TensorAggregator.ofFloats()
+                                                        .average(
+                                                                world,
+                                                                List.of(new float[1]),
+                                                                Long.MAX_VALUE)))
+                .hasMessageContaining("may not fit a long");
     }
 
     @Test
@@ -116,7 +248,7 @@ class TensorAggregatorTest {
                 IntStream.range(0, 200)
                         .mapToObj(i -> new float[i == 50 ? 100_000 : 5 * i])
                         .toList();
-        assertThat(new BucketPlan<>(FloatPrecision.INSTANCE, tensors, 512 << 10, false).buckets)
+        assertThat(new BucketPlan<>(FloatPrecision.INSTANCE, tensors, 512 << 10, false, 2).buckets)
                 .extracting(bucket -> bucket.members().length)
                 .containsExactly(1, 199);
     }
