@@ -142,7 +142,7 @@ public final class Recipes {
     /**
      * Emits one array with the quantile for each probability, on rank 0, or NaNs without records.
      * Each is within 0.1% of the value at index {@code floor(p * (count - 1))} of the sorted
-     * records. The minimum and the maximum are exact. A record that is not finite fails the job.
+     * records. The minimum and the maximum are exact. A NaN fails the job.
      */
     public static <N extends Number> SingleOutputStreamOperator<double[]> quantiles(
             DataStream<N> input, double... probabilities) {

@@ -53,7 +53,7 @@ public final class Contenders<T> extends ProcessFunction<T, T> {
 
     @Override
     public void open(OpenContext context) {
-        serializer = getRuntimeContext().createSerializer(type);
+        serializer = getRuntimeContext().createSerializer(type).duplicate();
         best = new PriorityQueue<>(order);
     }
 
@@ -62,7 +62,8 @@ public final class Contenders<T> extends ProcessFunction<T, T> {
         Long stamp = context.timestamp();
         boolean isLatest = stamp != null && stamp > latest;
         latest = isLatest ? requireNonNull(stamp) : latest;
-        if (joinsTheBest(record) || isLatest) {
+        // The queue takes no null.
+        if (record == null || joinsTheBest(record) || isLatest) {
             out.collect(record);
         }
     }

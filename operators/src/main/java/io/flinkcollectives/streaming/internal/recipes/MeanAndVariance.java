@@ -17,6 +17,9 @@ public final class MeanAndVariance<N extends Number>
     private static final int SHIFTED_MEAN = 2;
     private static final int SQUARED_DEVIATIONS = 3;
 
+    /** A double holds any long exactly once these bits are taken off. */
+    private static final long LOW_BITS = (1 << 11) - 1;
+
     @Override
     public double[] createAccumulator() {
         return new double[4];
@@ -24,12 +27,20 @@ public final class MeanAndVariance<N extends Number>
 
     @Override
     public double[] add(N number, double[] sums) {
-        if (sums[COUNT]++ == 0) {
-            sums[SHIFT] = number.doubleValue();
+        double rounded = number.doubleValue();
+        if (sums[COUNT] == 0) {
+            sums[SHIFT] = rounded;
         }
-        double value = number.doubleValue() - sums[SHIFT];
+        double value =
+                number instanceof Long whole
+                        ? ((double) (whole & ~LOW_BITS) - sums[SHIFT]) + (double) (whole & LOW_BITS)
+                        : rounded - sums[SHIFT];
         double deviation = value - sums[SHIFTED_MEAN];
-        sums[SHIFTED_MEAN] += deviation / sums[COUNT];
+        if (!Double.isFinite(deviation)) {
+            double deviations = Double.isFinite(rounded) ? 0 : Double.NaN;
+            return merge(sums, new double[] {1, rounded, 0, deviations});
+        }
+        sums[SHIFTED_MEAN] += deviation / ++sums[COUNT];
         sums[SQUARED_DEVIATIONS] += deviation * (value - sums[SHIFTED_MEAN]);
         return sums;
     }
@@ -41,7 +52,14 @@ public final class MeanAndVariance<N extends Number>
         }
         double gap = (right[SHIFT] - left[SHIFT]) + (right[SHIFTED_MEAN] - left[SHIFTED_MEAN]);
         double rightShare = right[COUNT] / (left[COUNT] + right[COUNT]);
-        left[SHIFTED_MEAN] += gap * rightShare;
+        double shiftedMean = left[SHIFTED_MEAN] + gap * rightShare;
+        if (Double.isFinite(shiftedMean)) {
+            left[SHIFTED_MEAN] = shiftedMean;
+        } else {
+            // A distance has overflowed, or a value is not finite.
+            left[SHIFT] = mean(left) * (1 - rightShare) + mean(right) * rightShare;
+            left[SHIFTED_MEAN] = 0;
+        }
         left[SQUARED_DEVIATIONS] +=
                 right[SQUARED_DEVIATIONS] + gap * gap * left[COUNT] * rightShare;
         left[COUNT] += right[COUNT];
@@ -52,7 +70,11 @@ public final class MeanAndVariance<N extends Number>
     public Recipes.Moments getResult(double[] sums) {
         return new Recipes.Moments(
                 (long) sums[COUNT],
-                sums[COUNT] == 0 ? Double.NaN : sums[SHIFT] + sums[SHIFTED_MEAN],
+                sums[COUNT] == 0 ? Double.NaN : mean(sums),
                 sums[SQUARED_DEVIATIONS] / sums[COUNT]);
+    }
+
+    private static double mean(double[] sums) {
+        return sums[SHIFT] + sums[SHIFTED_MEAN];
     }
 }

@@ -32,7 +32,7 @@ public final class SampleSort<T> extends RichCollectiveFunction<T, T> {
 
     @Override
     public void open(OpenContext context) {
-        serializer = getRuntimeContext().createSerializer(type);
+        serializer = getRuntimeContext().createSerializer(type).duplicate();
     }
 
     @Override

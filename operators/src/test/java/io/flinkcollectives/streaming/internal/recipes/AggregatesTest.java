@@ -7,13 +7,18 @@ import static org.junit.jupiter.api.Assertions.assertTimeoutPreemptively;
 
 import io.flinkcollectives.streaming.Recipes;
 import java.io.IOException;
+import java.math.BigDecimal;
+import java.math.MathContext;
 import java.time.Duration;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
+import net.jqwik.api.Arbitraries;
+import net.jqwik.api.Arbitrary;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
+import net.jqwik.api.Provide;
 import net.jqwik.api.constraints.IntRange;
 import org.apache.flink.api.common.functions.AggregateFunction;
 import org.apache.flink.api.common.serialization.SerializerConfigImpl;
@@ -101,6 +106,91 @@ class AggregatesTest {
                 .isCloseTo(1001.0 * 1002 / 12, Percentage.withPercentage(1e-10));
     }
 
+    @Provide
+    Arbitrary<List<List<Double>>> edgesByRank() {
+        return Arbitraries.of(
+                        0,
+                        1,
+                        2.5,
+                        Double.MIN_VALUE,
+                        12_345 * Double.MIN_VALUE,
+                        Double.MIN_NORMAL,
+                        0x1p-1021,
+                        0x1p1023,
+                        Double.MAX_VALUE / 1.5,
+                        Double.MAX_VALUE,
+                        Double.POSITIVE_INFINITY)
+                .map(Number::doubleValue)
+                .flatMap(size -> Arbitraries.of(size, -size))
+                .list()
+                .ofMaxSize(4)
+                .list()
+                .ofMaxSize(3)
+                .filter(byRank -> byRank.stream().anyMatch(values -> !values.isEmpty()));
+    }
+
+    @Property(seed = "3", tries = 40)
+    void quantilesCoverTheWholeRangeAlsoAfterARestore(
+            @ForAll("edgesByRank") List<List<Double>> byRank) throws IOException {
+        QuantileSketch total = new QuantileSketch();
+        for (List<Double> values : byRank) {
+            QuantileSketch own = new QuantileSketch();
+            values.forEach(own::add);
+            total.addAll(
+                    InstantiationUtil.deserializeFromByteArray(
+                            SKETCHES,
+                            InstantiationUtil.serializeToByteArray(SKETCHES, SKETCHES.copy(own))));
+        }
+        double[] sorted =
+                byRank.stream()
+                        .flatMap(List::stream)
+                        .mapToDouble(value -> value)
+                        .sorted()
+                        .toArray();
+        for (int eighths = 0; eighths <= 8; eighths++) {
+            double exact = sorted[eighths * (sorted.length - 1) / 8];
+            boolean rounds = eighths % 8 != 0 && Double.isFinite(exact);
+            assertThat(total.quantile(eighths / 8.0))
+                    .isCloseTo(exact, within(rounds ? Math.abs(exact) * 0.001 : 0));
+        }
+    }
+
+    @Property(seed = "4", tries = 500)
+    void theMeanCoversTheWholeRange(@ForAll("edgesByRank") List<List<Double>> byRank) {
+        List<Double> all = byRank.stream().flatMap(List::stream).toList();
+        Recipes.Moments moments = fold(new MeanAndVariance<Double>(), byRank);
+        assertThat(moments.count()).isEqualTo(all.size());
+        double infinities =
+                all.stream().filter(value -> value.isInfinite()).reduce(0.0, Double::sum);
+        if (infinities != 0) {
+            assertThat((Object) moments.mean()).isEqualTo(infinities);
+            assertThat(moments.variance()).isNaN();
+            return;
+        }
+        double exact =
+                all.stream()
+                        .map(BigDecimal::new)
+                        .reduce(BigDecimal.ZERO, BigDecimal::add)
+                        .divide(BigDecimal.valueOf(all.size()), MathContext.DECIMAL128)
+                        .doubleValue();
+        double largest = all.stream().mapToDouble(Math::abs).max().orElseThrow();
+        assertThat(moments.mean()).isCloseTo(exact, within(32 * Math.ulp(largest)));
+        assertThat(moments.variance()).isNotNegative();
+    }
+
+    @Test
+    void theVarianceOfLongsKeepsTheDigitsThatADoubleLacks() {
+        for (long first :
+                new long[] {Long.MIN_VALUE, -2, 1_700_000_000_000_000_001L, Long.MAX_VALUE - 3}) {
+            Recipes.Moments moments =
+                    aggregate(
+                            new MeanAndVariance<Long>(),
+                            List.of(List.of(first, first + 1), List.of(first + 2, first + 3)));
+            assertThat(moments.variance()).isEqualTo(1.25);
+            assertThat(moments.mean()).isEqualTo((double) first + 1.5);
+        }
+    }
+
     @Test
     void aSketchKeepsItsCheckpointedForm() throws IOException {
         QuantileSketch sketch = new QuantileSketch();
@@ -111,9 +201,9 @@ class AggregatesTest {
         restored.addAll(sketch);
         assertThat(restored.quantile(0.5)).isCloseTo(1, within(0.001));
         assertThat(restored.quantile(0)).isEqualTo(-2);
-        bytes[0] = 2;
+        bytes[0] = 3;
         assertThatThrownBy(() -> InstantiationUtil.deserializeFromByteArray(SKETCHES, bytes))
-                .hasMessageContaining("version 2");
+                .hasMessageContaining("version 3");
     }
 
     @Test
