@@ -23,7 +23,7 @@ public final class Train extends Example {
             names = "--input",
             paramLabel = "FILE",
             description =
-                    "LIBSVM text, in which a label above 0 is positive. Without it, the data is"
+                    "LIBSVM text. The greater of two labels is positive. Without it, the data is"
                             + " synthetic.")
     private @Nullable String input;
 

@@ -6,11 +6,16 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.flinkcollectives.examples.train.LibSvm;
 import io.flinkcollectives.examples.train.Sample;
 import io.flinkcollectives.examples.train.SyntheticData;
+import java.io.ByteArrayOutputStream;
+import java.io.OutputStream;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Arrays;
 import java.util.List;
 import java.util.stream.LongStream;
 import javax.imageio.ImageIO;
+import org.apache.commons.compress.compressors.CompressorStreamFactory;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -32,6 +37,50 @@ class TrainITCase {
         Path input = Path.of(getClass().getResource("heart_scale").toURI());
         assertThat(Run.succeeding("train " + options + " --input", input).lastLine())
                 .isEqualTo("objective=0.348729 accuracy=0.8519");
+    }
+
+    @ParameterizedTest
+    @CsvSource({"bz2, 1, 2", "xz, 2, 4", "gz, -1, 0"})
+    void readsConcatenatedStreamsAndAnyTwoLabels(String extension, String negative, String positive)
+            throws Exception {
+        List<String> lines =
+                Files.readAllLines(Path.of(getClass().getResource("heart_scale").toURI())).stream()
+                        .map(
+                                line ->
+                                        (line.startsWith("+1") ? positive : negative)
+                                                + line.substring(2)
+                                                + "\n")
+                        .toList();
+        ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+        for (List<String> part : List.of(lines.subList(0, 100), lines.subList(100, 270))) {
+            try (OutputStream out =
+                    new CompressorStreamFactory()
+                            .createCompressorOutputStream(
+                                    extension.replace("bz2", "bzip2"), bytes)) {
+                out.write(String.join("", part).getBytes(StandardCharsets.UTF_8));
+            }
+        }
+        Path input = Files.write(directory.resolve("heart." + extension), bytes.toByteArray());
+        assertThat(Run.succeeding("train -p 2 --input", input).lastLine())
+                .isEqualTo("objective=0.348729 accuracy=0.8519");
+
+        Files.write(input, Arrays.copyOf(bytes.toByteArray(), bytes.size() - 50));
+        assertThat(Run.of("train --input", input).errors()).contains(input + " is damaged");
+    }
+
+    @ParameterizedTest
+    @CsvSource(
+            delimiter = '|',
+            value = {
+                "1 1 | every label is 1.0",
+                "0 -0 | every label is 0.0",
+                "1 2 3 | include [1.0, 2.0, 3.0]"
+            })
+    void refusesLabelsThatAreNotTwoClasses(String labels, String message) throws Exception {
+        Path input = Files.writeString(directory.resolve("labels"), labels.replace(" ", " 1:1\n"));
+        Run run = Run.of("train --input", input);
+        assertThat(run.status()).isEqualTo(1);
+        assertThat(run.errors()).contains(message);
     }
 
     @Test
@@ -91,14 +140,14 @@ class TrainITCase {
 
     @Test
     void namesAMalformedLineAndDoesNotRestart() throws Exception {
-        Path input = Files.writeString(directory.resolve("bad"), "1 1:2\n\n-1 1:2,5\n");
+        Path input = Files.writeString(directory.resolve("bad"), "1 1:2\n-1\n\n-1 1:2,5\n");
         Run run = Run.of("train -D execution.checkpointing.interval=1s --input", input);
         assertThat(run.status()).isEqualTo(1);
         assertThat(run.errors().lines())
                 .contains(
                         "error: "
                                 + input
-                                + ", line 3: expected index:value with a finite value such as -1.5,"
+                                + ", line 4: expected index:value with a finite value such as -1.5,"
                                 + " but found '1:2,5'");
     }
 
