@@ -23,6 +23,13 @@
   <dependencies>
     <dependency>
       <groupId>io.flinkcollectives</groupId>
+      <artifactId>flink-collectives-connector</artifactId>
+      <version>${project.version}</version>
+      <type>test-jar</type>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.flinkcollectives</groupId>
       <artifactId>flink-collectives-operators</artifactId>
       <version>${project.version}</version>
       <scope>test</scope>

@@ -21,6 +21,13 @@
       <version>${project.version}</version>
     </dependency>
     <dependency>
+      <groupId>io.flinkcollectives</groupId>
+      <artifactId>flink-collectives-connector</artifactId>
+      <version>${project.version}</version>
+      <type>test-jar</type>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
       <groupId>com.datadoghq</groupId>
       <artifactId>sketches-java</artifactId>
       <version>0.8.3</version>

@@ -29,17 +29,29 @@ public interface GroupValues<T> extends Communicator.Values<T> {
     List<@Nullable T> foldEach(
             Kind kind, List<@Nullable T> values, ReduceFunction<T> op, int root, boolean givenAway);
 
-    /** Applies an op to two values that it may change, and skips a null. */
+    /**
+     * Applies an op to two values that it may change, and skips a null. It refuses a null from the
+     * op, which would drop both.
+     */
     static <T> @Nullable T combine(ReduceFunction<T> op, @Nullable T left, @Nullable T right) {
         if (left == null || right == null) {
             return left == null ? right : left;
         }
+        T result;
         try {
-            return op.reduce(left, right);
+            result = op.reduce(left, right);
         } catch (RuntimeException e) {
             throw e;
         } catch (Exception e) {
             throw new CollectiveException("The op failed: " + e, e);
         }
+        if (result == null) {
+            throw new CollectiveException(
+                    "The op returned null for two values of "
+                            + left.getClass().getTypeName()
+                            + ". A ReduceFunction, and the merge of an AggregateFunction, must"
+                            + " return both combined, since each rank folds only a part.");
+        }
+        return result;
     }
 }

@@ -57,12 +57,22 @@ public final class TaggedValues<T> {
     }
 
     public TaggedValues<T> copy(TypeSerializer<T> serializer) {
-        TaggedValues<T> copy = new TaggedValues<>(size);
-        System.arraycopy(tags, 0, copy.tags, 0, size);
-        copy.size = size;
-        for (int i = 0; i < size; i++) {
-            copy.values[i] = values[i] == null ? null : serializer.copy(value(i));
-        }
+        TaggedValues<T> copy = withoutValues();
+        copyTo(copy, 0, size, serializer);
         return copy;
+    }
+
+    /** Returns these tags with null for each, for {@link #copyTo} to fill. */
+    public TaggedValues<T> withoutValues() {
+        TaggedValues<T> blank = new TaggedValues<>(size);
+        System.arraycopy(tags, 0, blank.tags, 0, size);
+        blank.size = size;
+        return blank;
+    }
+
+    public void copyTo(TaggedValues<T> blank, int from, int to, TypeSerializer<T> serializer) {
+        for (int i = from; i < to; i++) {
+            blank.values[i] = values[i] == null ? null : serializer.copy(value(i));
+        }
     }
 }

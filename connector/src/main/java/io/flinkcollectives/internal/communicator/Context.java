@@ -26,14 +26,14 @@ final class Context {
     private final LocalRank self;
     private final Team team;
     private final long id;
-    private final int ticket;
+    private final long ticket;
     private final Lane lane;
 
     private final boolean meets;
     private @Nullable Place place;
     private long calls;
 
-    Context(LocalRank self, Team team, long id, int ticket) {
+    Context(LocalRank self, Team team, long id, long ticket) {
         this.self = self;
         this.team = team;
         this.id = id;
@@ -50,13 +50,13 @@ final class Context {
      * @param name tells apart the contexts of one turn
      * @param itsTicket picks its lane
      */
-    Context derive(Team part, long turn, int name, int itsTicket) {
+    Context derive(Team part, long turn, int name, long itsTicket) {
         long partId =
                 new SplittableRandom(new SplittableRandom(id + turn).nextLong() + name).nextLong();
         return new Context(self, part, partId, itsTicket);
     }
 
-    int ticket() {
+    long ticket() {
         return ticket;
     }
 

@@ -19,6 +19,8 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import org.apache.flink.api.common.typeinfo.PrimitiveArrayTypeInfo;
+import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.api.common.typeutils.TypeSerializer;
 import org.apache.flink.core.memory.DataInputDeserializer;
 import org.apache.flink.core.memory.DataOutputSerializer;
@@ -31,11 +33,17 @@ final class Courier<T> {
     private final Team team;
     private final TypeSerializer<T> serializer;
     private final ValueCodec<T> codec;
+
+    /** Whether several threads may copy one value. Avro, for one, changes what it copies. */
+    private final boolean copiesInParallel;
+
     private final Reclaimable<DataOutputSerializer> outgoing = new Reclaimable<>();
     private final Tiles<byte[]> incoming = new Tiles<>(Primitive.of(new byte[0]));
 
-    Courier(Context context, Class<T> type, TypeSerializer<T> serializer) {
-        this.codec = new ValueCodec<>(type, serializer);
+    Courier(Context context, TypeInformation<T> type, TypeSerializer<T> serializer) {
+        this.codec = new ValueCodec<>(type.getTypeClass(), serializer);
+        this.copiesInParallel =
+                serializer.isImmutableType() || type instanceof PrimitiveArrayTypeInfo;
         this.context = context;
         this.team = context.team();
         this.serializer = serializer;
@@ -66,24 +74,75 @@ final class Courier<T> {
         List<TaggedValues<T>> received = new ArrayList<>(peers.sources().length);
         context.meet(
                 signature,
-                parcels,
+                copiesInParallel ? parcels : copyForEach(kind, peers, parcels, givenAway),
                 kind.isNeighbor() ? peers : null,
                 attendee -> {
                     for (int slot = 0; slot < peers.sources().length; slot++) {
                         int source = peers.sources()[slot];
-                        if (source < 0) {
-                            received.add(new TaggedValues<>());
-                            continue;
-                        }
-                        TaggedValues<T> parcel = sentTo(slot, kind, peers, attendee.offer(source));
-                        boolean onlyTaker = hasOneTaker(kind) || isOwn(slot, kind, peers);
                         received.add(
-                                serializer.isImmutableType() || (givenAway && onlyTaker)
-                                        ? parcel
-                                        : parcel.copy(serializer));
+                                source < 0
+                                        ? new TaggedValues<>()
+                                        : take(
+                                                slot,
+                                                kind,
+                                                peers,
+                                                attendee.offer(source),
+                                                givenAway));
                     }
                 });
         return received;
+    }
+
+    /** Returns what each send slot's rank takes and then, in a broadcast, the root's own values. */
+    private List<TaggedValues<T>> copyForEach(
+            Kind kind, Peers peers, List<TaggedValues<T>> parcels, boolean givenAway) {
+        List<TaggedValues<T>> offer = new ArrayList<>(peers.destinations().length + 1);
+        for (int to : peers.destinations()) {
+            TaggedValues<T> parcel = parcels.get(kind.sendsBlocks() ? offer.size() : 0);
+            offer.add(
+                    to < 0 || (givenAway && takesOriginal(kind, to))
+                            ? parcel
+                            : kind == Kind.BROADCAST
+                                    ? parcel.withoutValues()
+                                    : parcel.copy(serializer));
+        }
+        if (kind == Kind.BROADCAST) {
+            offer.addAll(parcels);
+        }
+        return offer;
+    }
+
+    private TaggedValues<T> take(
+            int slot, Kind kind, Peers peers, List<TaggedValues<T>> offer, boolean givenAway) {
+        if (copiesInParallel) {
+            TaggedValues<T> parcel = sentTo(slot, kind, peers, offer);
+            return serializer.isImmutableType()
+                            || (givenAway && takesOriginal(kind, peers.sources()[slot]))
+                    ? parcel
+                    : parcel.copy(serializer);
+        }
+        int own = peers.sourceSlot(slot);
+        if (kind == Kind.BROADCAST) {
+            // The root alone would copy for all, so each rank takes a share of the values.
+            int takers = offer.size() - 1;
+            TaggedValues<T> original = offer.get(takers);
+            long count = original.size();
+            for (TaggedValues<T> copy : offer) {
+                if (copy != original) {
+                    original.copyTo(
+                            copy,
+                            (int) (count * own / takers),
+                            (int) (count * (own + 1) / takers),
+                            serializer);
+                }
+            }
+        }
+        return offer.get(own);
+    }
+
+    /** Tells whether values that are given away need no copy between this rank and a peer. */
+    private boolean takesOriginal(Kind kind, int peer) {
+        return hasOneTaker(kind) || (peer == team.self() && !kind.isNeighbor());
     }
 
     /** Picks, from a source's parcels, the one for this receive slot. */

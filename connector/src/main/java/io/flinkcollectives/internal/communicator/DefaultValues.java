@@ -36,8 +36,9 @@ final class DefaultValues<T> implements GroupValues<T> {
         this.team = context.team();
         // A type's description is the same in every JVM, which its hash code is not.
         this.typeHash = type.toString().hashCode();
-        this.serializer = type.createSerializer(context.self().serializers());
-        this.courier = new Courier<>(context, type.getTypeClass(), serializer);
+        // A type may give all its callers one serializer, as that of RowData does.
+        this.serializer = type.createSerializer(context.self().serializers()).duplicate();
+        this.courier = new Courier<>(context, type, serializer);
         this.folds = new ValueFolds<>(context, courier, serializer);
         Primitive<?> primitive = Primitive.find(type.getTypeClass());
         this.packed =

@@ -25,7 +25,7 @@ public final class Lanes implements CallMetrics {
     private final AtomicReferenceArray<@Nullable Lane> lanes = new AtomicReferenceArray<>(COUNT);
     private WaitListener listener = WaitListener.NONE;
     private boolean timed;
-    private int nextTicket = 1;
+    private long nextTicket = 1;
 
     public Lanes(HubClient hub, Mesh mesh) {
         this.hub = hub;
@@ -48,15 +48,15 @@ public final class Lanes implements CallMetrics {
     }
 
     /** Returns the first ticket that no communicator of this rank has. */
-    int nextTicket() {
+    long nextTicket() {
         return nextTicket;
     }
 
-    void takeTicketsBelow(int end) {
+    void takeTicketsBelow(long end) {
         nextTicket = end;
     }
 
-    Lane lane(int ticket) {
+    Lane lane(long ticket) {
         int number = ticket == 0 ? 0 : 1 + Math.floorMod(ticket - 1, COUNT - 1);
         Lane lane = lanes.get(number);
         if (lane == null) {

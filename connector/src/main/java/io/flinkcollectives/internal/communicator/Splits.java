@@ -31,7 +31,7 @@ final class Splits {
     }
 
     DefaultCommunicator split(int color, int key) {
-        int[] all = gather(Kind.SPLIT, color, key);
+        long[] all = gather(Kind.SPLIT, color, key);
         int[] first = withColor(all, color, 0, team.firstSize());
         int[] second = withColor(all, color, team.firstSize(), team.total());
         if (team.isInter() && (first.length == 0 || second.length == 0)) {
@@ -50,7 +50,7 @@ final class Splits {
                     new IllegalArgumentException(
                             "An inter-communicator has no splitInTwo; merge it first"));
         }
-        int[] all = gather(Kind.SPLIT_IN_TWO, first ? 0 : 1, 0);
+        long[] all = gather(Kind.SPLIT_IN_TWO, first ? 0 : 1, 0);
         int[] firstGroup = withColor(all, 0, 0, team.total());
         if (firstGroup.length == 0 || firstGroup.length == team.total()) {
             throw context.refuse(
@@ -96,15 +96,15 @@ final class Splits {
     }
 
     /** Returns every index's fields. */
-    private int[] gather(Kind kind, int color, int key) {
+    private long[] gather(Kind kind, int color, int key) {
         Context whole = team.isInter() ? merge().context() : context;
-        int[] all = new int[FIELDS * team.total()];
+        long[] all = new long[FIELDS * team.total()];
         whole.run(
                 Calls.check(
                                 Kind.ALL_GATHER,
                                 whole.team(),
                                 Buffer.of(
-                                        new int[] {
+                                        new long[] {
                                             color, key, context.self().lanes().nextTicket()
                                         }),
                                 Buffer.of(all),
@@ -116,27 +116,27 @@ final class Splits {
     }
 
     /** Takes a ticket that is new to all ranks and, for two groups, those of its derived forms. */
-    private int takeTicket(int[] all, boolean inter) {
-        int ticket =
+    private long takeTicket(long[] all, boolean inter) {
+        long ticket =
                 IntStream.range(0, team.total())
-                        .map(index -> all[FIELDS * index + 2])
+                        .mapToLong(index -> all[FIELDS * index + 2])
                         .max()
                         .orElseThrow();
         context.self().lanes().takeTicketsBelow(ticket + 1 + (inter ? MERGE_TURN : 0));
         return ticket;
     }
 
-    private static int[] withColor(int[] all, int color, int from, int to) {
+    private static int[] withColor(long[] all, int color, int from, int to) {
         return IntStream.range(from, to)
                 .filter(index -> all[FIELDS * index] == color)
                 .boxed()
-                .sorted(Comparator.comparingInt(index -> all[FIELDS * index + 1]))
+                .sorted(Comparator.comparingLong(index -> all[FIELDS * index + 1]))
                 .mapToInt(Integer::intValue)
                 .toArray();
     }
 
     private DefaultCommunicator derive(
-            int[] first, int[] second, long itsTurn, int name, int ticket) {
+            int[] first, int[] second, long itsTurn, int name, long ticket) {
         int[] indexes = IntStream.concat(Arrays.stream(first), Arrays.stream(second)).toArray();
         return new DefaultCommunicator(
                 context.derive(team.subset(indexes, first.length), itsTurn, name, ticket));

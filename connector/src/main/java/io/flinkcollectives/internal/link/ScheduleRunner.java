@@ -97,7 +97,7 @@ public final class ScheduleRunner implements Waiter.Wait, AutoCloseable {
                     resume();
                     pauses = -spins;
                 } else {
-                    waiter.pause(pauses++, this);
+                    pauses = waiter.pause(pauses, this);
                 }
             }
         } finally {

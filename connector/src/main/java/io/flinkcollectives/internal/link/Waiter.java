@@ -56,13 +56,14 @@ public final class Waiter {
      * Pauses once. The caller looks at its condition between pauses, and calls {@link #resume} when
      * it holds.
      *
-     * @param pauses how often it has paused in this wait, less the spins that it wants first
+     * @param pauses minus the spins that the caller wants first, and then what the last pause
+     *     returned
      */
     @SuppressWarnings("ThreadPriorityCheck")
-    public void pause(int pauses, Wait wait) throws IOException {
+    public int pause(int pauses, Wait wait) throws IOException {
         if (pauses < 0) {
             Thread.onSpinWait();
-            return;
+            return pauses + 1;
         }
         hub.check();
         if (Thread.currentThread().isInterrupted()) {
@@ -77,13 +78,13 @@ public final class Waiter {
         }
         if (now - sinceNanos < YIELD_NANOS) {
             Thread.yield();
-            return;
+            return 1;
         }
         Selector selector = wait.selector();
         if (sleeper == null) {
             // The caller looks once more after this write, so no wake-up is lost.
             sleeper = selector == null ? Thread.currentThread() : selector;
-            return;
+            return 1;
         }
         if (now - sinceNanos >= STALL_NANOS && !wait.isBounded()) {
             publishStall(wait);
@@ -93,6 +94,7 @@ public final class Waiter {
         } else {
             selector.select(key -> {}, SLEEP_MILLIS);
         }
+        return 1;
     }
 
     private void publishStall(Wait wait) {

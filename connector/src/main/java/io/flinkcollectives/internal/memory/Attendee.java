@@ -129,7 +129,7 @@ public final class Attendee implements Waiter.Wait {
                         expected = indexes;
                         awaitsArrival = arrival;
                     }
-                    waiter.pause(pauses++, this);
+                    pauses = waiter.pause(pauses, this);
                 }
             }
         } finally {

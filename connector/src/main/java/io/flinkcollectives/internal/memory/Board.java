@@ -130,7 +130,7 @@ public final class Board implements Waiter.Wait {
                     if (pauses == 0) {
                         current = id;
                     }
-                    waiter.pause(pauses++, this);
+                    pauses = waiter.pause(pauses, this);
                 }
             }
         } finally {

@@ -91,8 +91,13 @@ final class HarnessRank<IN, OUT> implements AutoCloseable {
             TypeInformation<IN> inputType,
             TypeInformation<OUT> outputType)
             throws Exception {
-        TypeSerializer<IN> serializer = inputType.createSerializer(services.serializers());
-        Records<IN> copies = Records.of(records.stream().map(serializer::copy).toList());
+        TypeSerializer<IN> serializer =
+                inputType.createSerializer(services.serializers()).duplicate();
+        Records<IN> copies;
+        // A test may give one record to several ranks, and copying may change it.
+        synchronized (HarnessRank.class) {
+            copies = Records.of(records.stream().map(serializer::copy).toList());
+        }
         List<Round<IN>> round = List.of(new Round<>(number, copies, RecordBatch.NO_STAMP, window));
         RecordingEmitter<OUT> out = new RecordingEmitter<>(outputType, services.serializers());
         while (!program.run(round, out, false)) {

@@ -19,7 +19,7 @@ final class RecordingEmitter<OUT> implements Emitter<OUT> {
 
     RecordingEmitter(TypeInformation<OUT> type, SerializerConfig serializers) {
         this.serializers = serializers;
-        this.serializer = type.createSerializer(serializers);
+        this.serializer = type.createSerializer(serializers).duplicate();
     }
 
     @Override
@@ -34,7 +34,7 @@ final class RecordingEmitter<OUT> implements Emitter<OUT> {
     public <X> void output(OutputTag<X> tag, X value) {
         sideOutputs
                 .computeIfAbsent(tag, key -> new ArrayList<>())
-                .add(tag.getTypeInfo().createSerializer(serializers).copy(value));
+                .add(tag.getTypeInfo().createSerializer(serializers).duplicate().copy(value));
     }
 
     List<OUT> results() {

@@ -14,6 +14,7 @@ import io.flinkcollectives.streaming.CollectiveFunction;
 import io.flinkcollectives.streaming.IterationFunction;
 import io.flinkcollectives.streaming.RichCollectiveFunction;
 import io.flinkcollectives.streaming.RoundContext;
+import io.flinkcollectives.testing.OneThreadAtATime;
 import java.io.IOException;
 import java.io.NotSerializableException;
 import java.util.Collections;
@@ -101,6 +102,26 @@ class CollectiveHarnessTest {
             assertThat(harness.rankState(OWN)).containsExactly(null, null);
         }
         assertThat(EVENTS).containsExactlyInAnyOrder("open 0/2", "open 1/2", "close", "close");
+    }
+
+    @Test
+    void ranksShareNoSerializerAndNoRecord() throws Exception {
+        TypeInformation<long[]> type = OneThreadAtATime.of(TypeInformation.of(long[].class));
+        OutputTag<long[]> side = new OutputTag<>("side", type);
+        CollectiveFunction<long[], long[]> echo =
+                (records, context, out) -> {
+                    for (long[] record : records) {
+                        out.collect(record);
+                        context.output(side, record);
+                    }
+                };
+        List<List<long[]>> oneForAll =
+                Collections.nCopies(4, Collections.nCopies(200, new long[] {7}));
+        try (var harness = CollectiveHarness.process(4, echo, type, type)) {
+            assertThat(harness.round(oneForAll).byRank())
+                    .usingRecursiveComparison()
+                    .isEqualTo(oneForAll);
+        }
     }
 
     @Test
