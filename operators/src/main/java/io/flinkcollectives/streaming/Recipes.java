@@ -6,13 +6,12 @@ import static org.apache.flink.util.Preconditions.checkArgument;
 import io.flinkcollectives.CollectiveOptions;
 import io.flinkcollectives.streaming.internal.graph.Routes;
 import io.flinkcollectives.streaming.internal.recipes.BatchSort;
-import io.flinkcollectives.streaming.internal.recipes.Contenders;
-import io.flinkcollectives.streaming.internal.recipes.Counting;
 import io.flinkcollectives.streaming.internal.recipes.MeanAndVariance;
-import io.flinkcollectives.streaming.internal.recipes.Numbering;
 import io.flinkcollectives.streaming.internal.recipes.Quantiles;
 import io.flinkcollectives.streaming.internal.recipes.SampleSort;
 import io.flinkcollectives.streaming.internal.recipes.TopK;
+import io.flinkcollectives.streaming.internal.recipes.TopKFilter;
+import io.flinkcollectives.streaming.internal.recipes.ZipWithIndex;
 import java.io.Serializable;
 import java.util.Comparator;
 import java.util.List;
@@ -73,6 +72,15 @@ public final class Recipes {
         }
     }
 
+    private static final class ToMoments<N extends Number> extends MeanAndVariance<N, Moments> {
+        private static final long serialVersionUID = 1L;
+
+        @Override
+        protected Moments result(long count, double mean, double variance) {
+            return new Moments(count, mean, variance);
+        }
+    }
+
     /** Pairs each record with its index: dense, from 0, by rank and then by arrival. */
     public static <T> SingleOutputStreamOperator<Tuple2<T, Long>> zipWithIndex(
             DataStream<T> input) {
@@ -89,8 +97,9 @@ public final class Recipes {
                                 != CollectiveOptions.RouteMode.SHUFFLE;
         SingleOutputStreamOperator<Tuple2<T, Long>> numbered =
                 direct
-                        ? group.process(new Numbering<>(), Types.TUPLE(input.getType(), Types.LONG))
-                        : group.exclusiveScan(new Counting<T>());
+                        ? group.process(
+                                new ZipWithIndex<>(), Types.TUPLE(input.getType(), Types.LONG))
+                        : group.exclusiveScan(new ZipWithIndex<T>());
         return numbered.name("zipWithIndex");
     }
 
@@ -128,7 +137,7 @@ public final class Recipes {
      */
     public static <T> SingleOutputStreamOperator<List<T>> topK(
             DataStream<T> input, int k, Order<? super T> order) {
-        return Contenders.topK(input, k, clean(input, order)).name("topK");
+        return TopKFilter.topK(input, k, clean(input, order)).name("topK");
     }
 
     /** As {@link #topK(DataStream, int, Order)}, for each round. */
@@ -166,9 +175,7 @@ public final class Recipes {
     /** As {@link #meanAndVariance(DataStream)}, for each round. */
     public static <N extends Number> SingleOutputStreamOperator<Moments> meanAndVariance(
             DataStream<N> input, Rounds<? super N> rounds) {
-        return Collectives.on(input, rounds)
-                .reduce(new MeanAndVariance<N>(), 0)
-                .name("meanAndVariance");
+        return Collectives.on(input, rounds).reduce(new ToMoments<N>(), 0).name("meanAndVariance");
     }
 
     private static boolean expectsBatch(DataStream<?> input) {

@@ -66,6 +66,17 @@ class LayeringTest {
     }
 
     @Test
+    void theRecipesFunctionsDoNotKnowTheirEntryPoint() {
+        noClasses()
+                .that()
+                .resideInAPackage("..internal..")
+                .should()
+                .dependOnClassesThat()
+                .haveNameMatching(".*\\.Recipes(\\$.*)?")
+                .check(CLASSES);
+    }
+
+    @Test
     void theMlHelpersUseOnlyThePublicApi() {
         noClasses()
                 .that()

@@ -31,8 +31,8 @@ class ExamplesITCase {
 
     @Test
     void onlineSurvivesItsFailure() {
-        Run run =
-                Run.succeeding(
+        ExampleRun run =
+                ExampleRun.succeeding(
                         "online -p 3 --fail-at 25 --rate 1000 -D"
                                 + " execution.checkpointing.interval=100ms"
                                 + REGRESSION);
@@ -44,7 +44,7 @@ class ExamplesITCase {
     @ParameterizedTest
     @CsvSource({"2, 3, auto", "3, 1, tcp"})
     void parameterServer(int workers, int servers, String link) {
-        Run.succeeding(
+        ExampleRun.succeeding(
                         "parameter-server" + REGRESSION,
                         "-p",
                         workers,
@@ -97,7 +97,7 @@ class ExamplesITCase {
                                             .toList()));
         }
 
-        Run run = Run.succeeding("kmeans -p 3 --points 2000 --clusters 4");
+        ExampleRun run = ExampleRun.succeeding("kmeans -p 3 --points 2000 --clusters 4");
         run.assertPrinted("x", centres.stream().mapToDouble(centre -> centre[0]).toArray());
         run.assertPrinted("y", centres.stream().mapToDouble(centre -> centre[1]).toArray());
     }
@@ -157,8 +157,8 @@ class ExamplesITCase {
                 Arrays.stream(plate).flatMapToDouble(Arrays::stream).summaryStatistics();
 
         Path plot = directory.resolve("heat.png");
-        Run run =
-                Run.succeeding(
+        ExampleRun run =
+                ExampleRun.succeeding(
                         "heat --size 41 --spots 5 --steps 60",
                         "-p",
                         ranks,
@@ -173,7 +173,7 @@ class ExamplesITCase {
     @Test
     void sort() {
         List<String> sorted = LongStream.range(0, 5000).mapToObj(Sort::word).sorted().toList();
-        assertThat(Run.succeeding("sort -p 3 --words 5000").lines())
+        assertThat(ExampleRun.succeeding("sort -p 3 --words 5000").lines())
                 .containsSequence(
                         IntStream.range(0, 10)
                                 .mapToObj(i -> "index=" + 500 * i + " word=" + sorted.get(500 * i))
@@ -188,7 +188,7 @@ class ExamplesITCase {
             average += 0.001 * (MovingAverage.reading(time) - average);
             averages[time] = average;
         }
-        Run.succeeding("moving-average -p 3 --readings 2501 --batch 70 --alpha 0.001")
+        ExampleRun.succeeding("moving-average -p 3 --readings 2501 --batch 70 --alpha 0.001")
                 .assertPrinted("average", averages[500], averages[1500], averages[2500]);
     }
 
@@ -204,7 +204,7 @@ class ExamplesITCase {
                 "moving-average"
             })
     void explainsItself(String example) {
-        assertThat(String.join("\n", Run.succeeding(example + " --help").lines()))
+        assertThat(String.join("\n", ExampleRun.succeeding(example + " --help").lines()))
                 .contains("examples/run " + example, "--parallelism");
     }
 
@@ -221,7 +221,7 @@ class ExamplesITCase {
         "dance, dance"
     })
     void namesABadOption(String command, String option) {
-        Run run = Run.of(command);
+        ExampleRun run = ExampleRun.of(command);
         assertThat(run.status()).isNotZero();
         assertThat(run.errors()).contains(option);
     }

@@ -35,7 +35,7 @@ class TrainITCase {
             })
     void findsScikitLearnsOptimumOnRealData(String options) throws Exception {
         Path input = Path.of(getClass().getResource("heart_scale").toURI());
-        assertThat(Run.succeeding("train " + options + " --input", input).lastLine())
+        assertThat(ExampleRun.succeeding("train " + options + " --input", input).lastLine())
                 .isEqualTo("objective=0.348729 accuracy=0.8519");
     }
 
@@ -61,11 +61,11 @@ class TrainITCase {
             }
         }
         Path input = Files.write(directory.resolve("heart." + extension), bytes.toByteArray());
-        assertThat(Run.succeeding("train -p 2 --input", input).lastLine())
+        assertThat(ExampleRun.succeeding("train -p 2 --input", input).lastLine())
                 .isEqualTo("objective=0.348729 accuracy=0.8519");
 
         Files.write(input, Arrays.copyOf(bytes.toByteArray(), bytes.size() - 50));
-        assertThat(Run.of("train --input", input).errors()).contains(input + " is damaged");
+        assertThat(ExampleRun.of("train --input", input).errors()).contains(input + " is damaged");
     }
 
     @ParameterizedTest
@@ -78,7 +78,7 @@ class TrainITCase {
             })
     void refusesLabelsThatAreNotTwoClasses(String labels, String message) throws Exception {
         Path input = Files.writeString(directory.resolve("labels"), labels.replace(" ", " 1:1\n"));
-        Run run = Run.of("train --input", input);
+        ExampleRun run = ExampleRun.of("train --input", input);
         assertThat(run.status()).isEqualTo(1);
         assertThat(run.errors()).contains(message);
     }
@@ -87,8 +87,8 @@ class TrainITCase {
     void findsTheSequentialOptimumOnSyntheticDataAndPlotsIt() throws Exception {
         Path plot = directory.resolve("loss.png");
         String data = "--rows 500 --features 12 --non-zeros 4";
-        Run run =
-                Run.succeeding(
+        ExampleRun run =
+                ExampleRun.succeeding(
                         "train -D restart-strategy.type=fixed-delay --l2 0.1 " + data + " --plot",
                         plot);
 
@@ -127,21 +127,23 @@ class TrainITCase {
                         new Sample(true, indices, new double[] {0, 4, -3}),
                         new Sample(false, indices, new double[] {0, 3, 2}),
                         new Sample(true, indices, new double[] {1, 5, 0}));
-        Run.succeeding("train -p 6 --input", input)
+        ExampleRun.succeeding("train -p 6 --input", input)
                 .assertPrinted("objective", new DenseLogistic(tidy).optimum(0.01));
     }
 
     @Test
     void keepsWideRowsSparse() {
         // As dense rows, these would take 32 GB.
-        Run run = Run.succeeding("train -p 2 --rows 20000 --features 200000 --steps 3");
+        ExampleRun run =
+                ExampleRun.succeeding("train -p 2 --rows 20000 --features 200000 --steps 3");
         assertThat(run.numbers("objective")[0]).isLessThan(Math.log(2) / 2);
     }
 
     @Test
     void namesAMalformedLineAndDoesNotRestart() throws Exception {
         Path input = Files.writeString(directory.resolve("bad"), "1 1:2\n-1\n\n-1 1:2,5\n");
-        Run run = Run.of("train -D execution.checkpointing.interval=1s --input", input);
+        ExampleRun run =
+                ExampleRun.of("train -D execution.checkpointing.interval=1s --input", input);
         assertThat(run.status()).isEqualTo(1);
         assertThat(run.errors().lines())
                 .contains(
@@ -154,15 +156,16 @@ class TrainITCase {
     @Test
     void namesAMissingFile() {
         Path input = directory.resolve("missing");
-        Run run = Run.of("train --input", input);
+        ExampleRun run = ExampleRun.of("train --input", input);
         assertThat(run.status()).isEqualTo(1);
         assertThat(run.errors().lines()).contains("error: " + input + ": no such file");
     }
 
     @Test
     void refusesAFileWithoutRows() throws Exception {
-        Run run =
-                Run.of("train --input", Files.writeString(directory.resolve("empty"), "# none\n"));
+        ExampleRun run =
+                ExampleRun.of(
+                        "train --input", Files.writeString(directory.resolve("empty"), "# none\n"));
         assertThat(run.status()).isEqualTo(1);
         assertThat(run.errors().lines()).contains("error: the input has no rows");
     }

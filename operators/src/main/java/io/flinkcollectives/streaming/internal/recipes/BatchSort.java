@@ -2,9 +2,9 @@ package io.flinkcollectives.streaming.internal.recipes;
 
 import static org.apache.flink.util.Preconditions.checkState;
 
-import io.flinkcollectives.streaming.Recipes;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import org.apache.flink.api.common.typeinfo.PrimitiveArrayTypeInfo;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
@@ -44,7 +44,7 @@ public final class BatchSort {
     private BatchSort() {}
 
     public static <T> SingleOutputStreamOperator<T> of(
-            DataStream<T> input, Recipes.Order<? super T> order) {
+            DataStream<T> input, Comparator<? super T> order) {
         TypeInformation<T> type = input.getType();
         SingleOutputStreamOperator<T> sampled =
                 input.transform("Sampler", type, new Sampling<>(type));
@@ -123,7 +123,7 @@ public final class BatchSort {
             implements OneInputStreamOperator<T, T>, BoundedOneInput {
         private static final long serialVersionUID = 1L;
 
-        private transient Sampler<T> sampler;
+        private transient RecordSampler<T> sampler;
 
         Sampling(TypeInformation<T> type) {
             super(type);
@@ -134,11 +134,11 @@ public final class BatchSort {
             super.open();
             // This subtask cannot know its share of the records, so it allows for a large one.
             sampler =
-                    new Sampler<>(
+                    new RecordSampler<>(
                             serializer(),
                             rank(),
-                            (long) Sampler.SAMPLES_PER_RANGE * Math.min(size(), 8),
-                            Sampler.MAX_BYTES / size());
+                            (long) RecordSampler.SAMPLES_PER_RANGE * Math.min(size(), 8),
+                            RecordSampler.MAX_BYTES / size());
         }
 
         @Override
@@ -161,18 +161,18 @@ public final class BatchSort {
                     BoundedMultiInput {
         private static final long serialVersionUID = 1L;
 
-        private final Recipes.Order<? super T> order;
+        private final Comparator<? super T> order;
         private final List<byte[]> samplers = new ArrayList<>();
-        private transient Dealer<T> dealer;
+        private transient RangePartitioner<T> partitioner;
 
-        Dealing(TypeInformation<T> type, Recipes.Order<? super T> order) {
+        Dealing(TypeInformation<T> type, Comparator<? super T> order) {
             super(type);
             this.order = order;
         }
 
         @Override
         public InputSelection nextSelection() {
-            return dealer == null ? InputSelection.FIRST : InputSelection.SECOND;
+            return partitioner == null ? InputSelection.FIRST : InputSelection.SECOND;
         }
 
         @Override
@@ -182,8 +182,8 @@ public final class BatchSort {
 
         @Override
         public void processElement2(StreamRecord<T> element) throws IOException {
-            dealer.add(element.getValue());
-            if (dealer.isFull()) {
+            partitioner.add(element.getValue());
+            if (partitioner.isFull()) {
                 send();
             }
         }
@@ -191,7 +191,8 @@ public final class BatchSort {
         @Override
         public void endInput(int input) throws IOException {
             if (input == 1) {
-                dealer = new Dealer<>(samplers, serializer(), order, rank(), size(), 1);
+                partitioner =
+                        new RangePartitioner<>(samplers, serializer(), order, rank(), size(), 1);
                 samplers.clear();
             } else {
                 send();
@@ -199,7 +200,7 @@ public final class BatchSort {
         }
 
         private void send() {
-            List<byte[]> messages = dealer.takeMessages();
+            List<byte[]> messages = partitioner.takeMessages();
             for (int destination = 0; destination < messages.size(); destination++) {
                 output.collect(stamped(Tuple3.of(destination, rank(), messages.get(destination))));
             }
@@ -212,10 +213,10 @@ public final class BatchSort {
                     BoundedOneInput {
         private static final long serialVersionUID = 1L;
 
-        private final Recipes.Order<? super T> order;
-        private transient PileSorter<T> sorter;
+        private final Comparator<? super T> order;
+        private transient RangeSorter<T> sorter;
 
-        Sorting(TypeInformation<T> type, Recipes.Order<? super T> order) {
+        Sorting(TypeInformation<T> type, Comparator<? super T> order) {
             super(type);
             this.order = order;
         }
@@ -223,7 +224,7 @@ public final class BatchSort {
         @Override
         public void open() throws Exception {
             super.open();
-            sorter = new PileSorter<>(serializer(), order, getRuntimeContext());
+            sorter = new RangeSorter<>(serializer(), order, getRuntimeContext());
         }
 
         @Override

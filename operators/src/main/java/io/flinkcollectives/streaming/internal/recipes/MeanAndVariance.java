@@ -1,14 +1,13 @@
 package io.flinkcollectives.streaming.internal.recipes;
 
-import io.flinkcollectives.streaming.Recipes;
 import org.apache.flink.api.common.functions.AggregateFunction;
 
 /**
  * Welford's update and Chan's merge, on distances from the first value. The shift keeps the digits
  * that a large common offset would take from the running mean.
  */
-public final class MeanAndVariance<N extends Number>
-        implements AggregateFunction<N, double[], Recipes.Moments> {
+public abstract class MeanAndVariance<N extends Number, R>
+        implements AggregateFunction<N, double[], R> {
     private static final long serialVersionUID = 1L;
 
     // The accumulator's layout, which checkpoints hold.
@@ -19,6 +18,8 @@ public final class MeanAndVariance<N extends Number>
 
     /** A double holds any long exactly once these bits are taken off. */
     private static final long LOW_BITS = (1 << 11) - 1;
+
+    protected abstract R result(long count, double mean, double variance);
 
     @Override
     public double[] createAccumulator() {
@@ -67,8 +68,8 @@ public final class MeanAndVariance<N extends Number>
     }
 
     @Override
-    public Recipes.Moments getResult(double[] sums) {
-        return new Recipes.Moments(
+    public R getResult(double[] sums) {
+        return result(
                 (long) sums[COUNT],
                 sums[COUNT] == 0 ? Double.NaN : mean(sums),
                 sums[SQUARED_DEVIATIONS] / sums[COUNT]);

@@ -4,10 +4,10 @@ import static java.util.Objects.requireNonNull;
 
 import io.flinkcollectives.Communicator;
 import io.flinkcollectives.Ops;
-import io.flinkcollectives.streaming.Recipes;
 import io.flinkcollectives.streaming.RichCollectiveFunction;
 import io.flinkcollectives.streaming.RoundContext;
 import java.io.IOException;
+import java.util.Comparator;
 import java.util.Iterator;
 import java.util.List;
 import org.apache.flink.api.common.functions.OpenContext;
@@ -17,15 +17,15 @@ import org.apache.flink.api.common.typeutils.TypeSerializer;
 import org.apache.flink.util.Collector;
 import org.jspecify.annotations.Nullable;
 
-/** Sorts a round: samples, deals the records out by range, and sorts each rank's range. */
+/** Sorts a round: samples, partitions the records by range, and sorts each rank's range. */
 public final class SampleSort<T> extends RichCollectiveFunction<T, T> {
     private static final long serialVersionUID = 1L;
 
     private final TypeInformation<T> type;
-    private final Recipes.Order<? super T> order;
+    private final Comparator<? super T> order;
     private transient @Nullable TypeSerializer<T> serializer;
 
-    public SampleSort(TypeInformation<T> type, Recipes.Order<? super T> order) {
+    public SampleSort(TypeInformation<T> type, Comparator<? super T> order) {
         this.type = type;
         this.order = order;
     }
@@ -47,30 +47,30 @@ public final class SampleSort<T> extends RichCollectiveFunction<T, T> {
         Communicator.Values<byte[]> bytes =
                 world.values(PrimitiveArrayTypeInfo.BYTE_PRIMITIVE_ARRAY_TYPE_INFO);
         double share = (double) context.recordCount() / total;
-        Sampler<T> sampler =
-                new Sampler<>(
+        RecordSampler<T> sampler =
+                new RecordSampler<>(
                         serializer,
                         world.rank(),
-                        (long) Math.ceil(share * world.size() * Sampler.SAMPLES_PER_RANGE),
-                        (long) (share * Sampler.MAX_BYTES));
+                        (long) Math.ceil(share * world.size() * RecordSampler.SAMPLES_PER_RANGE),
+                        (long) (share * RecordSampler.MAX_BYTES));
         for (T record : records) {
             sampler.add(record);
         }
-        Dealer<T> dealer =
-                new Dealer<>(
+        RangePartitioner<T> partitioner =
+                new RangePartitioner<>(
                         bytes.allGather(sampler.toBytes()),
                         serializer,
                         order,
                         world.rank(),
                         world.size(),
                         1);
-        try (PileSorter<T> sorter = new PileSorter<>(serializer, order, getRuntimeContext())) {
+        try (RangeSorter<T> sorter = new RangeSorter<>(serializer, order, getRuntimeContext())) {
             Iterator<T> rest = records.iterator();
             do {
-                while (rest.hasNext() && !dealer.isFull()) {
-                    dealer.add(rest.next());
+                while (rest.hasNext() && !partitioner.isFull()) {
+                    partitioner.add(rest.next());
                 }
-                List<byte[]> messages = bytes.allToAll(dealer.takeMessages());
+                List<byte[]> messages = bytes.allToAll(partitioner.takeMessages());
                 for (int source = 0; source < messages.size(); source++) {
                     sorter.add(source, messages.get(source));
                 }

@@ -2,8 +2,8 @@ package io.flinkcollectives.streaming.internal.recipes;
 
 import static org.apache.flink.util.Preconditions.checkArgument;
 
-import io.flinkcollectives.streaming.Recipes;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import org.apache.flink.api.common.functions.AggregateFunction;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
@@ -20,9 +20,9 @@ public final class TopK<T>
 
     private final TypeInformation<T> type;
     private final int k;
-    private final Recipes.Order<? super T> order;
+    private final Comparator<? super T> order;
 
-    public TopK(TypeInformation<T> type, int k, Recipes.Order<? super T> order) {
+    public TopK(TypeInformation<T> type, int k, Comparator<? super T> order) {
         checkArgument(k > 0, "k must be positive, but is %s", k);
         this.type = type;
         this.k = k;

@@ -1,7 +1,4 @@
-/**
- * The functions behind {@link io.flinkcollectives.streaming.Recipes}. They use only what a user
- * could: this project's public API, and Flink.
- */
+/** The functions behind the recipes. They use the public API, Flink, and the record store. */
 @NullMarked
 package io.flinkcollectives.streaming.internal.recipes;
 

@@ -22,6 +22,9 @@ public final class RecordStore implements AutoCloseable {
     private static final AtomicLong FREE_BYTES =
             new AtomicLong(Runtime.getRuntime().maxMemory() / 5);
 
+    /** A sort's input may fill the budget, and spilling every message would be slow. */
+    public static final long OVERDRAFT_BYTES = Runtime.getRuntime().maxMemory() / 8;
+
     private static final long FILE_BYTES = 256 << 20;
 
     /** The JDK copies through a direct buffer as large as each request, and keeps that. */
@@ -38,7 +41,7 @@ public final class RecordStore implements AutoCloseable {
     }
 
     /** Bytes in a spill file. */
-    record Extent(SpillFile file, long position, int length) {}
+    public record Extent(SpillFile file, long position, int length) {}
 
     private final File[] directories;
     private final AtomicLong freeBytes;
@@ -52,7 +55,7 @@ public final class RecordStore implements AutoCloseable {
         this(directories, FREE_BYTES);
     }
 
-    RecordStore(File[] directories, AtomicLong freeBytes) {
+    public RecordStore(File[] directories, AtomicLong freeBytes) {
         this.directories = directories;
         this.freeBytes = freeBytes;
     }
@@ -74,7 +77,13 @@ public final class RecordStore implements AutoCloseable {
         return false;
     }
 
-    void unreserve(long bytes) {
+    /** Counts bytes that are held already, and tells whether the overdraft covers them. */
+    public boolean overdraw(long bytes) {
+        heapBytes += bytes;
+        return freeBytes.addAndGet(-bytes) >= -OVERDRAFT_BYTES;
+    }
+
+    public void unreserve(long bytes) {
         heapBytes -= bytes;
         freeBytes.addAndGet(bytes);
     }
@@ -84,13 +93,17 @@ public final class RecordStore implements AutoCloseable {
         for (T value : values) {
             Nullables.write(value, serializer, buffer);
         }
+        return write(buffer);
+    }
+
+    public Extent write(DataOutputSerializer bytes) throws IOException {
         SpillFile file = files.isEmpty() || last().length >= FILE_BYTES ? newFile() : last();
-        Extent extent = new Extent(file, file.length, buffer.length());
+        Extent extent = new Extent(file, file.length, bytes.length());
         for (int done = 0; done < extent.length; ) {
             done +=
                     file.channel.write(
                             ByteBuffer.wrap(
-                                    buffer.getSharedBuffer(),
+                                    bytes.getSharedBuffer(),
                                     done,
                                     Math.min(IO_BYTES, extent.length - done)),
                             extent.position + done);
@@ -122,6 +135,10 @@ public final class RecordStore implements AutoCloseable {
     }
 
     <T> Object[] load(Extent extent, TypeSerializer<T> serializer) {
+        return Nullables.readAll(serializer, read(extent)).toArray();
+    }
+
+    public byte[] read(Extent extent) {
         byte[] bytes = new byte[extent.length];
         try {
             for (int done = 0, count; done < bytes.length; done += count) {
@@ -137,7 +154,7 @@ public final class RecordStore implements AutoCloseable {
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
-        return Nullables.readAll(serializer, bytes).toArray();
+        return bytes;
     }
 
     void free(Extent extent) {

@@ -38,6 +38,14 @@ class AggregatesTest {
     private static final TypeSerializer<QuantileSketch> SKETCHES =
             TypeInformation.of(QuantileSketch.class).createSerializer(new SerializerConfigImpl());
 
+    private static final class ToMoments<N extends Number>
+            extends MeanAndVariance<N, Recipes.Moments> {
+        @Override
+        protected Recipes.Moments result(long count, double mean, double variance) {
+            return new Recipes.Moments(count, mean, variance);
+        }
+    }
+
     private static <T, ACC, R> R aggregate(
             AggregateFunction<T, ACC, R> function, List<List<T>> byRank) {
         return assertTimeoutPreemptively(Duration.ofSeconds(60), () -> fold(function, byRank));
@@ -97,7 +105,7 @@ class AggregatesTest {
                         IntStream.range(0, 700).mapToObj(i -> 1e15 + i).toList(),
                         IntStream.range(700, 1001).mapToObj(i -> 1e15 + i).toList(),
                         List.of());
-        Recipes.Moments moments = aggregate(new MeanAndVariance<Double>(), byRank);
+        Recipes.Moments moments = aggregate(new ToMoments<Double>(), byRank);
         assertThat(moments.count()).isEqualTo(1001);
         assertThat(moments.mean()).isEqualTo(1e15 + 500);
         assertThat(moments.variance())
@@ -158,7 +166,7 @@ class AggregatesTest {
     @Property(seed = "4", tries = 500)
     void theMeanCoversTheWholeRange(@ForAll("edgesByRank") List<List<Double>> byRank) {
         List<Double> all = byRank.stream().flatMap(List::stream).toList();
-        Recipes.Moments moments = fold(new MeanAndVariance<Double>(), byRank);
+        Recipes.Moments moments = fold(new ToMoments<Double>(), byRank);
         assertThat(moments.count()).isEqualTo(all.size());
         double infinities =
                 all.stream().filter(value -> value.isInfinite()).reduce(0.0, Double::sum);
@@ -184,7 +192,7 @@ class AggregatesTest {
                 new long[] {Long.MIN_VALUE, -2, 1_700_000_000_000_000_001L, Long.MAX_VALUE - 3}) {
             Recipes.Moments moments =
                     aggregate(
-                            new MeanAndVariance<Long>(),
+                            new ToMoments<Long>(),
                             List.of(List.of(first, first + 1), List.of(first + 2, first + 3)));
             assertThat(moments.variance()).isEqualTo(1.25);
             assertThat(moments.mean()).isEqualTo((double) first + 1.5);

@@ -2,6 +2,8 @@ package io.flinkcollectives.streaming.internal.recipes;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.flinkcollectives.streaming.internal.storage.RecordStore;
+import java.io.File;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -10,6 +12,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.IntUnaryOperator;
 import java.util.stream.Stream;
 import org.apache.flink.api.common.serialization.SerializerConfigImpl;
@@ -58,19 +61,19 @@ class SortingTest {
 
     @ParameterizedTest
     @EnumSource(names = {"RANDOM", "EQUAL"})
-    void spillsAndDealsLargePilesAgain(Keys keys) throws IOException {
+    void spillsAndSplitsLargeRanges(Keys keys) throws IOException {
         sort(input(keys, 1000, 6_000, 8_000), 3 << 20);
         assertThat(spilled).isTrue();
         assertThat(directory).isEmptyDirectory();
     }
 
     @Test
-    void takesRecordsLargerThanAPile() throws IOException {
+    void takesRecordsLargerThanARange() throws IOException {
         assertThat(sort(input(Keys.DESCENDING, 2_200_000, 7), 1 << 20).get(0)).hasSize(7);
     }
 
     @Test
-    void dealsFewRecordsExactly() throws IOException {
+    void partitionsFewRecordsExactly() throws IOException {
         for (int count = 0; count < 20; count++) {
             int fair = count / 3;
             assertThat(sort(input(Keys.EQUAL, 0, 0, count, 0), Long.MAX_VALUE))
@@ -99,34 +102,41 @@ class SortingTest {
     private List<List<Tuple2<Integer, String>>> sort(
             List<List<Tuple2<Integer, String>>> input, long heapBytes) throws IOException {
         int size = input.size();
+        AtomicLong free = new AtomicLong(heapBytes - RecordStore.OVERDRAFT_BYTES);
+        List<RecordStore> stores =
+                Stream.generate(() -> new RecordStore(new File[] {directory.toFile()}, free))
+                        .limit(size)
+                        .toList();
         List<byte[]> samples = new ArrayList<>();
-        List<PileSorter<Tuple2<Integer, String>>> sorters = new ArrayList<>();
+        List<RangeSorter<Tuple2<Integer, String>>> sorters = new ArrayList<>();
         for (int rank = 0; rank < size; rank++) {
             var sampler =
-                    new Sampler<>(
+                    new RecordSampler<>(
                             SERIALIZER,
                             rank,
-                            (long) size * Sampler.SAMPLES_PER_RANGE,
-                            Sampler.MAX_BYTES);
+                            (long) size * RecordSampler.SAMPLES_PER_RANGE,
+                            RecordSampler.MAX_BYTES);
             for (var record : input.get(rank)) {
                 sampler.add(record);
             }
             samples.add(sampler.toBytes());
-            sorters.add(new PileSorter<>(SERIALIZER, BY_KEY, directory, heapBytes));
+            sorters.add(new RangeSorter<>(SERIALIZER, BY_KEY, stores.get(rank)));
         }
         // The last rank's messages come first, and must still end up behind the others'.
         for (int rank = size - 1; rank >= 0; rank--) {
-            var dealer = new Dealer<>(samples, SERIALIZER, BY_KEY, rank, size, 1);
+            var partitioner = new RangePartitioner<>(samples, SERIALIZER, BY_KEY, rank, size, 1);
             for (var rest = input.get(rank).iterator(); rest.hasNext(); ) {
-                dealer.add(rest.next());
+                partitioner.add(rest.next());
                 List<byte[]> messages =
-                        dealer.isFull() || !rest.hasNext() ? dealer.takeMessages() : List.of();
+                        partitioner.isFull() || !rest.hasNext()
+                                ? partitioner.takeMessages()
+                                : List.of();
                 for (int to = 0; to < messages.size(); to++) {
                     sorters.get(to).add(rank, messages.get(to));
                 }
             }
         }
-        spilled = directory.toFile().list().length > 0;
+        spilled = stores.stream().anyMatch(store -> store.spilledBytes() > 0);
         List<List<Tuple2<Integer, String>>> ranges = new ArrayList<>();
         for (var sorter : sorters) {
             try (sorter) {
@@ -137,6 +147,7 @@ class SortingTest {
         }
         assertThat(ranges.stream().flatMap(List::stream).toList())
                 .isEqualTo(input.stream().flatMap(List::stream).sorted(BY_KEY).toList());
+        assertThat(free).hasValue(heapBytes - RecordStore.OVERDRAFT_BYTES);
         return ranges;
     }
 }

@@ -9,10 +9,10 @@ import org.apache.flink.core.memory.DataInputDeserializer;
 import org.apache.flink.core.memory.DataOutputSerializer;
 
 /**
- * Picks one random record from each run of {@code stride} records, and doubles the stride whenever
- * the sample is full. Unlike every n-th record, that is not misled by periodic input.
+ * Picks one random record from each stretch of {@code stride} records, and doubles the stride
+ * whenever the sample is full. Unlike every n-th record, that is not misled by periodic input.
  */
-final class Sampler<T> {
+final class RecordSampler<T> {
     /** Samples for each rank's range, which is then within a few percent of its fair share. */
     static final int SAMPLES_PER_RANGE = 2048;
 
@@ -35,7 +35,7 @@ final class Sampler<T> {
     private long seen;
     private long nextPick;
 
-    Sampler(TypeSerializer<T> serializer, int rank, long maxCount, long maxBytes) {
+    RecordSampler(TypeSerializer<T> serializer, int rank, long maxCount, long maxBytes) {
         this.serializer = serializer;
         this.maxCount = maxCount;
         this.maxBytes = maxBytes;

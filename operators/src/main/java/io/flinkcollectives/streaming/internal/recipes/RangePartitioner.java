@@ -1,6 +1,6 @@
 package io.flinkcollectives.streaming.internal.recipes;
 
-import io.flinkcollectives.streaming.internal.recipes.Sampler.Sample;
+import io.flinkcollectives.streaming.internal.recipes.RecordSampler.Sample;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -12,16 +12,16 @@ import org.apache.flink.core.memory.DataOutputSerializer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Deals one rank's records into near-equal ranges that the samples mark out. Equal records are told
- * apart by their position, so a frequent key spreads over ranges and keeps its order.
+ * Partitions one rank's records into near-equal ranges that the samples mark out. Equal records are
+ * told apart by their position, so a frequent key spreads over ranges and keeps its order.
  *
- * <p>Each destination gets many small ranges, its piles, so that it can sort each within the cache.
- * A message is a sequence of pile number, length and serialized records.
+ * <p>Each destination gets many small ranges, so that it can sort each within the cache. A message
+ * is a sequence of range number, length and serialized records.
  */
-final class Dealer<T> {
+final class RangePartitioner<T> {
     private static final int MAX_RANGES = 1024;
-    private static final int MAX_PILES = 256;
-    private static final long RECORDS_PER_PILE = 8192;
+    private static final int MAX_RANGES_EACH = 256;
+    private static final long RECORDS_PER_RANGE = 8192;
 
     /** What a destination gets at a time, if every rank sends to it alone. */
     private static final long INCOMING_BYTES = 8 << 20;
@@ -30,7 +30,7 @@ final class Dealer<T> {
 
     private final TypeSerializer<T> serializer;
     private final Comparator<? super T> comparator;
-    private final int piles;
+    private final int rangesEach;
     private final long fullBytes;
     private final List<T> splitters = new ArrayList<>();
     private final long[] splitterPositions;
@@ -38,28 +38,33 @@ final class Dealer<T> {
     private long position;
     private long heldBytes;
 
-    /** All ranks must give the same samples, which {@link Sampler#toBytes} made. */
-    Dealer(
+    /** All ranks must give the same samples, which {@link RecordSampler#toBytes} made. */
+    RangePartitioner(
             List<byte[]> samplers,
             TypeSerializer<T> serializer,
             Comparator<? super T> comparator,
             int rank,
             int destinations,
-            long minPiles)
+            long minRangesEach)
             throws IOException {
         this.serializer = serializer;
         this.comparator = comparator;
-        this.position = Sampler.firstPosition(rank);
+        this.position = RecordSampler.firstPosition(rank);
         this.fullBytes = Math.min(MAX_HELD_BYTES, INCOMING_BYTES / destinations);
-        List<Sample<T>> samples = Sampler.read(samplers, serializer);
+        List<Sample<T>> samples = RecordSampler.read(samplers, serializer);
         samples.sort(
                 Comparator.<Sample<T>, T>comparing(Sample::record, comparator)
                         .thenComparingLong(Sample::position));
         long total = samples.stream().mapToLong(Sample::weight).sum();
-        long wanted = Math.max(minPiles, total / destinations / RECORDS_PER_PILE);
-        this.piles =
-                (int) Math.max(1, Math.min(wanted, Math.min(MAX_PILES, MAX_RANGES / destinations)));
-        this.ranges = new DataOutputSerializer[destinations * piles];
+        long wanted = Math.max(minRangesEach, total / destinations / RECORDS_PER_RANGE);
+        this.rangesEach =
+                (int)
+                        Math.max(
+                                1,
+                                Math.min(
+                                        wanted,
+                                        Math.min(MAX_RANGES_EACH, MAX_RANGES / destinations)));
+        this.ranges = new DataOutputSerializer[destinations * rangesEach];
         this.splitterPositions = new long[ranges.length];
         long before = 0;
         for (Sample<T> sample : samples) {
@@ -106,20 +111,17 @@ final class Dealer<T> {
     /** Returns what has been added since the last call, in one message for each destination. */
     List<byte[]> takeMessages() {
         List<byte[]> messages = new ArrayList<>();
-        for (int first = 0; first < ranges.length; first += piles) {
-            ByteBuffer message =
-                    ByteBuffer.allocate(
-                            Arrays.stream(ranges, first, first + piles)
-                                    .mapToInt(
-                                            range ->
-                                                    range == null
-                                                            ? 0
-                                                            : 2 * Integer.BYTES + range.length())
-                                    .sum());
-            for (int pile = 0; pile < piles; pile++) {
-                DataOutputSerializer range = ranges[first + pile];
+        for (int first = 0; first < ranges.length; first += rangesEach) {
+            int bytes = 0;
+            for (DataOutputSerializer range :
+                    Arrays.copyOfRange(ranges, first, first + rangesEach)) {
+                bytes += range == null ? 0 : 2 * Integer.BYTES + range.length();
+            }
+            ByteBuffer message = ByteBuffer.allocate(bytes);
+            for (int index = 0; index < rangesEach; index++) {
+                DataOutputSerializer range = ranges[first + index];
                 if (range != null) {
-                    message.putInt(pile)
+                    message.putInt(index)
                             .putInt(range.length())
                             .put(range.getSharedBuffer(), 0, range.length());
                 }

@@ -13,9 +13,9 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** A finished run of an example's command line, on its own embedded cluster. */
-record Run(int status, List<String> lines, String errors) {
+record ExampleRun(int status, List<String> lines, String errors) {
     /** Runs the words of a command, followed by arguments that may hold spaces. */
-    static Run of(String command, Object... more) {
+    static ExampleRun of(String command, Object... more) {
         ByteArrayOutputStream out = new ByteArrayOutputStream();
         ByteArrayOutputStream err = new ByteArrayOutputStream();
         PrintStream oldOut = System.out;
@@ -29,7 +29,7 @@ record Run(int status, List<String> lines, String errors) {
                                             Arrays.stream(command.split(" ")),
                                             Arrays.stream(more).map(Object::toString))
                                     .toArray(String[]::new));
-            return new Run(
+            return new ExampleRun(
                     status,
                     out.toString(StandardCharsets.UTF_8).lines().toList(),
                     err.toString(StandardCharsets.UTF_8));
@@ -39,8 +39,8 @@ record Run(int status, List<String> lines, String errors) {
         }
     }
 
-    static Run succeeding(String command, Object... more) {
-        Run run = of(command, more);
+    static ExampleRun succeeding(String command, Object... more) {
+        ExampleRun run = of(command, more);
         assertThat(run.status).as(run.errors).isZero();
         return run;
     }

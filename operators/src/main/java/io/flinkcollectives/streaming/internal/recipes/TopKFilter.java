@@ -2,8 +2,9 @@ package io.flinkcollectives.streaming.internal.recipes;
 
 import static java.util.Objects.requireNonNull;
 
-import io.flinkcollectives.streaming.Recipes;
+import io.flinkcollectives.streaming.Collectives;
 import io.flinkcollectives.streaming.Rounds;
+import java.util.Comparator;
 import java.util.List;
 import java.util.PriorityQueue;
 import org.apache.flink.api.common.functions.OpenContext;
@@ -20,17 +21,17 @@ import org.jspecify.annotations.Nullable;
  * collective. A record with the latest timestamp so far passes too, since the result gets that. It
  * needs no checkpoint: after a restore it only lets more through.
  */
-public final class Contenders<T> extends ProcessFunction<T, T> {
+public final class TopKFilter<T> extends ProcessFunction<T, T> {
     private static final long serialVersionUID = 1L;
 
     private final TypeInformation<T> type;
     private final int k;
-    private final Recipes.Order<? super T> order;
+    private final Comparator<? super T> order;
     private transient @Nullable TypeSerializer<T> serializer;
     private transient @Nullable PriorityQueue<T> best;
     private long latest = Long.MIN_VALUE;
 
-    private Contenders(TypeInformation<T> type, int k, Recipes.Order<? super T> order) {
+    private TopKFilter(TypeInformation<T> type, int k, Comparator<? super T> order) {
         this.type = type;
         this.k = k;
         this.order = order;
@@ -38,17 +39,19 @@ public final class Contenders<T> extends ProcessFunction<T, T> {
 
     /** Returns the top k of a whole input. */
     public static <T> SingleOutputStreamOperator<List<T>> topK(
-            DataStream<T> input, int k, Recipes.Order<? super T> order) {
-        SingleOutputStreamOperator<T> contenders =
-                input.process(new Contenders<>(input.getType(), k, order), input.getType())
+            DataStream<T> input, int k, Comparator<? super T> order) {
+        // The name is a part of the uid.
+        SingleOutputStreamOperator<T> filtered =
+                input.process(new TopKFilter<>(input.getType(), k, order), input.getType())
                         .name("Contenders");
-        contenders
-                .getTransformation()
+        filtered.getTransformation()
                 .setParallelism(
                         input.getParallelism(),
                         input.getTransformation().isParallelismConfigured());
         return new Stages<>(
-                Recipes.topK(contenders, Rounds.endOfInput(), k, order), List.of(contenders));
+                Collectives.on(filtered, Rounds.endOfInput())
+                        .reduce(new TopK<>(input.getType(), k, order), 0),
+                List.of(filtered));
     }
 
     @Override
