@@ -21,11 +21,6 @@
       <version>${flink.version}</version>
       <scope>provided</scope>
     </dependency>
-    <dependency>
-      <groupId>com.github.marianobarrios</groupId>
-      <artifactId>tls-channel</artifactId>
-      <version>0.10.1</version>
-    </dependency>
   </dependencies>
 
   <build>
@@ -42,33 +37,6 @@
               <includes>
                 <include>**/testing/OneThreadAtATime*</include>
               </includes>
-            </configuration>
-          </execution>
-        </executions>
-      </plugin>
-      <plugin>
-        <artifactId>maven-shade-plugin</artifactId>
-        <executions>
-          <execution>
-            <id>relocate</id>
-            <goals>
-              <goal>shade</goal>
-            </goals>
-            <configuration>
-              <relocations>
-                <relocation>
-                  <pattern>tlschannel</pattern>
-                  <shadedPattern>io.flinkcollectives.internal.shaded.tlschannel</shadedPattern>
-                </relocation>
-              </relocations>
-              <filters>
-                <filter>
-                  <artifact>com.github.marianobarrios:tls-channel</artifact>
-                  <includes>
-                    <include>tlschannel/**</include>
-                  </includes>
-                </filter>
-              </filters>
             </configuration>
           </execution>
         </executions>

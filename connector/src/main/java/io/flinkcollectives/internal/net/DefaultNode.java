@@ -190,7 +190,7 @@ public final class DefaultNode implements Node {
                         socket = SocketChannel.open();
                         Handshake handshake =
                                 Handshake.asClient(
-                                        new Connection(socket, settings.tls(), true),
+                                        Connection.over(socket, settings.tls(), true),
                                         to,
                                         secret,
                                         from,
@@ -227,7 +227,7 @@ public final class DefaultNode implements Node {
             }
             SocketAddress peer = socket.getRemoteAddress();
             Handshake handshake =
-                    Handshake.asServer(new Connection(socket, settings.tls(), false), endpoints);
+                    Handshake.asServer(Connection.over(socket, settings.tls(), false), endpoints);
             unproven.add(handshake);
             begin(
                     handshake,

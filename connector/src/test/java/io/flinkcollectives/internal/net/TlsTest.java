@@ -8,6 +8,7 @@ import io.flinkcollectives.spi.Kind;
 import io.flinkcollectives.spi.NodeSettings;
 import io.flinkcollectives.testing.Elements;
 import io.flinkcollectives.testing.Scenario;
+import java.net.Socket;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.security.KeyStore;
@@ -15,13 +16,16 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.EnumSet;
+import java.util.HexFormat;
 import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
 import javax.net.ssl.KeyManagerFactory;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLEngine;
 import javax.net.ssl.TrustManagerFactory;
 import org.apache.flink.configuration.Configuration;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -98,6 +102,52 @@ class TlsTest {
                                     return true;
                                 }))
                 .hasSize(3);
+    }
+
+    @Test
+    void changesKeysInTheMiddleOfATransfer() throws Exception {
+        List<SSLEngine> engines = new CopyOnWriteArrayList<>();
+        NodeSettings.Tls tls = settings(cluster, "TLSv1.3").tls();
+        NodeSettings.Tls watched =
+                client -> {
+                    SSLEngine engine = tls.newEngine(client);
+                    engines.add(engine);
+                    return engine;
+                };
+        try (RelayedPair pair =
+                new RelayedPair(RelayedPair.settings(Duration.ofSeconds(30), watched))) {
+            int beforeTheLink = engines.size();
+            pair.assertWorks();
+            assertThat(engines).hasSize(beforeTheLink + 2);
+            // The JDK does this by itself after 128 GiB.
+            for (SSLEngine engine : engines.subList(beforeTheLink, beforeTheLink + 2)) {
+                engine.beginHandshake();
+            }
+            assertThat(
+                            pair.failures(
+                                    Scenario.of(Kind.ALL_REDUCE, 2, Elements.LONGS, 1 << 19)
+                                            ::check))
+                    .containsOnlyNulls();
+        }
+    }
+
+    @Test
+    void dropsAStrangerWhoseFirstRecordIsNoHello() throws Exception {
+        try (RelayedPair pair = new RelayedPair(settings(cluster, "TLSv1.3"))) {
+            for (String record :
+                    List.of(
+                            "16030300050100000103",
+                            "160303ffff00",
+                            "474554202f20",
+                            "15030300020100")) {
+                try (Socket stranger = new Socket("127.0.0.1", pair.hub.address().port())) {
+                    stranger.getOutputStream().write(HexFormat.of().parseHex(record));
+                    stranger.setSoTimeout(20_000);
+                    assertThat(stranger.getInputStream().read()).as(record).isEqualTo(-1);
+                }
+            }
+            pair.assertWorks();
+        }
     }
 
     @ParameterizedTest
