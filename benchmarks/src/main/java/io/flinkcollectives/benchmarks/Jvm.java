@@ -15,12 +15,19 @@ public final class Jvm {
         return Path.of(System.getProperty("java.home"), "bin", name).toString();
     }
 
-    public static List<String> command(List<String> options, Class<?> main) {
+    /** Returns a command that lacks only its main class. */
+    public static List<String> java(List<String> options) {
         List<String> command =
                 new ArrayList<>(
                         List.of(tool("java"), "-Dorg.slf4j.simpleLogger.defaultLogLevel=error"));
         command.addAll(options);
-        command.addAll(List.of("-cp", System.getProperty("java.class.path"), main.getName()));
+        command.addAll(List.of("-cp", System.getProperty("java.class.path")));
+        return command;
+    }
+
+    public static List<String> command(List<String> options, Class<?> main) {
+        List<String> command = java(options);
+        command.add(main.getName());
         return command;
     }
 }

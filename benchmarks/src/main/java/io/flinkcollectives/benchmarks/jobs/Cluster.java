@@ -12,7 +12,6 @@ import java.util.List;
 import java.util.Map;
 import org.apache.flink.api.common.JobExecutionResult;
 import org.apache.flink.configuration.Configuration;
-import org.apache.flink.configuration.ConfigurationUtils;
 import org.apache.flink.configuration.CoreOptions;
 import org.apache.flink.configuration.DeploymentOptions;
 import org.apache.flink.configuration.JobManagerOptions;
@@ -20,13 +19,8 @@ import org.apache.flink.configuration.MemorySize;
 import org.apache.flink.configuration.PipelineOptions;
 import org.apache.flink.configuration.RestOptions;
 import org.apache.flink.configuration.TaskManagerOptions;
-import org.apache.flink.runtime.clusterframework.TaskExecutorProcessSpec;
-import org.apache.flink.runtime.clusterframework.TaskExecutorProcessUtils;
-import org.apache.flink.runtime.entrypoint.StandaloneSessionClusterEntrypoint;
 import org.apache.flink.runtime.minicluster.MiniCluster;
 import org.apache.flink.runtime.minicluster.MiniClusterConfiguration;
-import org.apache.flink.runtime.taskexecutor.TaskManagerRunner;
-import org.apache.flink.runtime.util.config.memory.ProcessMemoryUtils;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.util.IOUtils;
 import org.jspecify.annotations.Nullable;
@@ -92,27 +86,15 @@ final class Cluster implements AutoCloseable {
         Path folder = Files.createTempDirectory("collectives-cluster");
         parts.push(() -> org.apache.flink.util.FileUtils.deleteDirectory(folder.toFile()));
         cluster.set(CoreOptions.TMP_DIRS, folder.toString());
-        Files.write(
-                folder.resolve("config.yaml"),
-                ConfigurationUtils.convertConfigToWritableLines(cluster, true));
-        TaskExecutorProcessSpec memory = TaskExecutorProcessUtils.processSpecFromConfig(cluster);
-        start("-Xmx1g", StandaloneSessionClusterEntrypoint.class, folder, "");
+        start(FlinkProcess.jobManager(cluster), folder);
         for (int i = 0; i < 2; i++) {
-            start(
-                    Jvm.PRE_TOUCH + " " + ProcessMemoryUtils.generateJvmParametersStr(memory),
-                    TaskManagerRunner.class,
-                    folder,
-                    TaskExecutorProcessUtils.generateDynamicConfigsStr(memory));
+            start(FlinkProcess.taskManager(cluster), folder, Jvm.PRE_TOUCH);
         }
     }
 
-    private void start(String options, Class<?> main, Path folder, String arguments)
-            throws IOException {
-        List<String> command = Jvm.command(List.of(options.split(" ")), main);
-        command.addAll(List.of("--configDir", folder.toString()));
-        command.addAll(List.of(arguments.split(" ")));
+    private void start(FlinkProcess flink, Path folder, String... options) throws IOException {
         Process process =
-                new ProcessBuilder(command)
+                flink.prepare(folder.resolve("process-" + parts.size()), Jvm.java(List.of(options)))
                         .redirectOutput(ProcessBuilder.Redirect.DISCARD)
                         .redirectError(ProcessBuilder.Redirect.INHERIT)
                         .start();

@@ -1,5 +1,6 @@
 package io.flinkcollectives.it.cluster;
 
+import io.flinkcollectives.benchmarks.jobs.FlinkProcess;
 import io.flinkcollectives.it.support.TestCluster;
 import java.io.File;
 import java.io.IOException;
@@ -15,11 +16,6 @@ import java.util.stream.Stream;
 import org.apache.flink.client.cli.CliFrontend;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.PipelineOptions;
-import org.apache.flink.runtime.clusterframework.TaskExecutorProcessSpec;
-import org.apache.flink.runtime.clusterframework.TaskExecutorProcessUtils;
-import org.apache.flink.runtime.entrypoint.StandaloneSessionClusterEntrypoint;
-import org.apache.flink.runtime.taskexecutor.TaskManagerRunner;
-import org.apache.flink.runtime.util.config.memory.ProcessMemoryUtils;
 import org.apache.flink.shaded.jackson2.com.fasterxml.jackson.databind.JsonNode;
 import org.apache.flink.shaded.jackson2.com.fasterxml.jackson.databind.ObjectMapper;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
@@ -88,13 +84,7 @@ public final class ProcessCluster implements AutoCloseable {
         // then leads to an address that is not its own, as it often does.
         String machine = Files.readAllLines(Path.of("/proc/sys/kernel/hostname")).get(0);
         Files.writeString(directory.resolve("hosts"), master.address + " localhost " + machine);
-        jobManager =
-                start(
-                        master,
-                        configuration,
-                        "-Xmx1g",
-                        StandaloneSessionClusterEntrypoint.class,
-                        List.of("--configDir", "."));
+        jobManager = start(master, FlinkProcess.jobManager(configuration));
     }
 
     public Child startTaskManager(Host host, String... options) throws IOException {
@@ -104,16 +94,7 @@ public final class ProcessCluster implements AutoCloseable {
                         "taskmanager.host=" + host.address,
                         "taskmanager.bind-host=" + host.address));
         own.addAll(TestCluster.configuration(options));
-        TaskExecutorProcessSpec memory = TaskExecutorProcessUtils.processSpecFromConfig(own);
-        String arguments =
-                "--configDir . " + TaskExecutorProcessUtils.generateDynamicConfigsStr(memory);
-        Child taskManager =
-                start(
-                        host,
-                        own,
-                        ProcessMemoryUtils.generateJvmParametersStr(memory),
-                        TaskManagerRunner.class,
-                        List.of(arguments.split(" ")));
+        Child taskManager = start(host, FlinkProcess.taskManager(own));
         taskManagers.add(taskManager);
         return taskManager;
     }
@@ -126,12 +107,8 @@ public final class ProcessCluster implements AutoCloseable {
 
     /** Starts {@code flink run} on the JobManager's host. */
     public Child flinkRun(List<String> arguments) throws IOException {
-        return start(
-                master,
-                configuration,
-                "-Xmx512m",
-                CliFrontend.class,
-                Stream.concat(Stream.of("run"), arguments.stream()).toList());
+        List<String> run = Stream.concat(Stream.of("run"), arguments.stream()).toList();
+        return start(master, new FlinkProcess(configuration, "-Xmx512m", CliFrontend.class, run));
     }
 
     /** Returns an environment that submits from this JVM, with these jars as the job's. */
@@ -177,20 +154,10 @@ public final class ProcessCluster implements AutoCloseable {
         return all.toString();
     }
 
-    private Child start(
-            Host host, Configuration options, String memory, Class<?> main, List<String> arguments)
-            throws IOException {
-        Path home =
-                Files.createDirectory(
-                        directory.resolve(children.size() + "-" + main.getSimpleName()));
-        Files.write(
-                home.resolve("config.yaml"),
-                options.toMap().entrySet().stream()
-                        .map(option -> option.getKey() + ": '" + option.getValue() + "'")
-                        .toList());
+    private Child start(Host host, FlinkProcess process) throws IOException {
+        Path home = directory.resolve(children.size() + "-" + process.main().getSimpleName());
         List<String> command = new ArrayList<>(host.launcher);
         command.add(Child.jdk("java"));
-        command.addAll(List.of(memory.split(" ")));
         command.addAll(
                 List.of(
                         // Flink's default configuration opens these and more, for Flink's own sake.
@@ -209,12 +176,8 @@ public final class ProcessCluster implements AutoCloseable {
                         "-cp",
                         lib.stream()
                                 .map(Path::toString)
-                                .collect(Collectors.joining(File.pathSeparator)),
-                        main.getName()));
-        command.addAll(arguments);
-        ProcessBuilder builder = new ProcessBuilder(command).directory(home.toFile());
-        builder.environment().put("FLINK_CONF_DIR", home.toString());
-        Child child = new Child(builder, home.resolve("log"));
+                                .collect(Collectors.joining(File.pathSeparator))));
+        Child child = new Child(process.prepare(home, command), home.resolve("log"));
         children.add(child);
         return child;
     }
