@@ -1,6 +1,7 @@
 package io.flinkcollectives;
 
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
+import static java.util.Map.entry;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.tngtech.archunit.core.domain.JavaClasses;
@@ -19,25 +20,29 @@ class ArchitectureTest {
 
     /** The internal packages, each with all the others that it may use. */
     private static final Map<String, Set<String>> MAY_USE =
-            Map.of(
-                    "element", Set.of(),
-                    "topology", Set.of(),
-                    "net", Set.of(),
-                    "call", Set.of("element", "topology"),
-                    "schedule", Set.of("call", "element"),
-                    "group", Set.of("call", "net"),
-                    "link", Set.of("schedule", "group", "call", "element", "net"),
-                    "memory", Set.of("link", "call", "element"),
-                    "communicator",
+            Map.ofEntries(
+                    entry("element", Set.of()),
+                    entry("topology", Set.of()),
+                    entry("net", Set.of()),
+                    entry("call", Set.of("element", "topology")),
+                    entry("schedule", Set.of("call", "element")),
+                    entry("control", Set.of("call", "net")),
+                    entry("link", Set.of("schedule", "control", "call", "element", "net")),
+                    entry("memory", Set.of("link", "call", "element")),
+                    entry(
+                            "context",
                             Set.of(
                                     "memory",
                                     "link",
                                     "schedule",
-                                    "group",
+                                    "control",
                                     "call",
                                     "element",
-                                    "topology",
-                                    "net"));
+                                    "net")),
+                    entry("values", Set.of("context", "memory", "call", "element")),
+                    entry(
+                            "communicator",
+                            Set.of("values", "context", "link", "control", "call", "element")));
 
     private static String packageOf(String layer) {
         return "io.flinkcollectives.internal." + layer;

@@ -2,8 +2,8 @@ package io.flinkcollectives.spi;
 
 import static java.util.Objects.requireNonNull;
 
-import io.flinkcollectives.internal.group.Control;
-import io.flinkcollectives.internal.group.Diagnosis;
+import io.flinkcollectives.internal.control.Control;
+import io.flinkcollectives.internal.control.Diagnosis;
 import io.flinkcollectives.internal.net.DefaultNode;
 import java.io.IOException;
 import java.time.Duration;

@@ -2,11 +2,13 @@ package io.flinkcollectives.spi;
 
 import io.flinkcollectives.CollectiveException;
 import io.flinkcollectives.CollectiveOptions;
-import io.flinkcollectives.internal.communicator.Lanes;
-import io.flinkcollectives.internal.communicator.LocalRank;
-import io.flinkcollectives.internal.communicator.RoundCheck;
-import io.flinkcollectives.internal.group.Control;
-import io.flinkcollectives.internal.group.HubClient;
+import io.flinkcollectives.internal.communicator.DefaultCommunicator;
+import io.flinkcollectives.internal.context.Context;
+import io.flinkcollectives.internal.context.Lanes;
+import io.flinkcollectives.internal.context.LocalRank;
+import io.flinkcollectives.internal.context.RoundCheck;
+import io.flinkcollectives.internal.control.Control;
+import io.flinkcollectives.internal.control.HubClient;
 import io.flinkcollectives.internal.link.Mesh;
 import io.flinkcollectives.internal.net.DefaultNode;
 import java.util.function.Consumer;
@@ -67,7 +69,7 @@ public final class Member implements AutoCloseable {
         lanes.reportWaits(Thread.currentThread(), listener);
         listener.onWaiting(true);
         try {
-            return self.world(mesh.form(hub.awaitRoster()));
+            return new DefaultCommunicator(new Context(self, mesh.form(hub.awaitRoster()), 0, 0));
         } finally {
             listener.onWaiting(false);
         }

@@ -1,7 +1,7 @@
 package io.flinkcollectives.spi;
 
 import io.flinkcollectives.Topology;
-import io.flinkcollectives.internal.call.Team;
+import io.flinkcollectives.internal.call.Groups;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -23,7 +23,7 @@ public record Peers(
     /** Returns the peers that a rank would have in one group of this size. */
     public static Peers of(Kind kind, int rank, int size, int root, @Nullable Topology topology) {
         int[] ranks = IntStream.range(0, size).toArray();
-        return new Team(ranks, ranks, size, rank).peers(kind, root, topology);
+        return new Groups(ranks, ranks, size, rank).peers(kind, root, topology);
     }
 
     /** Returns the source's send slot that feeds this receive slot. */

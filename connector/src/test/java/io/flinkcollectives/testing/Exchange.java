@@ -2,7 +2,7 @@ package io.flinkcollectives.testing;
 
 import io.flinkcollectives.Communicator;
 import io.flinkcollectives.Topology;
-import io.flinkcollectives.internal.call.Team;
+import io.flinkcollectives.internal.call.Groups;
 import io.flinkcollectives.spi.Kind;
 import java.util.ArrayList;
 import java.util.EnumSet;
@@ -107,8 +107,8 @@ public record Exchange(Kind kind, int total, int firstSize, int root, List<int[]
                 .toList();
     }
 
-    public Team team(int[] hosts, int rank) {
-        return new Team(IntStream.range(0, total).toArray(), hosts, firstSize, rank);
+    public Groups groups(int[] hosts, int rank) {
+        return new Groups(IntStream.range(0, total).toArray(), hosts, firstSize, rank);
     }
 
     @Override

@@ -9,8 +9,8 @@ import io.flinkcollectives.Request;
 import io.flinkcollectives.Topology;
 import io.flinkcollectives.internal.call.Call;
 import io.flinkcollectives.internal.call.Calls;
+import io.flinkcollectives.internal.call.Groups;
 import io.flinkcollectives.internal.call.Internals;
-import io.flinkcollectives.internal.call.Team;
 import io.flinkcollectives.spi.Kind;
 import java.lang.reflect.Array;
 import java.util.Arrays;
@@ -171,12 +171,12 @@ public final class Scenario {
 
         /** Returns the call as the first layer checks it. */
         public Call<?> check(int[] hosts) {
-            Team team = exchange.team(hosts, rank);
+            Groups groups = exchange.groups(hosts, rank);
             return kind == Kind.BARRIER
-                    ? Calls.barrier(kind, team)
+                    ? Calls.barrier(kind, groups)
                     : Calls.check(
                             kind,
-                            team,
+                            groups,
                             send,
                             receive,
                             kind.reduces() ? Internals.operation(elements.op()) : null,

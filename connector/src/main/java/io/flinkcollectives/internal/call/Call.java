@@ -12,14 +12,14 @@ import org.jspecify.annotations.Nullable;
 /**
  * A checked call. A side that this rank does not use is an empty layout.
  *
- * @param root the root's index in the team, if the call has one and this rank knows it
+ * @param root the root's index, if the call has one and this rank knows it
  * @param needsSnapshot whether blocks arrive on top of others that are still to be sent
  * @param <A> the array type
  */
 public record Call<A>(
         Kind kind,
         Signature signature,
-        Team team,
+        Groups groups,
         Peers peers,
         int root,
         Primitive<A> type,
@@ -30,7 +30,7 @@ public record Call<A>(
 
     /** Returns this call under the name of the larger call that it is a part of. */
     public Call<A> declaredAs(Signature whole) {
-        return new Call<>(kind, whole, team, peers, root, type, send, receive, op, needsSnapshot);
+        return new Call<>(kind, whole, groups, peers, root, type, send, receive, op, needsSnapshot);
     }
 
     /** Returns this call with what it sends copied out of the way. */
@@ -38,7 +38,7 @@ public record Call<A>(
         return new Call<>(
                 kind,
                 signature,
-                team,
+                groups,
                 peers,
                 root,
                 type,
@@ -54,7 +54,7 @@ public record Call<A>(
 
     /** Returns how many of this rank's sources, from the first, go into its result. */
     public int inputs() {
-        return kind.isScan() ? team.rank() + (kind == Kind.SCAN ? 1 : 0) : peers.sources().length;
+        return kind.isScan() ? groups.rank() + (kind == Kind.SCAN ? 1 : 0) : peers.sources().length;
     }
 
     public int width() {

@@ -18,12 +18,12 @@ public final class Calls {
     private Calls() {}
 
     /** Makes a call that moves no data. */
-    public static Call<byte[]> barrier(Kind kind, Team team) {
+    public static Call<byte[]> barrier(Kind kind, Groups groups) {
         return new Call<>(
                 Kind.BARRIER,
                 Signature.of(kind),
-                team,
-                team.peers(Kind.BARRIER, 0, null),
+                groups,
+                groups.peers(Kind.BARRIER, 0, null),
                 0,
                 BYTES,
                 NOTHING,
@@ -34,17 +34,17 @@ public final class Calls {
 
     public static <A> Call<?> check(
             Kind kind,
-            Team team,
+            Groups groups,
             @Nullable Buffer<A> sendBuffer,
             @Nullable Buffer<A> receiveBuffer,
             @Nullable Operation op,
             int root,
             @Nullable Topology topology) {
-        Peers peers = team.peers(kind, root, topology);
-        int rootIndex = kind.isRooted() ? team.rootIndex(root) : 0;
+        Peers peers = groups.peers(kind, root, topology);
+        int rootIndex = kind.isRooted() ? groups.rootIndex(root) : 0;
         boolean sends = peers.destinations().length > 0;
         boolean receives =
-                peers.sources().length > 0 && !(kind == Kind.EXCLUSIVE_SCAN && team.rank() == 0);
+                peers.sources().length > 0 && !(kind == Kind.EXCLUSIVE_SCAN && groups.rank() == 0);
         Layout<A> send =
                 sends ? required(sendBuffer, kind == Kind.BROADCAST ? "buffer" : "send") : null;
         Layout<A> receive =
@@ -55,7 +55,7 @@ public final class Calls {
         if (either == null) {
             Signature signature =
                     kind.isRooted()
-                            ? Signature.bystander(kind, team.self())
+                            ? Signature.bystander(kind, groups.self())
                             : new Signature(
                                     kind,
                                     Signature.NO_TYPE,
@@ -64,7 +64,8 @@ public final class Calls {
                                     Signature.PAIRWISE,
                                     fingerprint(topology));
             return new Call<>(
-                    kind, signature, team, peers, rootIndex, BYTES, NOTHING, NOTHING, null, false);
+                    kind, signature, groups, peers, rootIndex, BYTES, NOTHING, NOTHING, null,
+                    false);
         }
         Primitive<A> type = Primitive.of(either.array());
         boolean both = send != null && receive != null;
@@ -85,21 +86,21 @@ public final class Calls {
             receive = receive.cut(peers.sources().length, "receive");
         }
         if (sameView
-                && !team.isInter()
+                && !groups.isInter()
                 && !kind.isNeighbor()
                 && kind.sendsBlocks() != kind.receivesBlocks()) {
-            send = kind.receivesBlocks() ? receive.block(team.rank()) : send;
-            receive = kind.sendsBlocks() ? send.block(team.rank()) : receive;
+            send = kind.receivesBlocks() ? receive.block(groups.rank()) : send;
+            receive = kind.sendsBlocks() ? send.block(groups.rank()) : receive;
         }
         checkBlocks(kind, send, receive);
-        boolean snapshot = both && checkTogether(kind, team, send, receive, sameView);
+        boolean snapshot = both && checkTogether(kind, groups, send, receive, sameView);
         if (op != null) {
             checkOp(op, type, peers, send, receive);
         }
         Signature signature =
                 sign(
                         kind,
-                        team,
+                        groups,
                         type,
                         sends ? send : receive,
                         send,
@@ -108,7 +109,7 @@ public final class Calls {
                         rootIndex,
                         topology);
         return new Call<>(
-                kind, signature, team, peers, rootIndex, type, send, receive, op, snapshot);
+                kind, signature, groups, peers, rootIndex, type, send, receive, op, snapshot);
     }
 
     private static <A> Layout<A> required(@Nullable Buffer<A> buffer, String name) {
@@ -131,9 +132,9 @@ public final class Calls {
 
     /** Checks a rank that both sends and receives, and tells whether it needs a snapshot. */
     private static boolean checkTogether(
-            Kind kind, Team team, Layout<?> send, Layout<?> receive, boolean sameView) {
-        int own = team.rank();
-        boolean toSelf = !team.isInter() && !kind.isNeighbor();
+            Kind kind, Groups groups, Layout<?> send, Layout<?> receive, boolean sameView) {
+        int own = groups.rank();
+        boolean toSelf = !groups.isInter() && !kind.isNeighbor();
         if (toSelf && send.count(own) != receive.count(own)) {
             throw new IllegalArgumentException(
                     "In "
@@ -155,7 +156,7 @@ public final class Calls {
             return false;
         }
         checkArgument(
-                !team.isInter(),
+                !groups.isInter(),
                 "send and receive overlap, but an inter-communicator has no in-place calls");
         checkArgument(
                 exchange && sameView,
@@ -175,7 +176,7 @@ public final class Calls {
 
     private static Signature sign(
             Kind kind,
-            Team team,
+            Groups groups,
             Primitive<?> type,
             Layout<?> used,
             Layout<?> send,
@@ -190,10 +191,10 @@ public final class Calls {
         } else if (kind == Kind.BROADCAST || kind == Kind.REDUCE || kind.isScan()) {
             count = used.length();
         } else if (kind == Kind.ALL_REDUCE) {
-            boolean first = team.self() < team.firstSize();
+            boolean first = groups.self() < groups.firstSize();
             count = (first ? send : receive).length();
             detail = (first ? receive : send).length() - count;
-        } else if (team.isInter() || kind.isRooted()) {
+        } else if (groups.isInter() || kind.isRooted()) {
             count = Signature.PAIRWISE;
         } else if (kind == Kind.ALL_TO_ALL) {
             count = send.varies() || receive.varies() ? Signature.PAIRWISE : send.count(0);

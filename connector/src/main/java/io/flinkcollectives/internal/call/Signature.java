@@ -13,7 +13,7 @@ import java.util.List;
  *
  * @param type a primitive's code, {@link #VALUES} or {@link #NO_TYPE}
  * @param op an operation's code, or 0
- * @param root the root's index in the team; see {@link #bystander}
+ * @param root the root's index; see {@link #bystander}
  * @param count the length of a buffer or an equal block, or {@link #PAIRWISE}
  * @param detail a hash of whatever else must agree
  */

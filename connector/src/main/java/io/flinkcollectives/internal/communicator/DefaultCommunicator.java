@@ -11,10 +11,13 @@ import io.flinkcollectives.Request;
 import io.flinkcollectives.Topology;
 import io.flinkcollectives.internal.call.Call;
 import io.flinkcollectives.internal.call.Calls;
+import io.flinkcollectives.internal.call.Groups;
 import io.flinkcollectives.internal.call.Internals;
 import io.flinkcollectives.internal.call.Signature;
-import io.flinkcollectives.internal.call.Team;
+import io.flinkcollectives.internal.context.Context;
+import io.flinkcollectives.internal.context.RoundCheck;
 import io.flinkcollectives.internal.element.Primitive;
+import io.flinkcollectives.internal.values.DefaultValues;
 import io.flinkcollectives.spi.GroupCommunicator;
 import io.flinkcollectives.spi.GroupValues;
 import io.flinkcollectives.spi.Kind;
@@ -42,13 +45,13 @@ public final class DefaultCommunicator implements GroupCommunicator {
                     .commutative();
 
     private final Context context;
-    private final Team team;
+    private final Groups groups;
     private final Map<TypeInformation<?>, DefaultValues<?>> values = new HashMap<>();
     private final Splits splits;
 
-    DefaultCommunicator(Context context) {
+    public DefaultCommunicator(Context context) {
         this.context = context;
-        this.team = context.team();
+        this.groups = context.groups();
         this.splits = new Splits(context);
     }
 
@@ -63,7 +66,7 @@ public final class DefaultCommunicator implements GroupCommunicator {
             checkArgument(op != null || !kind.reduces(), "op is null");
             return Calls.check(
                     kind,
-                    team,
+                    groups,
                     send,
                     receive,
                     op == null ? null : Internals.operation(op),
@@ -85,12 +88,12 @@ public final class DefaultCommunicator implements GroupCommunicator {
 
     @Override
     public Peers peers(Kind kind, int root, @Nullable Topology topology) {
-        return team.peers(kind, root, topology);
+        return groups.peers(kind, root, topology);
     }
 
     @Override
     public int endRound(int flags) {
-        if (team.isInter()) {
+        if (groups.isInter()) {
             return merge().endRound(flags);
         }
         RoundCheck round = context.self().round();
@@ -119,22 +122,22 @@ public final class DefaultCommunicator implements GroupCommunicator {
 
     @Override
     public int rank() {
-        return team.rank();
+        return groups.rank();
     }
 
     @Override
     public int size() {
-        return team.own().length;
+        return groups.own().length;
     }
 
     @Override
     public void barrier() {
-        context.run(Calls.barrier(Kind.BARRIER, team));
+        context.run(Calls.barrier(Kind.BARRIER, groups));
     }
 
     @Override
     public Request barrierAsync() {
-        return context.start(Calls.barrier(Kind.BARRIER, team));
+        return context.start(Calls.barrier(Kind.BARRIER, groups));
     }
 
     @Override
@@ -308,12 +311,12 @@ public final class DefaultCommunicator implements GroupCommunicator {
     @Override
     public int remoteSize() {
         splits.requireInter("remoteSize");
-        return team.remote().length;
+        return groups.remote().length;
     }
 
     @Override
     public DefaultCommunicator local() {
-        return team.isInter() ? splits.local() : this;
+        return groups.isInter() ? splits.local() : this;
     }
 
     @Override
@@ -323,10 +326,10 @@ public final class DefaultCommunicator implements GroupCommunicator {
 
     @Override
     public DefaultCommunicator whole() {
-        return team.isInter() ? merge() : this;
+        return groups.isInter() ? merge() : this;
     }
 
-    Context context() {
+    public Context context() {
         return context;
     }
 }

@@ -2,8 +2,9 @@ package io.flinkcollectives.internal.communicator;
 
 import io.flinkcollectives.Buffer;
 import io.flinkcollectives.internal.call.Calls;
+import io.flinkcollectives.internal.call.Groups;
 import io.flinkcollectives.internal.call.Signature;
-import io.flinkcollectives.internal.call.Team;
+import io.flinkcollectives.internal.context.Context;
 import io.flinkcollectives.spi.Kind;
 import java.util.Arrays;
 import java.util.Comparator;
@@ -19,56 +20,56 @@ final class Splits {
     private static final int FIELDS = 3;
 
     private final Context context;
-    private final Team team;
+    private final Groups groups;
     private long turn;
     private @Nullable DefaultCommunicator local;
     private @Nullable DefaultCommunicator merged;
 
     Splits(Context context) {
         this.context = context;
-        this.team = context.team();
-        this.turn = team.isInter() ? MERGE_TURN : 0;
+        this.groups = context.groups();
+        this.turn = groups.isInter() ? MERGE_TURN : 0;
     }
 
     DefaultCommunicator split(int color, int key) {
         long[] all = gather(Kind.SPLIT, color, key);
-        int[] first = withColor(all, color, 0, team.firstSize());
-        int[] second = withColor(all, color, team.firstSize(), team.total());
-        if (team.isInter() && (first.length == 0 || second.length == 0)) {
+        int[] first = withColor(all, color, 0, groups.firstSize());
+        int[] second = withColor(all, color, groups.firstSize(), groups.total());
+        if (groups.isInter() && (first.length == 0 || second.length == 0)) {
             throw context.refuse(
                     new IllegalArgumentException(
                             "The color "
                                     + color
                                     + " occurs in only one group of the inter-communicator"));
         }
-        return derive(first, second, ++turn, color, takeTicket(all, team.isInter()));
+        return derive(first, second, ++turn, color, takeTicket(all, groups.isInter()));
     }
 
     DefaultCommunicator splitInTwo(boolean first) {
-        if (team.isInter()) {
+        if (groups.isInter()) {
             throw context.refuse(
                     new IllegalArgumentException(
                             "An inter-communicator has no splitInTwo; merge it first"));
         }
         long[] all = gather(Kind.SPLIT_IN_TWO, first ? 0 : 1, 0);
-        int[] firstGroup = withColor(all, 0, 0, team.total());
-        if (firstGroup.length == 0 || firstGroup.length == team.total()) {
+        int[] firstGroup = withColor(all, 0, 0, groups.total());
+        if (firstGroup.length == 0 || firstGroup.length == groups.total()) {
             throw context.refuse(
                     new IllegalArgumentException(
                             "splitInTwo needs two groups, but every rank gave first = " + first));
         }
         return derive(
-                firstGroup, withColor(all, 1, 0, team.total()), ++turn, 0, takeTicket(all, true));
+                firstGroup, withColor(all, 1, 0, groups.total()), ++turn, 0, takeTicket(all, true));
     }
 
     DefaultCommunicator local() {
         if (local == null) {
             local =
                     derive(
-                            team.own(),
+                            groups.own(),
                             new int[0],
                             LOCAL_TURN,
-                            team.own()[0],
+                            groups.own()[0],
                             context.ticket() + LOCAL_TURN);
         }
         return local;
@@ -79,7 +80,7 @@ final class Splits {
         if (merged == null) {
             merged =
                     derive(
-                            IntStream.range(0, team.total()).toArray(),
+                            IntStream.range(0, groups.total()).toArray(),
                             new int[0],
                             MERGE_TURN,
                             0,
@@ -89,7 +90,7 @@ final class Splits {
     }
 
     void requireInter(String method) {
-        if (!team.isInter()) {
+        if (!groups.isInter()) {
             throw context.refuse(
                     new IllegalArgumentException(method + " needs an inter-communicator"));
         }
@@ -97,12 +98,12 @@ final class Splits {
 
     /** Returns every index's fields. */
     private long[] gather(Kind kind, int color, int key) {
-        Context whole = team.isInter() ? merge().context() : context;
-        long[] all = new long[FIELDS * team.total()];
+        Context whole = groups.isInter() ? merge().context() : context;
+        long[] all = new long[FIELDS * groups.total()];
         whole.run(
                 Calls.check(
                                 Kind.ALL_GATHER,
-                                whole.team(),
+                                whole.groups(),
                                 Buffer.of(
                                         new long[] {
                                             color, key, context.self().lanes().nextTicket()
@@ -118,7 +119,7 @@ final class Splits {
     /** Takes a ticket that is new to all ranks and, for two groups, those of its derived forms. */
     private long takeTicket(long[] all, boolean inter) {
         long ticket =
-                IntStream.range(0, team.total())
+                IntStream.range(0, groups.total())
                         .mapToLong(index -> all[FIELDS * index + 2])
                         .max()
                         .orElseThrow();
@@ -139,6 +140,6 @@ final class Splits {
             int[] first, int[] second, long itsTurn, int name, long ticket) {
         int[] indexes = IntStream.concat(Arrays.stream(first), Arrays.stream(second)).toArray();
         return new DefaultCommunicator(
-                context.derive(team.subset(indexes, first.length), itsTurn, name, ticket));
+                context.derive(groups.subset(indexes, first.length), itsTurn, name, ticket));
     }
 }

@@ -1,7 +1,4 @@
-/**
- * Puts the three layers together behind {@link io.flinkcollectives.Communicator}. A rank's life in
- * its group starts at {@link io.flinkcollectives.spi.Member}.
- */
+/** The implementation of {@link io.flinkcollectives.Communicator}, and its splits. */
 @NullMarked
 package io.flinkcollectives.internal.communicator;
 

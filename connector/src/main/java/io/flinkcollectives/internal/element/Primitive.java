@@ -25,14 +25,14 @@ public abstract class Primitive<A> {
     /** A holder, so that this class does not initialise its own subclasses. */
     private static final class All {
         static final Primitive<?>[] TYPES = {
-            new Doubles(),
-            new Floats(),
-            new Longs(),
-            new Ints(),
-            new Bytes(),
-            new Shorts(),
-            new Chars(),
-            new Booleans()
+            new DoubleType(),
+            new FloatType(),
+            new LongType(),
+            new IntType(),
+            new ByteType(),
+            new ShortType(),
+            new CharType(),
+            new BooleanType()
         };
     }
 

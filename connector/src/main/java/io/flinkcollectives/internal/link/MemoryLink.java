@@ -4,7 +4,7 @@ import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
 /** A link to a rank of the same JVM, for the schedules of groups that span several. */
-final class MemoryLink extends Link {
+final class MemoryLink extends DataLink {
     /** One direction: a ring with one writer and one reader. */
     static final class Pipe {
         private volatile byte[] ring = new byte[0];

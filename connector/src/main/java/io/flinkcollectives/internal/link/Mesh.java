@@ -1,7 +1,7 @@
 package io.flinkcollectives.internal.link;
 
-import io.flinkcollectives.internal.call.Team;
-import io.flinkcollectives.internal.group.Control;
+import io.flinkcollectives.internal.call.Groups;
+import io.flinkcollectives.internal.control.Control;
 import io.flinkcollectives.internal.net.Connection;
 import io.flinkcollectives.internal.net.DefaultNode;
 import io.flinkcollectives.spi.Address;
@@ -22,7 +22,7 @@ import java.util.stream.IntStream;
 public final class Mesh implements AutoCloseable {
     private static final int PIPE_BYTES_FOR_EACH_RANK = 1 << 20;
 
-    private record End(int peer, int lane) {}
+    private record LinkId(int peer, int lane) {}
 
     private record PipeName(int from, int to, int lane) {}
 
@@ -30,8 +30,9 @@ public final class Mesh implements AutoCloseable {
     private final Secret secret;
     private final UUID group;
     private final Address address;
-    private final Map<End, CompletableFuture<Connection>> connections = new ConcurrentHashMap<>();
-    private final Map<End, Link> links = new ConcurrentHashMap<>();
+    private final Map<LinkId, CompletableFuture<Connection>> connections =
+            new ConcurrentHashMap<>();
+    private final Map<LinkId, DataLink> links = new ConcurrentHashMap<>();
     private final Queue<Chunks> idleChunks = new ConcurrentLinkedQueue<>();
     private List<Address> addresses = List.of();
     private int rank;
@@ -47,7 +48,7 @@ public final class Mesh implements AutoCloseable {
                 node.listen(
                         secret,
                         (connection, from, lane) -> {
-                            if (!incoming(new End(from, lane)).complete(connection) || closed) {
+                            if (!incoming(new LinkId(from, lane)).complete(connection) || closed) {
                                 connection.close();
                             }
                         });
@@ -58,19 +59,19 @@ public final class Mesh implements AutoCloseable {
     }
 
     /** Learns where all ranks are, and returns them as this one sees them. */
-    public Team form(Control.Roster roster) {
+    public Groups form(Control.Roster roster) {
         addresses = roster.addresses();
         rank = roster.rank();
         long neighbours = addresses.stream().filter(node::sharesMemory).count();
         pipeBytes = (int) Math.max(8 << 10, PIPE_BYTES_FOR_EACH_RANK / Math.max(4, neighbours));
         Map<UUID, Integer> numbers = new HashMap<>();
-        int[] hosts =
+        int[] nodes =
                 addresses.stream()
                         .map(peer -> node.settings().tcpOnly() ? peer.endpoint() : peer.node())
                         .mapToInt(id -> numbers.computeIfAbsent(id, key -> numbers.size()))
                         .toArray();
-        return new Team(
-                IntStream.range(0, hosts.length).toArray(), hosts, roster.firstSize(), rank);
+        return new Groups(
+                IntStream.range(0, nodes.length).toArray(), nodes, roster.firstSize(), rank);
     }
 
     /** Tells whether this rank's machine has more ranks than cores. */
@@ -81,17 +82,17 @@ public final class Mesh implements AutoCloseable {
 
     /** Returns the one object of this name that so many of the group's ranks on this node share. */
     public <T> T share(Object name, int parties, Supplier<T> create) {
-        return node.rendezvous().meet(group, name, parties, create);
+        return node.sharedObjects().share(group, name, parties, create);
     }
 
-    private CompletableFuture<Connection> incoming(End end) {
+    private CompletableFuture<Connection> incoming(LinkId end) {
         return connections.computeIfAbsent(end, key -> new CompletableFuture<>());
     }
 
     @SuppressWarnings("FutureReturnValueIgnored")
-    Link open(int peer, int lane, Waiter waiter) {
-        End end = new End(peer, lane);
-        Link link;
+    DataLink open(int peer, int lane, Waiter waiter) {
+        LinkId end = new LinkId(peer, lane);
+        DataLink link;
         if (node.sharesMemory(addresses.get(peer))) {
             link =
                     new MemoryLink(
@@ -138,7 +139,7 @@ public final class Mesh implements AutoCloseable {
     public long bytesSent(boolean tcp) {
         return links.values().stream()
                 .filter(link -> link instanceof TcpLink == tcp)
-                .mapToLong(Link::written)
+                .mapToLong(DataLink::written)
                 .sum();
     }
 
@@ -152,7 +153,7 @@ public final class Mesh implements AutoCloseable {
                 connection.join().close();
             }
         }
-        node.rendezvous().forget(group);
+        node.sharedObjects().forget(group);
         // A closed socket keeps its descriptor until the node's selector has seen that.
         node.loop().execute(() -> {});
     }

@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.flinkcollectives.internal.call.Call;
 import io.flinkcollectives.internal.call.CallId;
-import io.flinkcollectives.internal.call.Team;
+import io.flinkcollectives.internal.call.Groups;
 import io.flinkcollectives.internal.element.Tiles;
 import io.flinkcollectives.internal.schedule.Schedule;
 import io.flinkcollectives.internal.schedule.Transfer;
@@ -25,11 +25,11 @@ public final class ScheduleRunner implements Waiter.Wait, AutoCloseable {
     private final int lane;
     private final Waiter waiter;
     private final int spins;
-    private final @Nullable Link[] links;
-    private final List<Flow<?>> flows = new ArrayList<>();
-    private final Map<Link, Integer> watched = new HashMap<>();
+    private final @Nullable DataLink[] links;
+    private final List<ActiveTransfer<?>> active = new ArrayList<>();
+    private final Map<DataLink, Integer> watched = new HashMap<>();
     private @Nullable Selector selector;
-    private @Nullable Run<?> run;
+    private @Nullable RunningCall<?> run;
 
     /** Makes a runner that tries its links {@code spins} times before it yields. */
     public ScheduleRunner(Mesh mesh, int lane, Waiter waiter, int spins) {
@@ -37,13 +37,13 @@ public final class ScheduleRunner implements Waiter.Wait, AutoCloseable {
         this.lane = lane;
         this.waiter = waiter;
         this.spins = spins;
-        this.links = new Link[mesh.size()];
+        this.links = new DataLink[mesh.size()];
     }
 
     public <A> void run(Call<A> call, CallId id, Schedule schedule, Tiles<A> tiles)
             throws IOException {
-        Run<A> current =
-                new Run<>(
+        RunningCall<A> current =
+                new RunningCall<>(
                         call,
                         id,
                         tiles,
@@ -53,44 +53,44 @@ public final class ScheduleRunner implements Waiter.Wait, AutoCloseable {
         try {
             for (List<Transfer> step : schedule.steps()) {
                 current.chunks().beginStep();
-                flows.clear();
+                active.clear();
                 for (Transfer transfer : step) {
-                    flows.add(start(current, transfer));
+                    active.add(start(current, transfer));
                 }
                 runStep();
             }
         } finally {
-            flows.clear();
+            active.clear();
             run = null;
             current.chunks().release();
             mesh.giveBack(current.chunks());
         }
     }
 
-    private <A> Flow<A> start(Run<A> current, Transfer transfer) {
-        if (transfer.type() == Transfer.Type.LOCAL) {
-            return new LocalFlow<>(current, transfer);
+    private <A> ActiveTransfer<A> start(RunningCall<A> current, Transfer transfer) {
+        if (transfer.action() == Transfer.Action.LOCAL) {
+            return new ActiveLocal<>(current, transfer);
         }
-        int peer = current.call().team().worldRank(transfer.peer());
-        Link link = links[peer];
+        int peer = current.call().groups().worldRank(transfer.peer());
+        DataLink link = links[peer];
         if (link == null) {
             link = mesh.open(peer, lane, waiter);
             links[peer] = link;
         }
-        return transfer.type() == Transfer.Type.SEND
-                ? new SendFlow<>(current, transfer, link)
-                : new ReceiveFlow<>(current, transfer, link);
+        return transfer.action() == Transfer.Action.SEND
+                ? new ActiveSend<>(current, transfer, link)
+                : new ActiveReceive<>(current, transfer, link);
     }
 
     private void runStep() throws IOException {
         int pauses = -spins;
         try {
-            for (int open = flows.size(); open > 0; ) {
+            for (int open = active.size(); open > 0; ) {
                 boolean moved = false;
-                for (int i = 0; i < flows.size(); i++) {
-                    if (isActive(i) && advance(flows.get(i))) {
+                for (int i = 0; i < active.size(); i++) {
+                    if (isActive(i) && advance(active.get(i))) {
                         moved = true;
-                        open -= flows.get(i).done ? 1 : 0;
+                        open -= active.get(i).done ? 1 : 0;
                     }
                 }
                 if (moved) {
@@ -108,7 +108,7 @@ public final class ScheduleRunner implements Waiter.Wait, AutoCloseable {
     private void resume() throws IOException {
         waiter.resume();
         if (!watched.isEmpty()) {
-            for (Link link : watched.keySet()) {
+            for (DataLink link : watched.keySet()) {
                 link.watch(requireNonNull(selector), 0);
             }
             watched.clear();
@@ -116,45 +116,45 @@ public final class ScheduleRunner implements Waiter.Wait, AutoCloseable {
     }
 
     private boolean isActive(int i) {
-        Flow<?> flow = flows.get(i);
-        return !flow.done
+        ActiveTransfer<?> transfer = active.get(i);
+        return !transfer.done
                 && (i == 0
-                        || flows.get(i - 1).done
-                        || !flow.transfer.queuesBehind(flows.get(i - 1).transfer));
+                        || active.get(i - 1).done
+                        || !transfer.plan.queuesBehind(active.get(i - 1).plan));
     }
 
-    private int limit(Flow<?> flow) {
-        int leader = flow.transfer.trails();
-        return leader < 0 ? flow.transfer.length() : flows.get(leader).position;
+    private int limit(ActiveTransfer<?> transfer) {
+        int leader = transfer.plan.trails();
+        return leader < 0 ? transfer.plan.length() : active.get(leader).position;
     }
 
-    private boolean advance(Flow<?> flow) throws IOException {
+    private boolean advance(ActiveTransfer<?> transfer) throws IOException {
         try {
-            return flow.advance(limit(flow));
+            return transfer.advance(limit(transfer));
         } catch (IOException e) {
-            Team team = flow.run.call().team();
+            Groups groups = transfer.run.call().groups();
             throw new IOException(
                     "In "
                             + call()
                             + ", the link from rank "
-                            + team.worldRank(team.self())
+                            + groups.worldRank(groups.self())
                             + " to "
-                            + mesh.name(peer(flow))
+                            + mesh.name(peer(transfer))
                             + " failed: "
                             + e.getMessage(),
                     e);
         }
     }
 
-    private static int peer(Flow<?> flow) {
-        return flow.run.call().team().worldRank(flow.transfer.peer());
+    private static int peer(ActiveTransfer<?> transfer) {
+        return transfer.run.call().groups().worldRank(transfer.plan.peer());
     }
 
-    private Stream<Flow<?>> waiting() {
-        return IntStream.range(0, flows.size())
+    private Stream<ActiveTransfer<?>> waiting() {
+        return IntStream.range(0, active.size())
                 .filter(this::isActive)
-                .<Flow<?>>mapToObj(flows::get)
-                .filter(flow -> flow.interest(limit(flow)) != 0);
+                .<ActiveTransfer<?>>mapToObj(active::get)
+                .filter(transfer -> transfer.interest(limit(transfer)) != 0);
     }
 
     @Override
@@ -169,7 +169,9 @@ public final class ScheduleRunner implements Waiter.Wait, AutoCloseable {
 
     @Override
     public boolean isBounded() {
-        return flows.stream().map(Flow::link).anyMatch(link -> link != null && link.isDialling());
+        return active.stream()
+                .map(ActiveTransfer::link)
+                .anyMatch(link -> link != null && link.isDialling());
     }
 
     @Override
@@ -179,10 +181,12 @@ public final class ScheduleRunner implements Waiter.Wait, AutoCloseable {
         }
         waiting()
                 .forEach(
-                        flow ->
+                        transfer ->
                                 watched.merge(
-                                        flow.link(), flow.interest(limit(flow)), (a, b) -> a | b));
-        for (Map.Entry<Link, Integer> entry : watched.entrySet()) {
+                                        transfer.link(),
+                                        transfer.interest(limit(transfer)),
+                                        (a, b) -> a | b));
+        for (Map.Entry<DataLink, Integer> entry : watched.entrySet()) {
             entry.getKey().watch(selector, entry.getValue());
         }
         return selector;

@@ -10,7 +10,7 @@ import org.apache.flink.util.ExceptionUtils;
 import org.jspecify.annotations.Nullable;
 
 /** A link over a socket, which moves nothing until the connection is there. */
-final class TcpLink extends Link {
+final class TcpLink extends DataLink {
     private final CompletableFuture<Connection> pending;
     private final boolean dials;
     private @Nullable Connection connection;

@@ -2,8 +2,8 @@ package io.flinkcollectives.internal.link;
 
 import io.flinkcollectives.CollectiveException;
 import io.flinkcollectives.internal.call.CallId;
-import io.flinkcollectives.internal.group.Control;
-import io.flinkcollectives.internal.group.HubClient;
+import io.flinkcollectives.internal.control.Control;
+import io.flinkcollectives.internal.control.HubClient;
 import io.flinkcollectives.spi.WaitListener;
 import java.io.IOException;
 import java.nio.channels.Selector;

@@ -3,9 +3,9 @@ package io.flinkcollectives.internal.memory;
 import io.flinkcollectives.CollectiveException;
 import io.flinkcollectives.internal.call.Call;
 import io.flinkcollectives.internal.call.CallId;
+import io.flinkcollectives.internal.call.Groups;
 import io.flinkcollectives.internal.call.Layout;
 import io.flinkcollectives.internal.call.Signature;
-import io.flinkcollectives.internal.call.Team;
 import io.flinkcollectives.internal.element.Tiles;
 import io.flinkcollectives.spi.Kind;
 import io.flinkcollectives.spi.Peers;
@@ -13,34 +13,35 @@ import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Does one rank's share of a buffer call on the arrays of a meeting. Folds go strictly from the
- * first rank to the last, tile by tile, and each tile is handed out while it is in the cache.
+ * Does one rank's share of a buffer call on all ranks' arrays. Folds go strictly from the first
+ * rank to the last, tile by tile, and each tile is handed out while it is in the cache.
  */
 public final class SharedCall<A> implements Runnable {
     /** Below this, writing to another core's lines costs more than sharing the work saves. */
     private static final int SHARE_FROM_BYTES = 16 << 10;
 
-    private final Attendee attendee;
+    private final RendezvousProtocol rendezvous;
     private final Call<A> call;
     private final CallId id;
     private final Tiles<A> tiles;
-    private final Team team;
+    private final Groups groups;
 
     /** A result that goes in place once no peer reads the input any more. */
     private @Nullable A heldBack;
 
-    private SharedCall(Attendee attendee, Call<A> call, CallId id, Tiles<A> tiles) {
-        this.attendee = attendee;
+    private SharedCall(RendezvousProtocol rendezvous, Call<A> call, CallId id, Tiles<A> tiles) {
+        this.rendezvous = rendezvous;
         this.call = call;
         this.id = id;
         this.tiles = tiles;
-        this.team = call.team();
+        this.groups = call.groups();
     }
 
-    public static <A> void run(Attendee attendee, Call<A> call, CallId id, Tiles<A> tiles)
+    public static <A> void run(
+            RendezvousProtocol rendezvous, Call<A> call, CallId id, Tiles<A> tiles)
             throws IOException {
-        SharedCall<A> share = new SharedCall<>(attendee, call, id, tiles);
-        attendee.attend(id, call, call.kind().isNeighbor() ? call.peers() : null, share);
+        SharedCall<A> share = new SharedCall<>(rendezvous, call, id, tiles);
+        rendezvous.run(id, call, call.kind().isNeighbor() ? call.peers() : null, share);
         if (share.heldBack != null) {
             System.arraycopy(
                     share.heldBack,
@@ -52,7 +53,7 @@ public final class SharedCall<A> implements Runnable {
     }
 
     private Call<A> of(int index) {
-        return attendee.offer(index);
+        return rendezvous.offer(index);
     }
 
     @Override
@@ -60,7 +61,7 @@ public final class SharedCall<A> implements Runnable {
         Kind kind = call.kind();
 
         checkCounts(call);
-        boolean whole = !kind.sendsBlocks() && !kind.receivesBlocks() && !team.isInter();
+        boolean whole = !kind.sendsBlocks() && !kind.receivesBlocks() && !groups.isInter();
         int length = Math.max(call.send().length(), call.receive().length());
         if (whole && (long) length * call.type().bytes() >= SHARE_FROM_BYTES) {
             share(length);
@@ -73,7 +74,7 @@ public final class SharedCall<A> implements Runnable {
     }
 
     private void checkCounts(Call<A> receiver) {
-        if (id.signature().count() != Signature.PAIRWISE && !team.isInter()) {
+        if (id.signature().count() != Signature.PAIRWISE && !groups.isInter()) {
             return;
         }
         Peers peers = receiver.peers();
@@ -88,9 +89,9 @@ public final class SharedCall<A> implements Runnable {
                 if (sent != receiver.receive().count(slot)) {
                     throw new CollectiveException(
                             id.lengthsDiffer(
-                                    team.worldRank(source),
+                                    groups.worldRank(source),
                                     Math.max(0, sent),
-                                    team.worldRank(team.self()),
+                                    groups.worldRank(groups.self()),
                                     receiver.receive().count(slot)));
                 }
             }
@@ -102,12 +103,12 @@ public final class SharedCall<A> implements Runnable {
         int slots = peers.sources().length;
         for (int i = 0; i < slots; i++) {
             // Starting at its own block, each rank reads from a different peer at any time.
-            int slot = (team.rank() + i) % slots;
+            int slot = (groups.rank() + i) % slots;
             int source = peers.sources()[slot];
             if (source >= 0) {
                 copy(
-                        attendee.<A>sendArray(source),
-                        attendee.sendAt(source, peers.sourceSlot(slot)),
+                        rendezvous.<A>sendArray(source),
+                        rendezvous.sendAt(source, peers.sourceSlot(slot)),
                         call.receive().array(),
                         call.receive().at(slot),
                         call.receive().count(slot));
@@ -129,7 +130,7 @@ public final class SharedCall<A> implements Runnable {
             fold(sources, inputs, block, 0, receive.length(), heldBack, 0);
             return;
         }
-        boolean overwritesInput = call.send().array() == receive.array() && team.rank() > 1;
+        boolean overwritesInput = call.send().array() == receive.array() && groups.rank() > 1;
         int step = tiles.length(call.width());
         for (int at = 0, count; at < receive.length(); at += count) {
             count = Math.min(step, receive.length() - at);
@@ -141,16 +142,16 @@ public final class SharedCall<A> implements Runnable {
     }
 
     private void fold(int[] sources, int inputs, int block, int at, int count, A out, int outAt) {
-        A partial = attendee.sendArray(sources[0]);
-        int partialAt = attendee.sendAt(sources[0], block) + at;
+        A partial = rendezvous.sendArray(sources[0]);
+        int partialAt = rendezvous.sendAt(sources[0], block) + at;
         for (int i = 1; i < inputs; i++) {
             call.requiredOp()
                     .combine(
                             tiles,
                             partial,
                             partialAt,
-                            attendee.<A>sendArray(sources[i]),
-                            attendee.sendAt(sources[i], block) + at,
+                            rendezvous.<A>sendArray(sources[i]),
+                            rendezvous.sendAt(sources[i], block) + at,
                             out,
                             outAt,
                             count);
@@ -164,9 +165,9 @@ public final class SharedCall<A> implements Runnable {
     private void share(int length) {
         int width = call.width();
         long elements = length / width;
-        int end = (int) (elements * (team.rank() + 1) / team.total()) * width;
+        int end = (int) (elements * (groups.rank() + 1) / groups.total()) * width;
         int step = tiles.length(width);
-        for (int at = (int) (elements * team.rank() / team.total()) * width, count;
+        for (int at = (int) (elements * groups.rank() / groups.total()) * width, count;
                 at < end;
                 at += count) {
             count = Math.min(step, end - at);
@@ -189,16 +190,16 @@ public final class SharedCall<A> implements Runnable {
         int target =
                 call.kind() == Kind.REDUCE
                         ? call.root()
-                        : team.rank() > 1 && call.isInPlace() ? 0 : team.rank();
+                        : groups.rank() > 1 && call.isInPlace() ? 0 : groups.rank();
         boolean direct = target <= 1 || !of(target).isInPlace();
         A out = direct ? of(target).receive().array() : tiles.fold(count);
         int outAt = direct ? of(target).receive().offset() + at : 0;
-        fold(team.own(), team.total(), 0, at, count, out, outAt);
+        fold(groups.own(), groups.total(), 0, at, count, out, outAt);
         handOut(out, outAt, at, count);
     }
 
     private void handOut(A from, int fromAt, int at, int count) {
-        for (int index = 0; index < team.total(); index++) {
+        for (int index = 0; index < groups.total(); index++) {
             Layout<A> receive = of(index).receive();
             if (receive.length() > 0) {
                 copy(from, fromAt, receive.array(), receive.offset() + at, count);
@@ -214,7 +215,7 @@ public final class SharedCall<A> implements Runnable {
                 of(0).receive().array(),
                 of(0).receive().offset() + at,
                 count);
-        for (int index = 1; index < team.total(); index++) {
+        for (int index = 1; index < groups.total(); index++) {
             Layout<A> send = of(index).send();
             Layout<A> receive = of(index).receive();
             call.requiredOp()
@@ -235,10 +236,10 @@ public final class SharedCall<A> implements Runnable {
     private void exclusiveScanTile(int at, int count) {
         A prefix = of(0).send().array();
         int prefixAt = of(0).send().offset() + at;
-        for (int index = 1; index < team.total(); index++) {
+        for (int index = 1; index < groups.total(); index++) {
             Layout<A> send = of(index).send();
             A next = index % 2 == 0 ? tiles.fold(count) : tiles.spare(count);
-            if (index < team.total() - 1) {
+            if (index < groups.total() - 1) {
                 call.requiredOp()
                         .combine(
                                 tiles,

@@ -52,7 +52,7 @@ public final class DefaultNode implements Node {
     private final NodeSettings settings;
     private final UUID id = UUID.randomUUID();
     private final Map<UUID, Endpoint> endpoints = new ConcurrentHashMap<>();
-    private final Rendezvous rendezvous = new Rendezvous();
+    private final SharedObjects sharedObjects = new SharedObjects();
     private final @Nullable ServerSocketChannel server;
     private final EventLoop loop;
     private int users;
@@ -124,8 +124,8 @@ public final class DefaultNode implements Node {
         return loop;
     }
 
-    public Rendezvous rendezvous() {
-        return rendezvous;
+    public SharedObjects sharedObjects() {
+        return sharedObjects;
     }
 
     @Override

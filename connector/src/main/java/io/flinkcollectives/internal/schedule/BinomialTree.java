@@ -16,17 +16,17 @@ import org.jspecify.annotations.Nullable;
 final class BinomialTree {
     private BinomialTree() {}
 
-    private record Edge(int peer, boolean toParent) {}
+    private record TreeEdge(int peer, boolean toParent) {}
 
     /** Returns this rank's edges from the top down: its parent, then its children. */
-    private static List<Edge> edges(Ranks ranks, int root) {
-        List<Edge> edges = new ArrayList<>();
+    private static List<TreeEdge> edges(Subgroup ranks, int root) {
+        List<TreeEdge> edges = new ArrayList<>();
         int rank = ranks.rank();
         for (int from = 0, to = ranks.size(), holder = root; to - from > 1; ) {
             int middle = (from + to + 1) / 2;
             int child = holder < middle ? middle : from;
             if (rank == holder || rank == child) {
-                edges.add(new Edge(rank == holder ? child : holder, rank == child));
+                edges.add(new TreeEdge(rank == holder ? child : holder, rank == child));
             }
             holder = (rank < middle) == (holder < middle) ? holder : child;
             from = rank < middle ? from : middle;
@@ -35,8 +35,8 @@ final class BinomialTree {
         return edges;
     }
 
-    static void broadcast(Schedule schedule, Ranks ranks, int root, List<Span> data) {
-        for (Edge edge : edges(ranks, root)) {
+    static void broadcast(Schedule schedule, Subgroup ranks, int root, List<Span> data) {
+        for (TreeEdge edge : edges(ranks, root)) {
             if (edge.toParent) {
                 schedule.receive(ranks.index(edge.peer), Piece.all(data));
             } else {
@@ -48,12 +48,12 @@ final class BinomialTree {
 
     /** Folds into the root's {@code result}; other ranks give null. */
     static void reduce(
-            Schedule schedule, Ranks ranks, int root, Span input, @Nullable Span result) {
-        List<Edge> edges = edges(ranks, root);
+            Schedule schedule, Subgroup ranks, int root, Span input, @Nullable Span result) {
+        List<TreeEdge> edges = edges(ranks, root);
         Collections.reverse(edges);
         Span partial = input;
         Span target = result;
-        for (Edge edge : edges) {
+        for (TreeEdge edge : edges) {
             if (edge.toParent) {
                 schedule.send(ranks.index(edge.peer), partial);
             } else {

@@ -18,7 +18,7 @@ final class Bruck {
      * 5 ranks, rank 0 holds:  0,  0 1,  0 1 2 3,  0 1 2 3 4
      * </pre>
      */
-    static void allGather(Schedule schedule, Ranks ranks, IntFunction<List<Span>> blocks) {
+    static void allGather(Schedule schedule, Subgroup ranks, IntFunction<List<Span>> blocks) {
         for (int held = 1; held < ranks.size(); held *= 2) {
             List<Span> sent = new ArrayList<>();
             List<Span> received = new ArrayList<>();
@@ -40,7 +40,7 @@ final class Bruck {
      * @param work where a block's partial result may be kept; the result, for this rank's block
      */
     static void reduceScatter(
-            Schedule schedule, Ranks ranks, IntFunction<Span> input, IntFunction<Span> work) {
+            Schedule schedule, Subgroup ranks, IntFunction<Span> input, IntFunction<Span> work) {
         Span[] partials =
                 IntStream.range(0, ranks.size())
                         .mapToObj(i -> input.apply(ranks.after(i)))
@@ -68,7 +68,7 @@ final class Bruck {
 
     /** Moves each equal block by the binary digits of its distance, so up to log2 p times. */
     static void allToAll(
-            Schedule schedule, Ranks ranks, IntFunction<Span> send, IntFunction<Span> receive) {
+            Schedule schedule, Subgroup ranks, IntFunction<Span> send, IntFunction<Span> receive) {
         Span[] held =
                 IntStream.range(0, ranks.size())
                         .mapToObj(i -> send.apply(ranks.after(i)))
@@ -98,7 +98,7 @@ final class Bruck {
     }
 
     /** Gathers all inputs on every rank and folds them there, strictly in rank order. */
-    static void allReduce(Schedule schedule, Ranks ranks, Span input, Span result) {
+    static void allReduce(Schedule schedule, Subgroup ranks, Span input, Span result) {
         Span all = schedule.scratch(Math.multiplyExact(ranks.size(), input.length()));
         IntFunction<Span> inputs = rank -> all.part(rank, ranks.size(), 1);
         schedule.copy(input, inputs.apply(ranks.rank()));

@@ -4,7 +4,7 @@ package io.flinkcollectives.internal.schedule;
 final class Chain {
     private Chain() {}
 
-    static void scan(Schedule schedule, Ranks ranks, Span input, Span result) {
+    static void scan(Schedule schedule, Subgroup ranks, Span input, Span result) {
         boolean first = ranks.rank() == 0;
         Transfer received =
                 first
@@ -20,7 +20,7 @@ final class Chain {
         schedule.endStep();
     }
 
-    static void exclusiveScan(Schedule schedule, Ranks ranks, Span input, Span result) {
+    static void exclusiveScan(Schedule schedule, Subgroup ranks, Span input, Span result) {
         boolean first = ranks.rank() == 0;
         boolean last = ranks.rank() == ranks.size() - 1;
         int next = ranks.index(ranks.after(1));

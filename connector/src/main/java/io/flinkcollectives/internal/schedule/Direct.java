@@ -2,7 +2,7 @@ package io.flinkcollectives.internal.schedule;
 
 import static java.util.Objects.requireNonNull;
 
-import io.flinkcollectives.internal.call.Team;
+import io.flinkcollectives.internal.call.Groups;
 import io.flinkcollectives.spi.Peers;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -24,23 +24,23 @@ final class Direct {
                     .thenComparingInt(Edge::sendSlot);
 
     /**
-     * Moves blocks along a peers, nearest peers first. A rank sends to rank + i in the step in
-     * which it receives from rank - i, so both ends of a message are in the same window.
+     * Moves blocks between peers, the nearest first. A rank sends to rank + i in the step in which
+     * it receives from rank - i, so both ends of a message are in the same window.
      */
     static void move(
             Schedule schedule,
-            Team team,
+            Groups groups,
             Peers peers,
             IntFunction<Span> send,
             IntFunction<Span> receive) {
-        int self = team.self();
+        int self = groups.self();
         List<Edge> edges = new ArrayList<>();
         for (int slot = 0; slot < peers.destinations().length; slot++) {
             int to = peers.destinations()[slot];
             if (to >= 0 && to != self) {
                 edges.add(
                         new Edge(
-                                Math.floorMod(to - self, team.total()),
+                                Math.floorMod(to - self, groups.total()),
                                 false,
                                 slot,
                                 to,
@@ -52,7 +52,7 @@ final class Direct {
             if (from >= 0 && from != self) {
                 edges.add(
                         new Edge(
-                                Math.floorMod(self - from, team.total()),
+                                Math.floorMod(self - from, groups.total()),
                                 true,
                                 peers.sourceSlot(slot),
                                 from,
@@ -82,7 +82,7 @@ final class Direct {
     }
 
     /**
-     * Sends along a route and folds what arrives, strictly from the first source to the last. Each
+     * Sends to its peers and folds what arrives, strictly from the first source to the last. Each
      * receive trails the one before it, so the fold is pipelined and needs no room for the inputs.
      */
     static void fold(

@@ -1,7 +1,7 @@
 package io.flinkcollectives.internal.schedule;
 
 import io.flinkcollectives.internal.call.Call;
-import io.flinkcollectives.internal.call.Team;
+import io.flinkcollectives.internal.call.Groups;
 import io.flinkcollectives.internal.element.Operation;
 import io.flinkcollectives.spi.Kind;
 
@@ -15,7 +15,7 @@ import io.flinkcollectives.spi.Kind;
 public record Facts(
         Kind kind,
         int size,
-        int hosts,
+        int nodes,
         boolean inter,
         long bytes,
         int width,
@@ -23,10 +23,10 @@ public record Facts(
         boolean mayRegroup) {
 
     public static Facts of(Call<?> call, boolean reproducible) {
-        Team team = call.team();
+        Groups groups = call.groups();
         Kind kind = call.kind();
         boolean known =
-                !team.isInter()
+                !groups.isInter()
                         && switch (kind) {
                             case BROADCAST, REDUCE, ALL_REDUCE, SCAN, EXCLUSIVE_SCAN -> true;
                             case ALL_TO_ALL -> !call.send().varies() && !call.receive().varies();
@@ -41,9 +41,9 @@ public record Facts(
         boolean mayRegroup = !kind.reduces() || !reproducible;
         return new Facts(
                 kind,
-                team.total(),
-                team.hostCount(),
-                team.isInter(),
+                groups.total(),
+                groups.nodeCount(),
+                groups.isInter(),
                 bytes,
                 call.width(),
                 mayRegroup && (op == null || op.isCommutative()),

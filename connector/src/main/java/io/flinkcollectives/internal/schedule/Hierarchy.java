@@ -1,7 +1,7 @@
 package io.flinkcollectives.internal.schedule;
 
 import io.flinkcollectives.CollectiveOptions.AlgorithmChoice;
-import io.flinkcollectives.internal.call.Team;
+import io.flinkcollectives.internal.call.Groups;
 import io.flinkcollectives.spi.Peers;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -15,45 +15,46 @@ import java.util.stream.IntStream;
 /** Works within each JVM first, so that data crosses between JVMs as if each had one rank. */
 final class Hierarchy {
     private final Schedule schedule;
-    private final Team team;
+    private final Groups groups;
     private final Facts facts;
-    private final List<int[]> hosts;
-    private final Ranks local;
+    private final List<int[]> nodes;
+    private final Subgroup local;
 
-    Hierarchy(Schedule schedule, Team team, Facts facts) {
+    Hierarchy(Schedule schedule, Groups groups, Facts facts) {
         this.schedule = schedule;
-        this.team = team;
+        this.groups = groups;
         this.facts = facts;
-        // An ordered op may only fold consecutive ranks, so each run of them counts as a host.
-        Map<Integer, List<Integer>> byHost = new LinkedHashMap<>();
+        // An ordered op may only fold consecutive ranks, so each run of them counts as a node.
+        Map<Integer, List<Integer>> byNode = new LinkedHashMap<>();
         List<Integer> mine = List.of();
-        for (int index = 0, run = 0; index < team.total(); index++) {
-            run += index > 0 && team.host(index) != team.host(index - 1) ? 1 : 0;
-            List<Integer> host =
-                    byHost.computeIfAbsent(
-                            facts.mayReorder() ? team.host(index) : run, key -> new ArrayList<>());
-            host.add(index);
-            mine = index == team.self() ? host : mine;
+        for (int index = 0, run = 0; index < groups.total(); index++) {
+            run += index > 0 && groups.node(index) != groups.node(index - 1) ? 1 : 0;
+            List<Integer> node =
+                    byNode.computeIfAbsent(
+                            facts.mayReorder() ? groups.node(index) : run,
+                            key -> new ArrayList<>());
+            node.add(index);
+            mine = index == groups.self() ? node : mine;
         }
-        this.hosts = byHost.values().stream().map(Hierarchy::toArray).toList();
-        this.local = new Ranks(toArray(mine), team.self());
+        this.nodes = byNode.values().stream().map(Hierarchy::toArray).toList();
+        this.local = new Subgroup(toArray(mine), groups.self());
     }
 
     private static int[] toArray(List<Integer> indexes) {
         return indexes.stream().mapToInt(Integer::intValue).toArray();
     }
 
-    private Ranks acrossHosts(ToIntFunction<int[]> pick) {
-        return new Ranks(hosts.stream().mapToInt(pick).toArray(), team.self());
+    private Subgroup acrossNodes(ToIntFunction<int[]> pick) {
+        return new Subgroup(nodes.stream().mapToInt(pick).toArray(), groups.self());
     }
 
-    /** The first ranks of each host own one slice each, and all-reduce it with the other hosts'. */
+    /** The first ranks of each node own one slice each, and all-reduce it with the other nodes'. */
     void allReduce(Span input, Span result) {
-        boolean sliced = Selection.allReduce(hosts.size(), facts) == AlgorithmChoice.SCATTER_GATHER;
+        boolean sliced = Selection.allReduce(nodes.size(), facts) == AlgorithmChoice.SCATTER_GATHER;
         int slices =
                 facts.bytes() <= Selection.MESSAGE
                         ? 1
-                        : hosts.stream().mapToInt(host -> host.length).min().orElseThrow();
+                        : nodes.stream().mapToInt(node -> node.length).min().orElseThrow();
         int[] owners = Arrays.copyOf(local.indexes(), slices);
         boolean owns = local.rank() < slices;
         int[] served = owns ? local.indexes() : new int[0];
@@ -61,35 +62,35 @@ final class Hierarchy {
         Span owned = results.apply(owns ? local.rank() : 0);
         Direct.fold(
                 schedule,
-                team.self(),
+                groups.self(),
                 Peers.between(owners, served, local.rank()),
                 slice -> input.part(slice, slices, facts.width()),
                 owned);
         if (owns && sliced) {
             ScatterGather.allReduce(
-                    schedule, acrossHosts(host -> host[local.rank()]), facts, owned, owned);
+                    schedule, acrossNodes(node -> node[local.rank()]), facts, owned, owned);
         } else if (owns) {
             RecursiveDoubling.allReduce(
-                    schedule, acrossHosts(host -> host[local.rank()]), owned, owned);
+                    schedule, acrossNodes(node -> node[local.rank()]), owned, owned);
         }
-        Direct.move(schedule, team, Peers.between(served, owners, 0), slot -> owned, results);
+        Direct.move(schedule, groups, Peers.between(served, owners, 0), slot -> owned, results);
     }
 
     void broadcast(int root, Span data) {
         ToIntFunction<int[]> leader =
-                host -> team.host(host[0]) == team.host(root) ? root : host[0];
+                node -> groups.node(node[0]) == groups.node(root) ? root : node[0];
         int localLeader = leader.applyAsInt(local.indexes());
-        if (localLeader == team.self()) {
-            Ranks leaders = acrossHosts(leader);
-            int rootHost = new Ranks(leaders.indexes(), root).rank();
-            if (Selection.splitsBroadcast(hosts.size(), facts.bytes())) {
-                ScatterGather.broadcast(schedule, team, leaders, rootHost, data);
+        if (localLeader == groups.self()) {
+            Subgroup leaders = acrossNodes(leader);
+            int rootNode = new Subgroup(leaders.indexes(), root).rank();
+            if (Selection.splitsBroadcast(nodes.size(), facts.bytes())) {
+                ScatterGather.broadcast(schedule, groups, leaders, rootNode, data);
             } else {
-                BinomialTree.broadcast(schedule, leaders, rootHost, List.of(data));
+                BinomialTree.broadcast(schedule, leaders, rootNode, List.of(data));
             }
         }
         BinomialTree.broadcast(
-                schedule, local, new Ranks(local.indexes(), localLeader).rank(), List.of(data));
+                schedule, local, new Subgroup(local.indexes(), localLeader).rank(), List.of(data));
     }
 
     void allGather(Span input, IntFunction<Span> blocks) {
@@ -97,14 +98,14 @@ final class Hierarchy {
         Peers toLeader =
                 Peers.between(new int[] {local.index(0)}, leads ? local.indexes() : new int[0], 0);
         Direct.move(
-                schedule, team, toLeader, slot -> input, slot -> blocks.apply(local.index(slot)));
+                schedule, groups, toLeader, slot -> input, slot -> blocks.apply(local.index(slot)));
         if (leads) {
             Bruck.allGather(
                     schedule,
-                    acrossHosts(host -> host[0]),
-                    host -> Arrays.stream(hosts.get(host)).mapToObj(blocks).toList());
+                    acrossNodes(node -> node[0]),
+                    node -> Arrays.stream(nodes.get(node)).mapToObj(blocks).toList());
         }
         BinomialTree.broadcast(
-                schedule, local, 0, IntStream.range(0, team.total()).mapToObj(blocks).toList());
+                schedule, local, 0, IntStream.range(0, groups.total()).mapToObj(blocks).toList());
     }
 }

@@ -2,8 +2,8 @@ package io.flinkcollectives.internal.schedule;
 
 import io.flinkcollectives.CollectiveOptions.AlgorithmChoice;
 import io.flinkcollectives.internal.call.Call;
+import io.flinkcollectives.internal.call.Groups;
 import io.flinkcollectives.internal.call.Layout;
-import io.flinkcollectives.internal.call.Team;
 import io.flinkcollectives.spi.Kind;
 import io.flinkcollectives.spi.Peers;
 import java.util.List;
@@ -14,14 +14,14 @@ public final class Planner {
     private final Schedule schedule = new Schedule();
     private final Call<?> call;
     private final Facts facts;
-    private final Team team;
+    private final Groups groups;
     private final Span input;
     private final Span result;
 
     private Planner(Call<?> call, Facts facts) {
         this.call = call;
         this.facts = facts;
-        this.team = call.team();
+        this.groups = call.groups();
         this.input = span(call.send(), call.send().offset(), call.send().length());
         this.result = span(call.receive(), call.receive().offset(), call.receive().length());
     }
@@ -56,47 +56,47 @@ public final class Planner {
         return span(call.receive(), call.receive().at(slot), call.receive().count(slot));
     }
 
-    private Ranks ranks() {
-        return new Ranks(team.own(), team.self());
+    private Subgroup ranks() {
+        return new Subgroup(groups.own(), groups.self());
     }
 
-    private Ranks bothGroups() {
-        return team.isInter()
-                ? new Ranks(IntStream.range(0, team.total()).toArray(), team.self())
+    private Subgroup bothGroups() {
+        return groups.isInter()
+                ? new Subgroup(IntStream.range(0, groups.total()).toArray(), groups.self())
                 : ranks();
     }
 
     private Span broadcastData() {
-        return call.root() == team.self() ? input : result;
+        return call.root() == groups.self() ? input : result;
     }
 
     private void direct() {
         if (call.op() != null) {
-            Direct.fold(schedule, team.self(), call.peers(), this::sent, result);
+            Direct.fold(schedule, groups.self(), call.peers(), this::sent, result);
         } else {
             Peers peers = call.kind() == Kind.BARRIER ? bothGroups().allToAll() : call.peers();
-            Direct.move(schedule, team, peers, this::sent, this::received);
+            Direct.move(schedule, groups, peers, this::sent, this::received);
         }
     }
 
     private void binomialTree() {
         int root = call.root();
         if (call.kind() == Kind.ALL_REDUCE) {
-            TwoGroups.allReduce(schedule, team, input, result);
-        } else if (team.isInter() && call.kind() == Kind.BROADCAST) {
-            TwoGroups.broadcast(schedule, team, root, broadcastData());
-        } else if (team.isInter()) {
-            TwoGroups.reduce(schedule, team, root, input, result);
+            TwoGroups.allReduce(schedule, groups, input, result);
+        } else if (groups.isInter() && call.kind() == Kind.BROADCAST) {
+            TwoGroups.broadcast(schedule, groups, root, broadcastData());
+        } else if (groups.isInter()) {
+            TwoGroups.reduce(schedule, groups, root, input, result);
         } else if (call.kind() == Kind.BROADCAST) {
             BinomialTree.broadcast(schedule, ranks(), root, List.of(broadcastData()));
         } else {
             BinomialTree.reduce(
-                    schedule, ranks(), root, input, root == team.self() ? result : null);
+                    schedule, ranks(), root, input, root == groups.self() ? result : null);
         }
     }
 
     private void bruck() {
-        int rank = team.rank();
+        int rank = groups.rank();
         switch (call.kind()) {
             case BARRIER -> Bruck.allGather(schedule, bothGroups(), any -> List.of());
             case ALL_TO_ALL -> Bruck.allToAll(schedule, ranks(), this::sent, this::received);
@@ -111,8 +111,8 @@ public final class Planner {
                                             ? result
                                             : schedule.scratch(call.send().count(block)));
             default -> {
-                if (team.isInter()) {
-                    TwoGroups.allGather(schedule, team, input, this::received);
+                if (groups.isInter()) {
+                    TwoGroups.allGather(schedule, groups, input, this::received);
                 } else {
                     schedule.copy(input, received(rank));
                     Bruck.allGather(
@@ -136,7 +136,8 @@ public final class Planner {
     private void scatterGather() {
         switch (call.kind()) {
             case BROADCAST ->
-                    ScatterGather.broadcast(schedule, team, ranks(), call.root(), broadcastData());
+                    ScatterGather.broadcast(
+                            schedule, groups, ranks(), call.root(), broadcastData());
             case REDUCE -> ScatterGather.reduce(schedule, ranks(), facts, call, input, result);
             default -> ScatterGather.allReduce(schedule, ranks(), facts, input, result);
         }
@@ -151,7 +152,7 @@ public final class Planner {
     }
 
     private void hierarchical() {
-        Hierarchy hierarchy = new Hierarchy(schedule, team, facts);
+        Hierarchy hierarchy = new Hierarchy(schedule, groups, facts);
         switch (call.kind()) {
             case BROADCAST -> hierarchy.broadcast(call.root(), broadcastData());
             case ALL_GATHER -> hierarchy.allGather(input, this::received);

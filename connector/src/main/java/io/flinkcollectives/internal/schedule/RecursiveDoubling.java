@@ -10,7 +10,7 @@ final class RecursiveDoubling {
      * Swaps partial results between ever larger halves. To get a power of two, the first ranks pair
      * up, and the odd one of each pair stands for both.
      */
-    static void allReduce(Schedule schedule, Ranks ranks, Span input, Span result) {
+    static void allReduce(Schedule schedule, Subgroup ranks, Span input, Span result) {
         int rank = ranks.rank();
         int power = Integer.highestOneBit(ranks.size());
         int pairs = ranks.size() - power;
@@ -46,7 +46,7 @@ final class RecursiveDoubling {
     }
 
     /** After the step at distance d, a rank holds the fold of the 2d ranks that end with it. */
-    static void scan(Schedule schedule, Ranks ranks, Span input, Span result) {
+    static void scan(Schedule schedule, Subgroup ranks, Span input, Span result) {
         Span partial = input;
         for (int distance = 1; distance < ranks.size(); distance *= 2) {
             if (shift(schedule, ranks, distance, partial, new Piece(result, partial, false))) {
@@ -58,18 +58,20 @@ final class RecursiveDoubling {
     }
 
     /** Shifts the inputs up by one rank, and scans them on all ranks but the first. */
-    static void exclusiveScan(Schedule schedule, Ranks ranks, Span input, Span result) {
+    static void exclusiveScan(Schedule schedule, Subgroup ranks, Span input, Span result) {
         if (shift(schedule, ranks, 1, input, Piece.of(result))) {
             scan(
                     schedule,
-                    new Ranks(Arrays.copyOfRange(ranks.indexes(), 1, ranks.size()), ranks.self()),
+                    new Subgroup(
+                            Arrays.copyOfRange(ranks.indexes(), 1, ranks.size()), ranks.self()),
                     result,
                     result);
         }
     }
 
     /** Sends up and receives from below, and tells whether there was a rank below. */
-    private static boolean shift(Schedule schedule, Ranks ranks, int distance, Span out, Piece in) {
+    private static boolean shift(
+            Schedule schedule, Subgroup ranks, int distance, Span out, Piece in) {
         int rank = ranks.rank();
         Transfer sent =
                 rank + distance < ranks.size()

@@ -27,11 +27,11 @@ public final class Schedule {
     }
 
     Transfer send(int peer, Span span) {
-        return add(Transfer.Type.SEND, peer, null, List.of(Piece.of(span)));
+        return add(Transfer.Action.SEND, peer, null, List.of(Piece.of(span)));
     }
 
     Transfer send(int peer, List<Span> spans) {
-        return add(Transfer.Type.SEND, peer, null, Piece.all(spans));
+        return add(Transfer.Action.SEND, peer, null, Piece.all(spans));
     }
 
     Transfer receive(int peer, Piece piece) {
@@ -39,11 +39,11 @@ public final class Schedule {
     }
 
     Transfer receive(int peer, List<Piece> pieces) {
-        return add(Transfer.Type.RECEIVE, peer, null, pieces);
+        return add(Transfer.Action.RECEIVE, peer, null, pieces);
     }
 
     Transfer local(Span source, Piece piece) {
-        return add(Transfer.Type.LOCAL, -1, source, List.of(piece));
+        return add(Transfer.Action.LOCAL, -1, source, List.of(piece));
     }
 
     void copy(Span from, Span to) {
@@ -59,8 +59,9 @@ public final class Schedule {
         }
     }
 
-    private Transfer add(Transfer.Type type, int peer, @Nullable Span source, List<Piece> pieces) {
-        Transfer transfer = new Transfer(type, peer, source, pieces, step.size());
+    private Transfer add(
+            Transfer.Action action, int peer, @Nullable Span source, List<Piece> pieces) {
+        Transfer transfer = new Transfer(action, peer, source, pieces, step.size());
         step.add(transfer);
         return transfer;
     }

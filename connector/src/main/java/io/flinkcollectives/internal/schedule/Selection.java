@@ -22,8 +22,8 @@ public final class Selection {
         if (canRun(forced, facts)) {
             return forced;
         }
-        if (facts.hosts() < facts.size()
-                && facts.hosts() > 1
+        if (facts.nodes() < facts.size()
+                && facts.nodes() > 1
                 && canRun(AlgorithmChoice.HIERARCHICAL, facts)) {
             return AlgorithmChoice.HIERARCHICAL;
         }

@@ -8,13 +8,13 @@ import org.jspecify.annotations.Nullable;
 /** One message, or one local copy or combine, within a step. */
 public final class Transfer {
     /** Where a transfer's input comes from, or its output goes. */
-    public enum Type {
+    public enum Action {
         SEND,
         RECEIVE,
         LOCAL
     }
 
-    private final Type type;
+    private final Action action;
     private final int peer;
     private final @Nullable Span source;
     private final List<Piece> pieces;
@@ -23,8 +23,8 @@ public final class Transfer {
     private final int shape;
     private int trails = -1;
 
-    Transfer(Type type, int peer, @Nullable Span source, List<Piece> pieces, int position) {
-        this.type = type;
+    Transfer(Action action, int peer, @Nullable Span source, List<Piece> pieces, int position) {
+        this.action = action;
         this.peer = peer;
         this.source = source;
         this.pieces = pieces;
@@ -48,11 +48,11 @@ public final class Transfer {
         return this;
     }
 
-    public Type type() {
-        return type;
+    public Action action() {
+        return action;
     }
 
-    /** Returns the other end's index in the team. */
+    /** Returns the other end's index. */
     public int peer() {
         return peer;
     }
@@ -82,6 +82,6 @@ public final class Transfer {
 
     /** Tells whether this message must wait for the one before it in its step, on the same link. */
     public boolean queuesBehind(Transfer previous) {
-        return type != Type.LOCAL && type == previous.type && peer == previous.peer;
+        return action != Action.LOCAL && action == previous.action && peer == previous.peer;
     }
 }

@@ -9,6 +9,7 @@ import com.sun.management.UnixOperatingSystemMXBean;
 import io.flinkcollectives.Buffer;
 import io.flinkcollectives.Communicator;
 import io.flinkcollectives.Ops;
+import io.flinkcollectives.internal.context.Lanes;
 import io.flinkcollectives.internal.link.Header;
 import io.flinkcollectives.spi.Kind;
 import io.flinkcollectives.testing.Elements;

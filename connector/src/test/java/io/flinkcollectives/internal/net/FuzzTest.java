@@ -7,7 +7,7 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 import io.flinkcollectives.CollectiveException;
 import io.flinkcollectives.internal.call.CallId;
 import io.flinkcollectives.internal.call.Signature;
-import io.flinkcollectives.internal.group.Control;
+import io.flinkcollectives.internal.control.Control;
 import io.flinkcollectives.internal.link.Header;
 import io.flinkcollectives.spi.Address;
 import io.flinkcollectives.spi.Kind;

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.flinkcollectives.Buffer;
 import io.flinkcollectives.internal.communicator.DefaultCommunicator;
-import io.flinkcollectives.internal.group.Control;
+import io.flinkcollectives.internal.control.Control;
 import io.flinkcollectives.spi.Address;
 import io.flinkcollectives.spi.Hub;
 import io.flinkcollectives.spi.Kind;

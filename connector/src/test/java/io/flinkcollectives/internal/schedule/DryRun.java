@@ -20,15 +20,15 @@ import java.util.Random;
  * link holds one header or one element, so a schedule that counts on buffering deadlocks here.
  */
 final class DryRun {
-    private static final class Link {
+    private static final class DataLink {
         long[] held;
-        Flow writer;
-        Flow reader;
+        ActiveTransfer writer;
+        ActiveTransfer reader;
     }
 
     private final List<Rank> ranks = new ArrayList<>();
-    private final Map<Integer, Link> links = new HashMap<>();
-    private final Deque<Flow> woken = new ArrayDeque<>();
+    private final Map<Integer, DataLink> links = new HashMap<>();
+    private final Deque<ActiveTransfer> woken = new ArrayDeque<>();
 
     void add(Call<?> call, Schedule schedule) {
         ranks.add(new Rank(call, schedule));
@@ -47,7 +47,7 @@ final class DryRun {
                 .isZero();
     }
 
-    private void wake(Flow flow) {
+    private void wake(ActiveTransfer flow) {
         if (flow != null) {
             woken.add(flow);
         }
@@ -63,15 +63,15 @@ final class DryRun {
 
         Rank(Call<?> call, Schedule schedule) {
             this.call = call;
-            this.self = call.team().self();
+            this.self = call.groups().self();
             this.steps = schedule.steps().iterator();
             this.scratch = new long[schedule.scratchLength()];
         }
 
         void nextStep() {
-            List<Flow> flows = new ArrayList<>();
+            List<ActiveTransfer> flows = new ArrayList<>();
             for (Transfer transfer : steps.hasNext() ? steps.next() : List.<Transfer>of()) {
-                flows.add(new Flow(this, transfer, flows));
+                flows.add(new ActiveTransfer(this, transfer, flows));
             }
             open = flows.size();
             woken.addAll(flows);
@@ -108,32 +108,32 @@ final class DryRun {
         }
     }
 
-    private final class Flow {
+    private final class ActiveTransfer {
         final Rank rank;
         final Transfer transfer;
-        final Link link;
-        final Flow leader;
-        final Flow ahead;
-        final List<Flow> followers = new ArrayList<>(0);
+        final DataLink link;
+        final ActiveTransfer leader;
+        final ActiveTransfer ahead;
+        final List<ActiveTransfer> followers = new ArrayList<>(0);
         boolean started;
         boolean done;
         int position;
         int piece;
         int pieceStart;
 
-        Flow(Rank rank, Transfer transfer, List<Flow> earlier) {
+        ActiveTransfer(Rank rank, Transfer transfer, List<ActiveTransfer> earlier) {
             this.rank = rank;
             this.transfer = transfer;
             int key =
-                    transfer.type() == Transfer.Type.SEND
+                    transfer.action() == Transfer.Action.SEND
                             ? rank.self * ranks.size() + transfer.peer()
                             : transfer.peer() * ranks.size() + rank.self;
             link =
-                    transfer.type() == Transfer.Type.LOCAL
+                    transfer.action() == Transfer.Action.LOCAL
                             ? null
-                            : links.computeIfAbsent(key, any -> new Link());
+                            : links.computeIfAbsent(key, any -> new DataLink());
             leader = transfer.trails() < 0 ? null : earlier.get(transfer.trails());
-            Flow previous = earlier.isEmpty() ? null : earlier.get(earlier.size() - 1);
+            ActiveTransfer previous = earlier.isEmpty() ? null : earlier.get(earlier.size() - 1);
             ahead = previous != null && transfer.queuesBehind(previous.transfer) ? previous : null;
             if (leader != null) {
                 leader.followers.add(this);
@@ -168,8 +168,8 @@ final class DryRun {
             if (link == null) {
                 return true;
             }
-            boolean sends = transfer.type() == Transfer.Type.SEND;
-            Flow before = sends ? link.writer : link.reader;
+            boolean sends = transfer.action() == Transfer.Action.SEND;
+            ActiveTransfer before = sends ? link.writer : link.reader;
             if (before != null && before != this && !before.done) {
                 throw new AssertionError("two messages of rank " + rank.self + " mix on one link");
             }
@@ -183,7 +183,7 @@ final class DryRun {
 
         void moveHeader() {
             long[] header = {transfer.length(), transfer.shape()};
-            if (transfer.type() == Transfer.Type.SEND) {
+            if (transfer.action() == Transfer.Action.SEND) {
                 put(header);
             } else if (link != null && !Arrays.equals(take(), header)) {
                 throw new AssertionError("rank " + rank.self + " expects another message");
@@ -197,7 +197,7 @@ final class DryRun {
             }
             Piece current = transfer.pieces().get(piece);
             int skip = position - pieceStart;
-            switch (transfer.type()) {
+            switch (transfer.action()) {
                 case SEND -> put(rank.read(current.span(), skip));
                 case RECEIVE -> rank.write(current, skip, take());
                 case LOCAL -> rank.write(current, skip, rank.read(transfer.source(), skip));

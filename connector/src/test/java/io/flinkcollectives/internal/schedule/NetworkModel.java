@@ -5,8 +5,8 @@ import io.flinkcollectives.CollectiveOptions.AlgorithmChoice;
 import io.flinkcollectives.Ops;
 import io.flinkcollectives.internal.call.Call;
 import io.flinkcollectives.internal.call.Calls;
+import io.flinkcollectives.internal.call.Groups;
 import io.flinkcollectives.internal.call.Internals;
-import io.flinkcollectives.internal.call.Team;
 import io.flinkcollectives.spi.Kind;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -149,13 +149,13 @@ public final class NetworkModel {
                 new Timeline(
                         size,
                         rank -> {
-                            Team team = new Team(indexes, indexes, size, rank);
+                            Groups groups = new Groups(indexes, indexes, size, rank);
                             Call<?> call =
                                     kind == Kind.BARRIER
-                                            ? Calls.barrier(kind, team)
+                                            ? Calls.barrier(kind, groups)
                                             : Calls.check(
                                                     kind,
-                                                    team,
+                                                    groups,
                                                     send,
                                                     receive,
                                                     kind.reduces()

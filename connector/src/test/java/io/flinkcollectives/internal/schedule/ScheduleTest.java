@@ -135,17 +135,18 @@ class ScheduleTest {
                         step ->
                                 step.stream()
                                         .anyMatch(
-                                                transfer -> transfer.type() != Transfer.Type.LOCAL))
+                                                transfer ->
+                                                        transfer.action() != Transfer.Action.LOCAL))
                 .count();
     }
 
     private static long elements(Schedule schedule) {
-        return Stream.of(Transfer.Type.SEND, Transfer.Type.RECEIVE)
+        return Stream.of(Transfer.Action.SEND, Transfer.Action.RECEIVE)
                 .mapToLong(
                         type ->
                                 schedule.steps().stream()
                                         .flatMap(List::stream)
-                                        .filter(transfer -> transfer.type() == type)
+                                        .filter(transfer -> transfer.action() == type)
                                         .mapToLong(Transfer::length)
                                         .sum())
                 .max()

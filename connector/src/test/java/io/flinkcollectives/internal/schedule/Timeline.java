@@ -40,8 +40,8 @@ final class Timeline {
         for (int rank = 0; rank < size; rank++) {
             List<List<Transfer>> plan = schedules.apply(rank).steps();
             steps[rank] = plan.stream().map(Timeline::summarise).toArray(Step[]::new);
-            sends[rank] = messages(plan, Transfer.Type.SEND);
-            receives[rank] = messages(plan, Transfer.Type.RECEIVE);
+            sends[rank] = messages(plan, Transfer.Action.SEND);
+            receives[rank] = messages(plan, Transfer.Action.RECEIVE);
         }
         // Both lists are sorted by peer, so one cursor for each sender pairs the k-th with the
         // k-th.
@@ -59,11 +59,11 @@ final class Timeline {
         Step step = new Step();
         int receives = 0;
         for (Transfer transfer : transfers) {
-            if (transfer.type() == Transfer.Type.SEND) {
+            if (transfer.action() == Transfer.Action.SEND) {
                 step.sends++;
                 step.sent += transfer.length();
                 step.relays |= transfer.trails() >= 0;
-            } else if (transfer.type() == Transfer.Type.RECEIVE) {
+            } else if (transfer.action() == Transfer.Action.RECEIVE) {
                 receives++;
                 step.received += transfer.length();
             }
@@ -73,11 +73,11 @@ final class Timeline {
     }
 
     /** Returns each message as its peer above its step: there may be 16 million of them. */
-    private static int[] messages(List<List<Transfer>> plan, Transfer.Type type) {
+    private static int[] messages(List<List<Transfer>> plan, Transfer.Action type) {
         IntStream.Builder messages = IntStream.builder();
         for (int step = 0; step < plan.size(); step++) {
             for (Transfer transfer : plan.get(step)) {
-                if (transfer.type() == type) {
+                if (transfer.action() == type) {
                     messages.add(transfer.peer() << 16 | step);
                 }
             }

@@ -54,7 +54,7 @@ record Variant(Scenario scenario, AlgorithmChoice algorithm) {
         return new Facts(
                 facts.kind(),
                 facts.size(),
-                facts.hosts(),
+                facts.nodes(),
                 facts.inter(),
                 1L << 30,
                 facts.width(),

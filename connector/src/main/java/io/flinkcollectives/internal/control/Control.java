@@ -1,0 +1,59 @@
+package io.flinkcollectives.internal.control;
+
+import io.flinkcollectives.internal.call.CallId;
+import io.flinkcollectives.spi.Address;
+import io.flinkcollectives.spi.MessageCodec;
+import java.util.List;
+
+/** The messages of the control link. Ranks are counted over both groups, if there are two. */
+public sealed interface Control {
+    MessageCodec<Control> CODEC = new MessageCodec<>(Control.class);
+
+    /** A rank registers, as {@code rank} of the {@code size} in group {@code side}. */
+    record Join(int side, int rank, int size, Address address) implements Control {}
+
+    /** All have registered, and the receiver is {@code rank}. */
+    record Roster(int rank, int firstSize, List<Address> addresses) implements Control {}
+
+    /** From a rank: it failed. From the hub: the first failure, which is the whole group's. */
+    record Verdict(int origin, String message) implements Control {
+        /** The origin of a failure that the hub's owner must raise. */
+        public static final int HUB = -1;
+
+        /** The origin when a task has closed, so that whatever closed it is the cause. */
+        public static final int ELSEWHERE = -2;
+    }
+
+    /** A rank has waited for a while. */
+    record Stalled() implements Control {}
+
+    /** A rank knows that the ranks did not all make the same calls, but not where they parted. */
+    record Unmatched() implements Control {}
+
+    /** The hub asks for a {@link Status}. */
+    record Poll() implements Control {}
+
+    /**
+     * What a rank is doing.
+     *
+     * @param blocked whether nothing on this rank can move until a peer does
+     */
+    record Status(
+            boolean blocked, List<Stall> stalls, List<CallId> recentCalls, List<Traffic> traffic)
+            implements Control {}
+
+    /** From a rank to the hub's owner, which alone knows what the bytes mean. */
+    @SuppressWarnings("ArrayRecordComponent")
+    record Message(byte[] bytes) implements Control {}
+
+    /**
+     * A call that waits.
+     *
+     * @param id changes whenever the call moves
+     * @param checks how often its thread has woken and found nothing to do
+     */
+    record Stall(CallId call, long id, long checks, List<Integer> awaited) {}
+
+    /** The bytes so far on one link, and whether a stalled call waits to read from it. */
+    record Traffic(int peer, int lane, long written, long read, boolean awaited) {}
+}

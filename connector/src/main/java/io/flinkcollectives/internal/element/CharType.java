@@ -1,0 +1,98 @@
+package io.flinkcollectives.internal.element;
+
+import java.nio.Buffer;
+import java.nio.ByteBuffer;
+import java.nio.CharBuffer;
+
+final class CharType extends Primitive<char[]> {
+    CharType() {
+        super(char[].class, Character.class, 2);
+    }
+
+    @Override
+    public Object get(char[] array, int index) {
+        return array[index];
+    }
+
+    @Override
+    public void set(char[] array, int index, Object boxed) {
+        array[index] = (Character) boxed;
+    }
+
+    @Override
+    public long bits(char[] array, int index) {
+        return array[index];
+    }
+
+    @Override
+    public void setBits(char[] array, int index, long bits) {
+        array[index] = (char) bits;
+    }
+
+    @Override
+    Buffer view(ByteBuffer bytes) {
+        return bytes.asCharBuffer();
+    }
+
+    @Override
+    void pack(char[] array, int at, int count, Buffer view, int index) {
+        ((CharBuffer) view).put(index, array, at, count);
+    }
+
+    @Override
+    void unpack(Buffer view, int index, char[] array, int at, int count) {
+        ((CharBuffer) view).get(index, array, at, count);
+    }
+
+    @Override
+    boolean supports(BuiltIn op) {
+        return true;
+    }
+
+    @Override
+    void combine(BuiltIn op, char[] left, char[] right, char[] out, int from, int to) {
+        switch (op) {
+            case SUM -> sum(left, right, out, from, to);
+            case PRODUCT -> product(left, right, out, from, to);
+            case MIN -> min(left, right, out, from, to);
+            case MAX -> max(left, right, out, from, to);
+            case AND -> and(left, right, out, from, to);
+            case OR -> or(left, right, out, from, to);
+            case XOR -> xor(left, right, out, from, to);
+            default -> throw new AssertionError(op);
+        }
+    }
+
+    private static void sum(char[] left, char[] right, char[] out, int from, int to) {
+        for (int i = from; i < to; i++) out[i] = (char) (left[i] + right[i]);
+    }
+
+    private static void product(char[] left, char[] right, char[] out, int from, int to) {
+        for (int i = from; i < to; i++) out[i] = (char) (left[i] * right[i]);
+    }
+
+    private static void min(char[] left, char[] right, char[] out, int from, int to) {
+        for (int i = from; i < to; i++) out[i] = (char) Math.min(left[i], right[i]);
+    }
+
+    private static void max(char[] left, char[] right, char[] out, int from, int to) {
+        for (int i = from; i < to; i++) out[i] = (char) Math.max(left[i], right[i]);
+    }
+
+    private static void and(char[] left, char[] right, char[] out, int from, int to) {
+        for (int i = from; i < to; i++) out[i] = (char) (left[i] & right[i]);
+    }
+
+    private static void or(char[] left, char[] right, char[] out, int from, int to) {
+        for (int i = from; i < to; i++) out[i] = (char) (left[i] | right[i]);
+    }
+
+    private static void xor(char[] left, char[] right, char[] out, int from, int to) {
+        for (int i = from; i < to; i++) out[i] = (char) (left[i] ^ right[i]);
+    }
+
+    @Override
+    int compare(char[] left, int leftAt, char[] right, int rightAt) {
+        return Character.compare(left[leftAt], right[rightAt]);
+    }
+}

@@ -1,9 +1,0 @@
-/**
- * The control link: a star from every rank's {@link io.flinkcollectives.internal.group.HubClient}
- * to one {@link io.flinkcollectives.spi.Hub}. It forms the group, picks the first cause of a
- * failure, and looks into stalls. No payload travels here.
- */
-@NullMarked
-package io.flinkcollectives.internal.group;
-
-import org.jspecify.annotations.NullMarked;
