@@ -35,8 +35,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * A stream whose ranks meet in rounds. Records are ordered by round, then rank, then arrival.
  *
- * <p>{@code uid}, {@code name}, {@code setParallelism}, {@code setMaxParallelism} and {@code
- * slotSharingGroup} on a result reach all the operators behind it.
+ * <p>{@code uid}, {@code name}, {@code setDescription}, {@code setParallelism}, {@code
+ * setMaxParallelism} and {@code slotSharingGroup} on a result reach all the operators behind it.
  *
  * @param <T> the type of the records
  */

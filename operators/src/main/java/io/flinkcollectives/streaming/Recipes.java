@@ -110,7 +110,7 @@ public final class Recipes {
      */
     public static <T> SingleOutputStreamOperator<T> sort(
             DataStream<T> input, Order<? super T> order) {
-        return expectsBatch(input)
+        return Routes.isBatch(input)
                 ? BatchSort.of(input, clean(input, order)).name("sort")
                 : sort(input, Rounds.endOfInput(), order);
     }
@@ -176,13 +176,6 @@ public final class Recipes {
     public static <N extends Number> SingleOutputStreamOperator<Moments> meanAndVariance(
             DataStream<N> input, Rounds<? super N> rounds) {
         return Collectives.on(input, rounds).reduce(new ToMoments<N>(), 0).name("meanAndVariance");
-    }
-
-    private static boolean expectsBatch(DataStream<?> input) {
-        RuntimeExecutionMode mode = option(input, ExecutionOptions.RUNTIME_MODE);
-        return mode == RuntimeExecutionMode.BATCH
-                || (mode == RuntimeExecutionMode.AUTOMATIC
-                        && Routes.isBounded(input.getTransformation()));
     }
 
     private static <V> V option(DataStream<?> input, ConfigOption<V> option) {

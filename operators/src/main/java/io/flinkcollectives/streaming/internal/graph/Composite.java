@@ -15,7 +15,6 @@ final class Composite<R> extends SingleOutputStreamOperator<R> {
     private final Map<String, Transformation<?>> parts = new HashMap<>();
 
     private final List<Transformation<?>> parallelParts = new ArrayList<>();
-    private Runnable onSlotSharingGroup = () -> {};
 
     Composite(StreamExecutionEnvironment environment, Transformation<R> last) {
         super(environment, last);
@@ -31,15 +30,16 @@ final class Composite<R> extends SingleOutputStreamOperator<R> {
         return withSingle(role, part);
     }
 
-    Composite<R> onSlotSharingGroup(Runnable action) {
-        onSlotSharingGroup = action;
-        return this;
-    }
-
     @Override
     public SingleOutputStreamOperator<R> name(String name) {
         parts.forEach((role, part) -> part.setName(name + ": " + role));
         return super.name(name);
+    }
+
+    @Override
+    public SingleOutputStreamOperator<R> setDescription(String description) {
+        parts.forEach((role, part) -> part.setDescription(description + ": " + role));
+        return super.setDescription(description);
     }
 
     @Override
@@ -77,7 +77,6 @@ final class Composite<R> extends SingleOutputStreamOperator<R> {
     public SingleOutputStreamOperator<R> slotSharingGroup(SlotSharingGroup group) {
         super.slotSharingGroup(group);
         parts.values().forEach(part -> part.setSlotSharingGroup(group));
-        onSlotSharingGroup.run();
         return this;
     }
 }

@@ -1,10 +1,10 @@
 package io.flinkcollectives.streaming.internal.graph;
 
-import io.flinkcollectives.CollectiveOptions;
 import io.flinkcollectives.streaming.internal.conductor.ConductorOperator;
 import io.flinkcollectives.streaming.internal.conductor.KeeperSource;
 import io.flinkcollectives.streaming.internal.intake.IntakeOperator;
 import io.flinkcollectives.streaming.internal.pending.Preparation;
+import io.flinkcollectives.streaming.internal.program.ProcessProgram;
 import io.flinkcollectives.streaming.internal.program.Program;
 import io.flinkcollectives.streaming.internal.protocol.RoundRule;
 import io.flinkcollectives.streaming.internal.rank.RankOperator;
@@ -19,10 +19,7 @@ import org.apache.flink.api.common.typeinfo.PrimitiveArrayTypeInfo;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.api.dag.Transformation;
 import org.apache.flink.api.java.tuple.Tuple2;
-import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.configuration.Configuration;
-import org.apache.flink.configuration.HeartbeatManagerOptions;
-import org.apache.flink.configuration.ReadableConfig;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.datastream.SingleOutputStreamOperator;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
@@ -48,13 +45,19 @@ public final class DirectRoute {
     private final List<Transformation<byte[]>> intakes = new ArrayList<>();
     private final Transformation<byte[]> conductor;
     private final @Nullable Transformation<byte[]> keeper;
+    private final List<RankInput> rankInputs = new ArrayList<>();
+    private final List<Transformation<?>> ranks = new ArrayList<>();
+    private final Configuration keeperOptions = new Configuration();
+    private final boolean readyMade;
 
-    private DirectRoute(String name, List<Feed<?, ?>> feeds, boolean kept) {
+    private DirectRoute(String name, List<Feed<?, ?>> feeds, Program<?, ?> program) {
         this.name = name;
         this.feeds = feeds;
+        boolean kept = program.loops();
+        this.readyMade = !kept && !(program instanceof ProcessProgram);
+        Routes.requireDirect(name, feeds.get(0), readyMade);
         StreamExecutionEnvironment environment = feeds.get(0).environment();
         for (Feed<?, ?> feed : feeds) {
-            Routes.requireDirect(name, feed, false);
             intakes.add(intake(feed, intakes.size()));
         }
         keeper = kept ? keeper(environment) : null;
@@ -68,21 +71,29 @@ public final class DirectRoute {
                 new OperatorFactory<>(
                         ConductorOperator.class,
                         parameters -> new ConductorOperator(parameters, rules, kept));
-        conductor =
-                feeds.get(0)
-                        .operator(
-                                notes.getTransformation(),
-                                factory.checkedBy(
-                                        () -> Routes.requireDirect(name, feeds.get(0), true)),
-                                BYTES);
+        conductor = feeds.get(0).operator(notes.getTransformation(), factory, BYTES);
         conductor.setParallelism(1);
         conductor.setMaxParallelism(1);
+        Deferred.beforeAll(environment, conductor, this::settle);
+    }
+
+    /** Takes in what may have been set since the operator was built. */
+    private void settle() {
+        Routes.requireDirect(name, feeds.get(0), readyMade);
+        keeperOptions.addAll(
+                Configuration.fromMap(feeds.get(0).environment().getConfiguration().toMap()));
+        Placement.inherit(
+                intakes.get(0), Stream.concat(Stream.of(conductor), Stream.ofNullable(keeper)));
+        for (int side = 0; side < ranks.size(); side++) {
+            Placement.inherit(intakes.get(side), Stream.of(ranks.get(side)));
+            Placement.colocate(ranks.get(side));
+            rankInputs.get(side).otherRank = ranks.size() == 2 ? ranks.get(1 - side) : null;
+        }
     }
 
     public static <T, R> SingleOutputStreamOperator<R> single(
             String name, Feed<?, T> feed, Program<T, R> program, TypeInformation<R> outputType) {
-        return new DirectRoute(name, List.of(feed), program.loops())
-                .ranks(0, feed, program, outputType);
+        return new DirectRoute(name, List.of(feed), program).ranks(0, feed, program, outputType);
     }
 
     public static <A, X, B, Y>
@@ -94,7 +105,7 @@ public final class DirectRoute {
                     Feed<?, B> second,
                     Program<B, Y> secondProgram,
                     TypeInformation<Y> secondType) {
-        DirectRoute route = new DirectRoute(name, List.of(first, second), false);
+        DirectRoute route = new DirectRoute(name, List.of(first, second), firstProgram);
         return Tuple2.of(
                 route.ranks(0, first, firstProgram, firstType),
                 route.ranks(1, second, secondProgram, secondType));
@@ -121,18 +132,11 @@ public final class DirectRoute {
         return feed.operator(input, factory, BYTES);
     }
 
-    private static Transformation<byte[]> keeper(StreamExecutionEnvironment environment) {
-        ReadableConfig job = environment.getConfiguration();
-        Configuration options = new Configuration();
-        Stream.of(
-                        CollectiveOptions.PORT_RANGE,
-                        CollectiveOptions.LINK,
-                        HeartbeatManagerOptions.HEARTBEAT_TIMEOUT)
-                .forEach(option -> copy(option, job, options));
+    private Transformation<byte[]> keeper(StreamExecutionEnvironment environment) {
         Transformation<byte[]> keeper =
                 environment
                         .fromSource(
-                                new KeeperSource(options),
+                                new KeeperSource(keeperOptions),
                                 WatermarkStrategy.noWatermarks(),
                                 "keeper",
                                 BYTES)
@@ -142,16 +146,19 @@ public final class DirectRoute {
         return keeper;
     }
 
-    private static <V> void copy(ConfigOption<V> option, ReadableConfig from, Configuration to) {
-        from.getOptional(option).ifPresent(value -> to.set(option, value));
-    }
-
     private <IN, T, R> SingleOutputStreamOperator<R> ranks(
             int side, Feed<IN, T> feed, Program<T, R> program, TypeInformation<R> outputType) {
         RankPlan<IN, ?, T, R> plan =
                 new RankPlan<>(side, feed.rule(), feed.preparation(), feed.lateTag(), program);
-        Transformation<byte[]> cues =
-                new DataStream<>(feed.environment(), conductor).broadcast().getTransformation();
+        Transformation<byte[]> intake = intakes.get(side);
+        RankInput cues =
+                new RankInput(
+                        feed.environment(),
+                        new DataStream<>(feed.environment(), conductor)
+                                .broadcast()
+                                .getTransformation(),
+                        intake,
+                        this::settle);
         Transformation<R> rank =
                 feed.operator(
                         cues,
@@ -159,23 +166,16 @@ public final class DirectRoute {
                                 RankOperator.class,
                                 parameters -> new RankOperator<>(parameters, plan)),
                         outputType);
-        Transformation<byte[]> intake = intakes.get(side);
+        rankInputs.add(cues);
+        ranks.add(rank);
         Composite<R> result =
-                new Composite<>(feed.environment(), rank)
-                        .withParallel("Intake", intake)
-                        .onSlotSharingGroup(() -> Placement.colocate(intake, rank));
+                new Composite<>(feed.environment(), rank).withParallel("Intake", intake);
         if (side == 0) {
             result.withSingle("Conductor", conductor);
         }
         if (keeper != null) {
             result.withSingle("Keeper", keeper);
         }
-        Placement.inherit(
-                intake,
-                side == 0 && (feeds.size() > 1 || keeper != null)
-                        ? Stream.of(rank, conductor, keeper)
-                        : feeds.size() > 1 ? Stream.of(rank) : Stream.empty());
-        Placement.colocate(intake, rank);
         return result.name(name);
     }
 }

@@ -1,13 +1,13 @@
 package io.flinkcollectives.streaming.internal.graph;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+import static org.apache.flink.streaming.api.graph.StreamGraphGenerator.DEFAULT_SLOT_SHARING_GROUP;
 
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
-import java.util.Optional;
 import java.util.stream.Stream;
 import org.apache.flink.api.common.operators.SlotSharingGroup;
 import org.apache.flink.api.dag.Transformation;
@@ -21,75 +21,83 @@ import org.jspecify.annotations.Nullable;
  * where they end up apart, the hand-over uses TCP.
  */
 final class Placement {
+    private static final String KEY_PREFIX = "flink-collectives-";
+
     private Placement() {}
 
     /** Gives operators the slot sharing group of the Intake, which they would not inherit. */
-    static void inherit(Transformation<?> intake, Stream<@Nullable Transformation<?>> operators) {
-        groupOf(intake, new HashMap<>())
-                .ifPresent(
-                        group ->
-                                operators
-                                        .filter(Objects::nonNull)
-                                        .forEach(operator -> operator.setSlotSharingGroup(group)));
+    static void inherit(Transformation<?> intake, Stream<Transformation<?>> operators) {
+        String group = groupOf(intake, new HashMap<>());
+        operators.forEach(operator -> operator.setSlotSharingGroup(group));
     }
 
     /**
-     * Flink reads the key only from the head of a chain, so the key goes on all that may be chained
+     * Flink reads the key only from the head of a chain, so a key goes on all that may be chained
      * to the Intake, and collectives on one chain share theirs. Others must not: a key has to stay
      * within one slot sharing group and one pipelined region.
      */
-    static void colocate(Transformation<?> intake, Transformation<?> rank) {
-        Map<Transformation<?>, Optional<SlotSharingGroup>> known = new HashMap<>();
-        Optional<SlotSharingGroup> group = groupOf(intake, known);
-        String key =
-                "flink-collectives-"
-                        + intake.getId()
-                        + group.map(named -> "-" + named.getName()).orElse("");
-        List<Transformation<?>> together = new ArrayList<>(List.of(rank, intake));
-        for (Transformation<?> next : forwardPath(intake.getInputs().get(0))) {
-            if (!groupOf(next, known).equals(group)) {
-                break;
+    static void colocate(Transformation<?> rank) {
+        Map<Transformation<?>, String> known = new HashMap<>();
+        List<Transformation<?>> path = forwardPath(rank);
+        Map<String, String> usersKeys = new HashMap<>();
+        for (Transformation<?> step : path) {
+            if (hasUsersKey(step)) {
+                usersKeys.putIfAbsent(groupOf(step, known), step.getCoLocationGroupKey());
             }
-            if (next.getCoLocationGroupKey() != null) {
-                key = next.getCoLocationGroupKey();
-                break;
+        }
+        String prefix = KEY_PREFIX + path.get(path.size() - 1).getId() + "-";
+        for (Transformation<?> step : path) {
+            if (!hasUsersKey(step)) {
+                String group = groupOf(step, known);
+                step.setCoLocationGroupKey(usersKeys.getOrDefault(group, prefix + group));
             }
-            together.add(next);
         }
-        for (Transformation<?> operator : together) {
-            operator.setCoLocationGroupKey(key);
-        }
+    }
+
+    private static boolean hasUsersKey(Transformation<?> step) {
+        String key = step.getCoLocationGroupKey();
+        return key != null && !key.startsWith(KEY_PREFIX);
     }
 
     /**
      * A legacy source runs its chain on a thread of its own, where an Intake cannot wait for mail.
      */
     static boolean followsLegacySource(Transformation<?> input) {
-        return forwardPath(input).stream().anyMatch(LegacySourceTransformation.class::isInstance);
+        return forwardPath(input).stream()
+                .takeWhile(step -> intakeOf(step) == null)
+                .anyMatch(LegacySourceTransformation.class::isInstance);
     }
 
-    /** Returns this input and those before it, as far back as they may be in one chain. */
-    private static List<Transformation<?>> forwardPath(Transformation<?> input) {
+    /** Returns this step and those before it, as far back as subtask i feeds subtask i. */
+    private static List<Transformation<?>> forwardPath(Transformation<?> last) {
         List<Transformation<?>> path = new ArrayList<>();
-        for (Transformation<?> next = input; !repartitions(next); next = next.getInputs().get(0)) {
+        for (Transformation<?> next = last; !repartitions(next); ) {
             path.add(next);
             if (next.getInputs().size() != 1) {
                 break;
             }
+            next = requireNonNullElse(intakeOf(next), next.getInputs().get(0));
         }
         return path;
     }
 
-    private static boolean repartitions(Transformation<?> step) {
+    /** Returns null for all but a Rank. */
+    private static @Nullable Transformation<?> intakeOf(Transformation<?> step) {
+        return step.getInputs().size() == 1 && step.getInputs().get(0) instanceof RankInput input
+                ? input.intake
+                : null;
+    }
+
+    static boolean repartitions(Transformation<?> step) {
         return step instanceof PartitionTransformation<?> edge
                 && !(edge.getPartitioner() instanceof ForwardPartitioner);
     }
 
     /** An operator without a group has that of its inputs, if they all have the same. */
-    private static Optional<SlotSharingGroup> groupOf(
-            Transformation<?> operator, Map<Transformation<?>, Optional<SlotSharingGroup>> known) {
+    private static String groupOf(Transformation<?> step, Map<Transformation<?>, String> known) {
+        Transformation<?> operator = requireNonNullElse(intakeOf(step), step);
         if (!known.containsKey(operator)) {
-            List<Optional<SlotSharingGroup>> inputs =
+            List<String> inputs =
                     operator.getInputs().stream()
                             .map(input -> groupOf(input, known))
                             .distinct()
@@ -97,7 +105,11 @@ final class Placement {
             known.put(
                     operator,
                     operator.getSlotSharingGroup()
-                            .or(() -> inputs.size() == 1 ? inputs.get(0) : Optional.empty()));
+                            .map(SlotSharingGroup::getName)
+                            .orElse(
+                                    inputs.size() == 1
+                                            ? inputs.get(0)
+                                            : DEFAULT_SLOT_SHARING_GROUP));
         }
         return requireNonNull(known.get(operator));
     }

@@ -16,6 +16,9 @@ import org.apache.flink.api.java.tuple.Tuple2;
 import org.apache.flink.api.java.tuple.Tuple4;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.datastream.SingleOutputStreamOperator;
+import org.apache.flink.streaming.api.transformations.PartitionTransformation;
+import org.apache.flink.streaming.runtime.partitioner.CustomPartitionerWrapper;
+import org.apache.flink.streaming.runtime.partitioner.KeyGroupStreamPartitioner;
 
 /** Builds the shuffle route. */
 public final class ShuffleRoute {
@@ -63,15 +66,32 @@ public final class ShuffleRoute {
             Feed<IN, T> feed, Shuffled<T, ?> operator) {
         RoundRule rule = feed.rule();
         Preparation<IN, ?, T> preparation = feed.preparation();
-        return pinned(
-                feed.operator(
-                        feed.input().getTransformation(),
-                        new OperatorFactory<>(
-                                SenderOperator.class,
-                                parameters ->
-                                        new SenderOperator<>(
-                                                parameters, rule, preparation, operator)),
-                        Envelopes.TYPE));
+        boolean keyed =
+                feed.input().getTransformation() instanceof PartitionTransformation<?> edge
+                        && (edge.getPartitioner() instanceof KeyGroupStreamPartitioner
+                                || edge.getPartitioner() instanceof CustomPartitionerWrapper);
+        OperatorFactory<IN, Tuple4<Integer, Integer, Integer, byte[]>> factory =
+                new OperatorFactory<>(
+                        SenderOperator.class,
+                        parameters ->
+                                new SenderOperator<>(
+                                        parameters, rule, preparation, operator, keyed));
+        Transformation<Tuple4<Integer, Integer, Integer, byte[]>> sender =
+                Parallelism.ofInput(
+                                feed.input(),
+                                input ->
+                                        new DataStream<>(
+                                                feed.environment(),
+                                                feed.operator(
+                                                        input.getTransformation(),
+                                                        factory,
+                                                        Envelopes.TYPE)))
+                        .getTransformation();
+        if (operator.root() > 0) {
+            // Flink might choose a group that has no such rank.
+            sender.setParallelism(sender.getParallelism());
+        }
+        return sender;
     }
 
     private static <R> SingleOutputStreamOperator<R> receiver(
@@ -89,24 +109,19 @@ public final class ShuffleRoute {
                         : sent.partitionCustom(new ToDestination(), new Addressing());
         boolean oneGroup = ownSender.equals(from);
         Transformation<R> receiver =
-                pinned(
-                        feed.operator(
-                                edge.getTransformation(),
-                                new OperatorFactory<>(
-                                        ReceiverOperator.class,
-                                        parameters ->
-                                                new ReceiverOperator<>(
-                                                        parameters, operator, oneGroup)),
-                                outputType));
+                feed.operator(
+                        Deferred.after(
+                                () -> Routes.requireShuffle(name, feed),
+                                Parallelism.tied(edge, ownSender).getTransformation()),
+                        new OperatorFactory<>(
+                                ReceiverOperator.class,
+                                parameters ->
+                                        new ReceiverOperator<>(parameters, operator, oneGroup)),
+                        outputType);
+        Parallelism.copy(ownSender, receiver);
         return new Composite<>(feed.environment(), receiver)
                 .withParallel("Sender", ownSender)
                 .name(name);
-    }
-
-    /** The adaptive batch scheduler would else pick each end's parallelism by itself. */
-    private static <T> Transformation<T> pinned(Transformation<T> operator) {
-        operator.setParallelism(operator.getParallelism());
-        return operator;
     }
 
     private static final class Addressing

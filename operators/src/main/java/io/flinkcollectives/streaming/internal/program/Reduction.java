@@ -52,8 +52,8 @@ public abstract class Reduction<T, M, R> implements ReadyMade<T, R> {
     void open(SerializerConfig serializers, int size) {
         checkArgument(
                 root < size, "The root %s is out of range for a group of %s ranks", root, size);
-        recordSerializer = recordType.createSerializer(serializers);
-        partialSerializer = partialType.createSerializer(serializers);
+        recordSerializer = recordType.createSerializer(serializers).duplicate();
+        partialSerializer = partialType.createSerializer(serializers).duplicate();
     }
 
     /**

@@ -30,6 +30,14 @@ public interface Shuffled<T, R> extends Serializable {
     /** Tells whether all that is sent goes to every rank. */
     boolean broadcasts();
 
+    /** Returns 0 for an operator without a root. */
+    int root();
+
+    /** Tells whether a record ends up in the same place, whichever rank brings it. */
+    default boolean poolsRecords() {
+        return false;
+    }
+
     default int onlySource() {
         return Preparation.EVERY_SOURCE;
     }

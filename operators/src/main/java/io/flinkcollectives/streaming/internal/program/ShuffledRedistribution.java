@@ -25,8 +25,20 @@ final class ShuffledRedistribution<T, R> implements Shuffled<T, R> {
     }
 
     @Override
+    public int root() {
+        return operator.root;
+    }
+
+    @Override
     public boolean broadcasts() {
         return operator.kind == Kind.ALL_GATHER || operator.kind == Kind.BROADCAST;
+    }
+
+    @Override
+    public boolean poolsRecords() {
+        return operator.kind == Kind.GATHER
+                || operator.kind == Kind.ALL_GATHER
+                || operator.kind == Kind.ALL_TO_ALL;
     }
 
     @Override
@@ -35,7 +47,6 @@ final class ShuffledRedistribution<T, R> implements Shuffled<T, R> {
     }
 
     private Peers peers(int rank, int size) {
-
         return Peers.of(operator.kind, rank, size, operator.root, operator.topology(size));
     }
 
@@ -43,10 +54,10 @@ final class ShuffledRedistribution<T, R> implements Shuffled<T, R> {
     public void send(
             Records<T> records, int rank, int size, SerializerConfig serializers, Outbox out)
             throws IOException {
-        // After rescaling, Flink may have dealt the root's pending records to another subtask.
+        // In state of format 1, the root's pending records may be on another subtask.
         int source = onlySource() == Preparation.EVERY_SOURCE ? rank : onlySource();
         int[] destinations = peers(Math.min(source, size - 1), size).destinations();
-        TypeSerializer<T> serializer = operator.type.createSerializer(serializers);
+        TypeSerializer<T> serializer = operator.type.createSerializer(serializers).duplicate();
         List<List<ThrowingConsumer<T, IOException>>> slots = new ArrayList<>();
         for (int slot = 0; slot < (operator.kind.sendsBlocks() ? destinations.length : 1); slot++) {
             int own = slot;
@@ -73,7 +84,7 @@ final class ShuffledRedistribution<T, R> implements Shuffled<T, R> {
             Inbox in, int rank, int size, SerializerConfig serializers, Collector<R> out) {
         // The senders of an all-gather may be another group.
         Peers peers = operator.kind == Kind.ALL_GATHER ? peers(0, in.senders()) : peers(rank, size);
-        TypeSerializer<T> serializer = operator.type.createSerializer(serializers);
+        TypeSerializer<T> serializer = operator.type.createSerializer(serializers).duplicate();
         for (int slot = 0; slot < peers.sources().length; slot++) {
             for (T record :
                     in.read(

@@ -21,6 +21,11 @@ final class ShuffledReduction<T, M, R> implements Shuffled<T, R> {
     }
 
     @Override
+    public int root() {
+        return reduction.root;
+    }
+
+    @Override
     public boolean broadcasts() {
         return reduction.kind == Kind.ALL_REDUCE;
     }

@@ -2,6 +2,7 @@ package io.flinkcollectives.streaming.internal.recipes;
 
 import static org.apache.flink.util.Preconditions.checkState;
 
+import io.flinkcollectives.streaming.internal.graph.Parallelism;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -47,7 +48,8 @@ public final class BatchSort {
             DataStream<T> input, Comparator<? super T> order) {
         TypeInformation<T> type = input.getType();
         SingleOutputStreamOperator<T> sampled =
-                input.transform("Sampler", type, new Sampling<>(type));
+                Parallelism.ofInput(
+                        input, records -> records.transform("Sampler", type, new Sampling<>(type)));
         DataStream<T> waiting =
                 new DataStream<>(
                         input.getExecutionEnvironment(),
@@ -64,11 +66,15 @@ public final class BatchSort {
                                 Types.TUPLE(Types.INT, Types.INT, SAMPLES.getTypeInfo()),
                                 new Dealing<>(type, order));
         SingleOutputStreamOperator<T> sorted =
-                dealt.partitionCustom(
-                                (Integer destination, int size) -> destination % size,
-                                message -> message.f0)
+                Parallelism.tied(
+                                dealt.partitionCustom(
+                                        (Integer destination, int size) -> destination % size,
+                                        message -> message.f0),
+                                dealt.getTransformation())
                         .transform("Sorter", type, new Sorting<>(type, order));
-        return new Stages<>(sorted, List.of(sampled, dealt)).setParallelism(input.getParallelism());
+        Parallelism.copy(sampled.getTransformation(), dealt.getTransformation());
+        Parallelism.copy(sampled.getTransformation(), sorted.getTransformation());
+        return new Stages<>(sorted, List.of(sampled, dealt));
     }
 
     /** An operator whose results come at the end, with the latest timestamp of its input. */
@@ -91,7 +97,7 @@ public final class BatchSort {
         }
 
         final TypeSerializer<T> serializer() {
-            return getRuntimeContext().createSerializer(type);
+            return getRuntimeContext().createSerializer(type).duplicate();
         }
 
         final int rank() {

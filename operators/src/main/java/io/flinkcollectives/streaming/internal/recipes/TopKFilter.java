@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.flinkcollectives.streaming.Collectives;
 import io.flinkcollectives.streaming.Rounds;
+import io.flinkcollectives.streaming.internal.graph.Parallelism;
 import java.util.Comparator;
 import java.util.List;
 import java.util.PriorityQueue;
@@ -42,12 +43,13 @@ public final class TopKFilter<T> extends ProcessFunction<T, T> {
             DataStream<T> input, int k, Comparator<? super T> order) {
         // The name is a part of the uid.
         SingleOutputStreamOperator<T> filtered =
-                input.process(new TopKFilter<>(input.getType(), k, order), input.getType())
+                Parallelism.ofInput(
+                                input,
+                                records ->
+                                        records.process(
+                                                new TopKFilter<>(input.getType(), k, order),
+                                                input.getType()))
                         .name("Contenders");
-        filtered.getTransformation()
-                .setParallelism(
-                        input.getParallelism(),
-                        input.getTransformation().isParallelismConfigured());
         return new Stages<>(
                 Collectives.on(filtered, Rounds.endOfInput())
                         .reduce(new TopK<>(input.getType(), k, order), 0),

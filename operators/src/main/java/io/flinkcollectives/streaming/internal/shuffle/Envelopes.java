@@ -14,5 +14,8 @@ public final class Envelopes {
      */
     static final int SIGN_OFF = -1;
 
+    /** Stands for {@link #SIGN_OFF} if the sender had ended before a restore, and has no more. */
+    static final int ENDED_BEFORE = -2;
+
     private Envelopes() {}
 }

@@ -1,5 +1,6 @@
 package io.flinkcollectives.streaming.internal.shuffle;
 
+import static java.util.stream.Collectors.toSet;
 import static org.apache.flink.util.Preconditions.checkState;
 
 import io.flinkcollectives.streaming.internal.handover.RecordBatch;
@@ -17,6 +18,7 @@ import java.nio.ByteBuffer;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.apache.flink.api.common.typeutils.TypeSerializer;
 import org.apache.flink.api.common.typeutils.base.array.BytePrimitiveArraySerializer;
 import org.apache.flink.api.java.tuple.Tuple4;
@@ -77,7 +79,16 @@ public final class ReceiverOperator<R>
     @Override
     public void processElement(StreamRecord<Tuple4<Integer, Integer, Integer, byte[]>> element)
             throws IOException {
-        keep(new Sender(element.getValue().f1, element.getValue().f2), element.getValue().f3);
+        Tuple4<Integer, Integer, Integer, byte[]> envelope = element.getValue();
+        if (envelope.f2 != Envelopes.ENDED_BEFORE
+                || !received.containsKey(new Sender(envelope.f1, Envelopes.SIGN_OFF))) {
+            keep(new Sender(envelope.f1, envelope.f2), envelope.f3);
+        }
+        checkState(
+                envelope.f0 == Shuffled.EVERYONE || envelope.f0 == subtask(),
+                "On the shuffle route, %s got what was for another rank. Give it and its Sender the"
+                        + " same parallelism with setParallelism on the result.",
+                getOperatorName());
     }
 
     private void keep(Sender sender, byte[] block) throws IOException {
@@ -116,10 +127,21 @@ public final class ReceiverOperator<R>
     @Override
     public void processWatermark(Watermark mark) {}
 
-    /** A subtask that had finished before a restart gets no sign-off again, and emits nothing. */
+    /**
+     * A sender that had finished before a restore starts empty, and signs off once more. So it
+     * takes another to tell that the round has run: one that had ended, and whose sign-off is no
+     * longer here. After that only new records make a round.
+     */
+    private boolean hasRound() {
+        Set<Integer> slots = received.keySet().stream().map(Sender::slot).collect(toSet());
+        return slots.contains(Envelopes.ENDED_BEFORE)
+                ? slots.stream().anyMatch(slot -> slot >= 0)
+                : !slots.isEmpty();
+    }
+
     @Override
     public void endInput() throws Exception {
-        if (senders > 0) {
+        if (hasRound()) {
             StampingEmitter<R> out = new StampingEmitter<>(output);
             out.stamp(stamp);
             operator.receive(this, subtask(), parallelism(), serializers(), out);

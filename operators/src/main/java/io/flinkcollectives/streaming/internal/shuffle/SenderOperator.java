@@ -1,5 +1,7 @@
 package io.flinkcollectives.streaming.internal.shuffle;
 
+import static org.apache.flink.util.Preconditions.checkState;
+
 import io.flinkcollectives.streaming.internal.handover.RecordBatch;
 import io.flinkcollectives.streaming.internal.pending.Preparation;
 import io.flinkcollectives.streaming.internal.pending.Round;
@@ -24,6 +26,7 @@ import org.apache.flink.streaming.api.operators.BoundedOneInput;
 import org.apache.flink.streaming.api.operators.StreamOperatorParameters;
 import org.apache.flink.streaming.api.watermark.Watermark;
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
+import org.apache.flink.streaming.runtime.watermarkstatus.WatermarkStatus;
 import org.apache.flink.util.function.ThrowingConsumer;
 
 /** Holds a subtask's records, and prepares and sends them when its input ends. */
@@ -40,17 +43,20 @@ public final class SenderOperator<IN, E, T>
     private final transient TypeSerializer<IN> serializer;
     private final transient List<Runnable> flushes = new ArrayList<>();
     private final boolean copies;
+    private final boolean keyed;
 
     public SenderOperator(
             StreamOperatorParameters<Tuple4<Integer, Integer, Integer, byte[]>> parameters,
             RoundRule rule,
             Preparation<IN, E, T> preparation,
-            Shuffled<T, ?> operator) {
+            Shuffled<T, ?> operator,
+            boolean keyed) {
         super(parameters);
         this.preparation = preparation;
         this.operator = operator;
+        this.keyed = keyed;
         this.store = newStore();
-        this.serializer = preparation.inputType().createSerializer(serializers());
+        this.serializer = preparation.inputType().createSerializer(serializers()).duplicate();
         this.copies = getExecutionConfig().isObjectReuseEnabled();
         boolean drops =
                 operator.onlySource() != Preparation.EVERY_SOURCE
@@ -68,7 +74,25 @@ public final class SenderOperator<IN, E, T>
 
     @Override
     public void initializeState(StateInitializationContext context) throws IOException {
-        state.readAll(StatePartition.readAll(context, store));
+        List<StatePartition> shares = StatePartition.readAll(context, store);
+        state.readAll(shares);
+        for (StatePartition share : shares) {
+            checkState(
+                    share.size() == parallelism()
+                            || state.pending.openRecords() == 0
+                            || mayKeep(share),
+                    "On the shuffle route, the pending records of %s cannot move to the rank of"
+                            + " their key or to the root. Restore at parallelism %s.",
+                    getOperatorName(),
+                    share.size());
+        }
+    }
+
+    /** Flink deals shares out without regard to rank, and Senders cannot pass them on. */
+    private boolean mayKeep(StatePartition share) {
+        return keyed
+                ? preparation.isReduction() || (preparation.isPlain() && operator.poolsRecords())
+                : share.rank() != operator.onlySource() || share.rank() == subtask();
     }
 
     @Override
@@ -84,10 +108,15 @@ public final class SenderOperator<IN, E, T>
     @Override
     public void processWatermark(Watermark mark) {}
 
+    /** Results are to come, even if the input is idle. */
+    @Override
+    public void processWatermarkStatus(WatermarkStatus status) {}
+
     @Override
     public void endInput() throws Exception {
         Round<E> round = state.takeAll();
         if (round == null) {
+            signOff(Envelopes.ENDED_BEFORE, RecordBatch.NO_STAMP);
             return;
         }
         operator.send(
@@ -98,18 +127,20 @@ public final class SenderOperator<IN, E, T>
                 this);
         flushes.forEach(Runnable::run);
         state.forgetRounds();
+        signOff(Envelopes.SIGN_OFF, round.stamp());
+    }
+
+    private void signOff(int slot, long stamp) {
         byte[] signOff =
                 ByteBuffer.allocate(Integer.BYTES + Long.BYTES)
                         .putInt(parallelism())
-                        .putLong(round.stamp())
+                        .putLong(stamp)
                         .array();
         for (int destination :
                 operator.broadcasts()
                         ? new int[] {Shuffled.EVERYONE}
                         : IntStream.range(0, parallelism()).toArray()) {
-            output.collect(
-                    new StreamRecord<>(
-                            Tuple4.of(destination, subtask(), Envelopes.SIGN_OFF, signOff)));
+            output.collect(new StreamRecord<>(Tuple4.of(destination, subtask(), slot, signOff)));
         }
     }
 
