@@ -68,13 +68,7 @@ public final class Buffer<A> {
     /** Views a part of this buffer, without blocks. */
     public Buffer<A> slice(int offset, int length) {
         if (offset < 0 || length < 0 || offset > length() - length) {
-            throw new IllegalArgumentException(
-                    "The slice with offset "
-                            + offset
-                            + " and length "
-                            + length
-                            + " is out of range for a buffer of length "
-                            + length());
+            throw outOfRange("The slice with offset " + offset + " and length " + length);
         }
         return new Buffer<>(Layout.whole(array(), offset() + offset, length));
     }
@@ -107,19 +101,18 @@ public final class Buffer<A> {
                         "Block " + i + " has the negative count " + counts[i]);
             }
             if (displacements[i] < 0 || displacements[i] > length() - counts[i]) {
-                throw new IllegalArgumentException(
-                        "Block "
-                                + i
-                                + " with displacement "
-                                + displacements[i]
-                                + " and count "
-                                + counts[i]
-                                + " is out of range for a buffer of length "
-                                + length());
+                throw outOfRange(
+                        "Block %s with displacement %s and count %s"
+                                .formatted(i, displacements[i], counts[i]));
             }
         }
         return new Buffer<>(
                 Layout.varying(array(), offset(), length(), counts.clone(), displacements.clone()));
+    }
+
+    private IllegalArgumentException outOfRange(String part) {
+        return new IllegalArgumentException(
+                part + " is out of range for a buffer of length " + length());
     }
 
     /** Views one of the blocks that {@link #blocks} defined. */

@@ -59,6 +59,6 @@ public final class Ops {
     }
 
     private static <T> Op<T> builtIn(BuiltIn op) {
-        return new Op<>(Operation.builtIn(op));
+        return new Op<>(Operation.of(op));
     }
 }

@@ -90,8 +90,7 @@ public final class Hub implements AutoCloseable {
         String who = "rank " + join.rank() + " at " + join.address();
         decide(
                 failure == null
-                        ? new Control.Verdict(
-                                Control.Verdict.ELSEWHERE, "The task of " + who + " has closed")
+                        ? Control.Verdict.elsewhere("The task of " + who + " has closed")
                         : new Control.Verdict(
                                 Control.Verdict.HUB,
                                 "Lost the control link to " + who + ": " + failure.getMessage()));

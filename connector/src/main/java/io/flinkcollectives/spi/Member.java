@@ -102,7 +102,7 @@ public final class Member implements AutoCloseable {
 
     /** Fails the group for a cause that a task outside it raises, and returns the group's error. */
     public CollectiveException failFromElsewhere(String message) {
-        hub.send(new Control.Verdict(Control.Verdict.ELSEWHERE, message));
+        hub.send(Control.Verdict.elsewhere(message));
         return hub.peerFailure();
     }
 

@@ -1,19 +1,25 @@
 package io.flinkcollectives.spi;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.io.IOException;
 import java.lang.reflect.Constructor;
 import java.lang.reflect.Method;
 import java.lang.reflect.ParameterizedType;
 import java.lang.reflect.RecordComponent;
 import java.lang.reflect.Type;
-import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
 import java.util.UUID;
+import java.util.stream.Stream;
+import org.apache.flink.api.common.typeutils.TypeSerializer;
+import org.apache.flink.api.common.typeutils.base.BooleanSerializer;
+import org.apache.flink.api.common.typeutils.base.CharSerializer;
+import org.apache.flink.api.common.typeutils.base.IntSerializer;
+import org.apache.flink.api.common.typeutils.base.LongSerializer;
 import org.apache.flink.core.memory.DataInputDeserializer;
-import org.apache.flink.core.memory.DataInputView;
 import org.apache.flink.core.memory.DataOutputSerializer;
 import org.apache.flink.core.memory.DataOutputView;
 import org.apache.flink.util.function.BiConsumerWithException;
@@ -27,14 +33,26 @@ import org.apache.flink.util.function.SupplierWithException;
  * @param <M> the record or sealed interface
  */
 public final class MessageCodec<M> {
-    private interface Format {
-        void write(Object value, DataOutputView out) throws IOException;
+    /** How one type is written and read. */
+    private record Format<T>(
+            BiConsumerWithException<T, DataOutputView, IOException> writer,
+            FunctionWithException<DataInputDeserializer, T, IOException> reader) {
+        Format(TypeSerializer<T> serializer) {
+            this(serializer::serialize, serializer::deserialize);
+        }
 
-        Object read(DataInputDeserializer in) throws IOException;
+        @SuppressWarnings("unchecked")
+        void write(Object value, DataOutputView out) throws IOException {
+            writer.accept((T) value, out);
+        }
+
+        T read(DataInputDeserializer in) throws IOException {
+            return reader.apply(in);
+        }
     }
 
     private final Class<M> type;
-    private final Format format;
+    private final Format<?> format;
 
     public MessageCodec(Class<M> type) {
         this.type = type;
@@ -61,11 +79,11 @@ public final class MessageCodec<M> {
         return message;
     }
 
-    private static Format formatOf(Type type) {
+    private static Format<?> formatOf(Type type) {
         if (type instanceof ParameterizedType list) {
-            Format element = formatOf(list.getActualTypeArguments()[0]);
-            return format(
-                    (List<?> values, DataOutputView out) -> {
+            Format<?> element = formatOf(list.getActualTypeArguments()[0]);
+            return new Format<List<?>>(
+                    (values, out) -> {
                         out.writeInt(values.size());
                         for (Object value : values) {
                             element.write(value, out);
@@ -81,51 +99,46 @@ public final class MessageCodec<M> {
         }
         Class<?> c = (Class<?>) type;
         if (c == int.class || c == Integer.class) {
-            return format(
-                    (Integer value, DataOutputView out) -> out.writeInt(value),
-                    DataInputView::readInt);
+            return new Format<>(IntSerializer.INSTANCE);
         } else if (c == long.class) {
-            return format(
-                    (Long value, DataOutputView out) -> out.writeLong(value),
-                    DataInputView::readLong);
+            return new Format<>(LongSerializer.INSTANCE);
         } else if (c == char.class) {
-            return format(
-                    (Character value, DataOutputView out) -> out.writeChar(value),
-                    DataInputView::readChar);
+            return new Format<>(CharSerializer.INSTANCE);
         } else if (c == boolean.class) {
-            return format(
-                    (Boolean value, DataOutputView out) -> out.writeBoolean(value),
-                    DataInputView::readBoolean);
+            return new Format<>(BooleanSerializer.INSTANCE);
         } else if (c == byte[].class) {
-            return format(MessageCodec::writeBytes, MessageCodec::readBytes);
+            return new Format<byte[]>(MessageCodec::writeBytes, MessageCodec::readBytes);
         } else if (c == String.class) {
-            return format(
-                    (String value, DataOutputView out) ->
-                            writeBytes(value.getBytes(StandardCharsets.UTF_8), out),
-                    in -> new String(readBytes(in), StandardCharsets.UTF_8));
+            return new Format<String>(
+                    (value, out) -> writeBytes(value.getBytes(UTF_8), out),
+                    in -> new String(readBytes(in), UTF_8));
         } else if (c == UUID.class) {
-            return format(
-                    (UUID value, DataOutputView out) -> {
+            return new Format<UUID>(
+                    (value, out) -> {
                         out.writeLong(value.getMostSignificantBits());
                         out.writeLong(value.getLeastSignificantBits());
                     },
                     in -> new UUID(in.readLong(), in.readLong()));
         } else if (c.isEnum()) {
             List<?> constants = List.of(c.getEnumConstants());
-            return format(
+            return new Format<Object>(
                     (value, out) -> out.writeByte(constants.indexOf(value)),
                     in -> pick(constants, in));
         }
         return c.isSealed() ? sealedFormat(c) : recordFormat(c);
     }
 
-    private static Format sealedFormat(Class<?> type) {
+    private static List<Format<?>> formatsOf(Stream<? extends Type> types) {
+        return types.<Format<?>>map(MessageCodec::formatOf).toList();
+    }
+
+    private static Format<?> sealedFormat(Class<?> type) {
         List<Class<?>> cases =
                 Arrays.stream(type.getPermittedSubclasses())
                         .sorted(Comparator.comparing(Class::getName))
                         .toList();
-        List<Format> formats = cases.stream().map(MessageCodec::formatOf).toList();
-        return format(
+        List<Format<?>> formats = formatsOf(cases.stream());
+        return new Format<Object>(
                 (value, out) -> {
                     int index = cases.indexOf(value.getClass());
                     out.writeByte(index);
@@ -134,37 +147,36 @@ public final class MessageCodec<M> {
                 in -> pick(formats, in).read(in));
     }
 
-    private static Format recordFormat(Class<?> type) {
+    private static Format<?> recordFormat(Class<?> type) {
         if (!type.isRecord()) {
-            return format(
+            String refusal = type.getSimpleName() + " travels only by reference";
+            return new Format<Object>(
                     (value, out) -> {
-                        throw new IOException(type.getSimpleName() + " travels only by reference");
+                        throw new IOException(refusal);
                     },
                     in -> {
-                        throw new IOException(type.getSimpleName() + " travels only by reference");
+                        throw new IOException(refusal);
                     });
         }
         RecordComponent[] components = type.getRecordComponents();
-        Format[] formats =
-                Arrays.stream(components)
-                        .map(component -> formatOf(component.getGenericType()))
-                        .toArray(Format[]::new);
+        List<Format<?>> formats =
+                formatsOf(Arrays.stream(components).map(RecordComponent::getGenericType));
         Constructor<?> constructor =
                 Arrays.stream(type.getConstructors())
                         .filter(candidate -> candidate.getParameterCount() == components.length)
                         .findFirst()
                         .orElseThrow();
-        return format(
+        return new Format<Object>(
                 (value, out) -> {
-                    for (int i = 0; i < formats.length; i++) {
+                    for (int i = 0; i < components.length; i++) {
                         Method accessor = components[i].getAccessor();
-                        formats[i].write(reflect(() -> accessor.invoke(value)), out);
+                        formats.get(i).write(reflect(() -> accessor.invoke(value)), out);
                     }
                 },
                 in -> {
-                    Object[] arguments = new Object[formats.length];
-                    for (int i = 0; i < formats.length; i++) {
-                        arguments[i] = formats[i].read(in);
+                    Object[] arguments = new Object[components.length];
+                    for (int i = 0; i < components.length; i++) {
+                        arguments[i] = formats.get(i).read(in);
                     }
                     return reflect(() -> constructor.newInstance(arguments));
                 });
@@ -177,23 +189,6 @@ public final class MessageCodec<M> {
         } catch (ReflectiveOperationException e) {
             throw new IOException(e);
         }
-    }
-
-    private static <T> Format format(
-            BiConsumerWithException<T, DataOutputView, IOException> writer,
-            FunctionWithException<DataInputDeserializer, T, IOException> reader) {
-        return new Format() {
-            @Override
-            @SuppressWarnings("unchecked")
-            public void write(Object value, DataOutputView out) throws IOException {
-                writer.accept((T) value, out);
-            }
-
-            @Override
-            public Object read(DataInputDeserializer in) throws IOException {
-                return reader.apply(in);
-            }
-        };
     }
 
     private static void writeBytes(byte[] bytes, DataOutputView out) throws IOException {

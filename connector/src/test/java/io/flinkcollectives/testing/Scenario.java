@@ -173,7 +173,7 @@ public final class Scenario {
         public Call<?> check(int[] hosts) {
             Groups groups = exchange.groups(hosts, rank);
             return kind == Kind.BARRIER
-                    ? Calls.barrier(kind, groups)
+                    ? Calls.barrier(groups)
                     : Calls.check(
                             kind,
                             groups,

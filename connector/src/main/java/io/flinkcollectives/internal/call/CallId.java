@@ -24,42 +24,22 @@ public record CallId(long communicator, long number, long round, Signature signa
         if (otherRank < rank) {
             return disagreement(otherRank, other, rank, call);
         }
+        long ahead = Math.abs(call.number - other.number);
         String cause =
                 call.communicator != other.communicator
                         ? " on another communicator"
-                        : call.number != other.number
-                                ? ", and one of them is "
-                                        + Math.abs(call.number - other.number)
-                                        + " calls ahead"
-                                : "";
-        return "Ranks disagree in round "
-                + call.round
-                + ": rank "
-                + rank
-                + " called "
-                + call.signature
-                + " but rank "
-                + otherRank
-                + " called "
-                + other.signature
-                + cause;
+                        : ahead > 0 ? ", and one of them is " + ahead + " calls ahead" : "";
+        return "Ranks disagree in round %s: rank %s called %s but rank %s called %s%s"
+                .formatted(call.round, rank, call.signature, otherRank, other.signature, cause);
     }
 
     /** Words the error for a transfer whose two ends give different lengths. */
     public String lengthsDiffer(int sender, long sent, int receiver, long expected) {
-        return "Ranks disagree in round "
-                + round
-                + " on the counts of "
-                + signature
-                + ": rank "
-                + sender
-                + " sends "
-                + sent
-                + " elements but rank "
-                + receiver
-                + " expects "
-                + expected
-                + (sent == expected ? " in other blocks" : "");
+        String lengths =
+                "rank %s sends %s elements but rank %s expects %s"
+                        .formatted(sender, sent, receiver, expected);
+        return "Ranks disagree in round %s on the counts of %s: %s%s"
+                .formatted(round, signature, lengths, sent == expected ? " in other blocks" : "");
     }
 
     @Override

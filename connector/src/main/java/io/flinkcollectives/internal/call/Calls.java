@@ -18,18 +18,19 @@ public final class Calls {
     private Calls() {}
 
     /** Makes a call that moves no data. */
-    public static Call<byte[]> barrier(Kind kind, Groups groups) {
-        return new Call<>(
+    public static Call<byte[]> barrier(Groups groups) {
+        return withoutData(
                 Kind.BARRIER,
-                Signature.of(kind),
+                Signature.of(Kind.BARRIER),
                 groups,
                 groups.peers(Kind.BARRIER, 0, null),
-                0,
-                BYTES,
-                NOTHING,
-                NOTHING,
-                null,
-                false);
+                0);
+    }
+
+    private static Call<byte[]> withoutData(
+            Kind kind, Signature signature, Groups groups, Peers peers, int root) {
+        return new Call<>(
+                kind, signature, groups, peers, root, BYTES, NOTHING, NOTHING, null, false);
     }
 
     public static <A> Call<?> check(
@@ -45,27 +46,17 @@ public final class Calls {
         boolean sends = peers.destinations().length > 0;
         boolean receives =
                 peers.sources().length > 0 && !(kind == Kind.EXCLUSIVE_SCAN && groups.rank() == 0);
-        Layout<A> send =
-                sends ? required(sendBuffer, kind == Kind.BROADCAST ? "buffer" : "send") : null;
-        Layout<A> receive =
-                receives
-                        ? required(receiveBuffer, kind == Kind.BROADCAST ? "buffer" : "receive")
-                        : null;
+        Layout<A> send = sends ? required(sendBuffer, kind, "send") : null;
+        Layout<A> receive = receives ? required(receiveBuffer, kind, "receive") : null;
         Layout<A> either = send != null ? send : receive;
         if (either == null) {
+            int detail = fingerprint(topology);
             Signature signature =
                     kind.isRooted()
                             ? Signature.bystander(kind, groups.self())
                             : new Signature(
-                                    kind,
-                                    Signature.NO_TYPE,
-                                    0,
-                                    0,
-                                    Signature.PAIRWISE,
-                                    fingerprint(topology));
-            return new Call<>(
-                    kind, signature, groups, peers, rootIndex, BYTES, NOTHING, NOTHING, null,
-                    false);
+                                    kind, Signature.NO_TYPE, 0, 0, Signature.PAIRWISE, detail);
+            return withoutData(kind, signature, groups, peers, rootIndex);
         }
         Primitive<A> type = Primitive.of(either.array());
         boolean both = send != null && receive != null;
@@ -97,23 +88,14 @@ public final class Calls {
         if (op != null) {
             checkOp(op, type, peers, send, receive);
         }
-        Signature signature =
-                sign(
-                        kind,
-                        groups,
-                        type,
-                        sends ? send : receive,
-                        send,
-                        receive,
-                        op,
-                        rootIndex,
-                        topology);
+        Signature signature = sign(kind, groups, type, send, receive, op, rootIndex, topology);
         return new Call<>(
                 kind, signature, groups, peers, rootIndex, type, send, receive, op, snapshot);
     }
 
-    private static <A> Layout<A> required(@Nullable Buffer<A> buffer, String name) {
+    private static <A> Layout<A> required(@Nullable Buffer<A> buffer, Kind kind, String side) {
         if (buffer == null) {
+            String name = kind == Kind.BROADCAST ? "buffer" : side;
             throw new IllegalArgumentException(name + " is null, but this rank uses it");
         }
         return Internals.layout(buffer);
@@ -137,12 +119,8 @@ public final class Calls {
         boolean toSelf = !groups.isInter() && !kind.isNeighbor();
         if (toSelf && send.count(own) != receive.count(own)) {
             throw new IllegalArgumentException(
-                    "In "
-                            + kind
-                            + ", this rank sends "
-                            + send.count(own)
-                            + " elements to itself but receive has room for "
-                            + receive.count(own));
+                    "In %s, this rank sends %s elements to itself but receive has room for %s"
+                            .formatted(kind, send.count(own), receive.count(own)));
         }
         if (send.array() != receive.array()) {
             return false;
@@ -178,7 +156,6 @@ public final class Calls {
             Kind kind,
             Groups groups,
             Primitive<?> type,
-            Layout<?> used,
             Layout<?> send,
             Layout<?> receive,
             @Nullable Operation op,
@@ -189,7 +166,8 @@ public final class Calls {
         if (kind.isNeighbor()) {
             detail = fingerprint(topology);
         } else if (kind == Kind.BROADCAST || kind == Kind.REDUCE || kind.isScan()) {
-            count = used.length();
+            // A side that this rank does not use is empty.
+            count = send.length() > 0 ? send.length() : receive.length();
         } else if (kind == Kind.ALL_REDUCE) {
             boolean first = groups.self() < groups.firstSize();
             count = (first ? send : receive).length();

@@ -121,7 +121,7 @@ public final class Groups {
             return new Peers(
                     neighbors.destinations(self),
                     neighbors.sources(self),
-                    neighbors.sourceSlots(self),
+                    neighbors.sourceSlots()[self],
                     0);
         }
         if (!kind.isRooted()) {

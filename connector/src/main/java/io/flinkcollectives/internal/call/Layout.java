@@ -8,34 +8,19 @@ import org.jspecify.annotations.Nullable;
 /**
  * Where each slot's data lies in an array. In a whole layout, every slot has all of it.
  *
+ * @param stride the distance between the starts of two blocks, or {@link #VARYING}
  * @param <A> the array type
  */
-public final class Layout<A> {
+@SuppressWarnings("ArrayRecordComponent")
+public record Layout<A>(
+        A array,
+        int offset,
+        int length,
+        int stride,
+        int equalCount,
+        int @Nullable [] counts,
+        int @Nullable [] displacements) {
     public static final int VARYING = -1;
-    private final A array;
-    private final int offset;
-    private final int length;
-    private final int stride;
-    private final int equalCount;
-    private final int @Nullable [] counts;
-    private final int @Nullable [] displacements;
-
-    private Layout(
-            A array,
-            int offset,
-            int length,
-            int stride,
-            int equalCount,
-            int @Nullable [] counts,
-            int @Nullable [] displacements) {
-        this.array = array;
-        this.offset = offset;
-        this.length = length;
-        this.stride = stride;
-        this.equalCount = equalCount;
-        this.counts = counts;
-        this.displacements = displacements;
-    }
 
     public static <A> Layout<A> whole(A array, int offset, int length) {
         return new Layout<>(array, offset, length, 0, length, null, null);
@@ -58,13 +43,8 @@ public final class Layout<A> {
         int count = length / slots;
         if (count * slots != length) {
             throw new IllegalArgumentException(
-                    "The length "
-                            + length
-                            + " of "
-                            + name
-                            + " does not divide into "
-                            + slots
-                            + " equal blocks");
+                    "The length %s of %s does not divide into %s equal blocks"
+                            .formatted(length, name, slots));
         }
         return new Layout<>(array, offset, length, count, count, null, null);
     }
@@ -74,26 +54,9 @@ public final class Layout<A> {
     }
 
     /** Copies the data to the start of another array, and returns its layout there. */
-    public Layout<A> copyTo(A other) {
+    Layout<A> copyTo(A other) {
         System.arraycopy(array, offset, other, 0, length);
         return new Layout<>(other, 0, length, stride, equalCount, counts, displacements);
-    }
-
-    public A array() {
-        return array;
-    }
-
-    public int offset() {
-        return offset;
-    }
-
-    public int length() {
-        return length;
-    }
-
-    /** Returns the distance between the starts of two blocks, or {@link #VARYING}. */
-    public int stride() {
-        return stride;
     }
 
     public int at(int slot) {

@@ -61,13 +61,8 @@ public record Signature(Kind kind, char type, int op, int root, int count, int d
     @SuppressWarnings("EnumOrdinal")
     public long fingerprint() {
         long prime = 0x100000001B3L;
-        return ((((kind.ordinal() * prime + (kind.isNeighbor() ? NO_TYPE : type)) * prime + op)
-                                                        * prime
-                                                + root)
-                                        * prime
-                                + count)
-                        * prime
-                + detail;
+        long hash = kind.ordinal() * prime + (kind.isNeighbor() ? NO_TYPE : type);
+        return (((hash * prime + op) * prime + root) * prime + count) * prime + detail;
     }
 
     @SuppressWarnings("EnumOrdinal")
@@ -104,13 +99,8 @@ public record Signature(Kind kind, char type, int op, int root, int count, int d
     public String toString() {
         List<String> facts = new ArrayList<>();
         if (type != NO_TYPE) {
-            facts.add(
-                    type == VALUES
-                            ? "values"
-                            : Primitive.nameOf(type)
-                                    + "["
-                                    + (count == PAIRWISE ? "" : count)
-                                    + "]");
+            String length = count == PAIRWISE ? "[]" : "[" + count + "]";
+            facts.add(type == VALUES ? "values" : Primitive.nameOf(type) + length);
         }
         if (op != 0) {
             facts.add(Operation.nameOf(op));

@@ -16,6 +16,7 @@ import io.flinkcollectives.internal.call.Internals;
 import io.flinkcollectives.internal.call.Signature;
 import io.flinkcollectives.internal.context.Context;
 import io.flinkcollectives.internal.context.RoundCheck;
+import io.flinkcollectives.internal.element.Operation;
 import io.flinkcollectives.internal.element.Primitive;
 import io.flinkcollectives.internal.values.DefaultValues;
 import io.flinkcollectives.spi.GroupCommunicator;
@@ -32,17 +33,7 @@ public final class DefaultCommunicator implements GroupCommunicator {
     private static final Signature END_OF_ROUND =
             new Signature(Kind.END_OF_ROUND, Signature.NO_TYPE, 0, 0, 2, 0);
     private static final Op<long[]> SUM_AND_FLAGS =
-            Ops.elementWise(
-                            long[].class,
-                            2,
-                            (left, leftAt, right, rightAt, out, outAt, length) -> {
-                                for (int i = 0; i < length; i += 2) {
-                                    out[outAt + i] = left[leftAt + i] + right[rightAt + i];
-                                    out[outAt + i + 1] =
-                                            left[leftAt + i + 1] & right[rightAt + i + 1];
-                                }
-                            })
-                    .commutative();
+            Ops.elementWise(long[].class, 2, DefaultCommunicator::sumAndFlags).commutative();
 
     private final Context context;
     private final Groups groups;
@@ -55,6 +46,15 @@ public final class DefaultCommunicator implements GroupCommunicator {
         this.splits = new Splits(context);
     }
 
+    /** Sums the checksum, and keeps the flags that both have. */
+    private static void sumAndFlags(
+            long[] left, int leftAt, long[] right, int rightAt, long[] out, int outAt, int length) {
+        for (int i = 0; i < length; i += 2) {
+            out[outAt + i] = left[leftAt + i] + right[rightAt + i];
+            out[outAt + i + 1] = left[leftAt + i + 1] & right[rightAt + i + 1];
+        }
+    }
+
     private <A> Call<?> check(
             Kind kind,
             @Nullable Buffer<A> send,
@@ -64,14 +64,8 @@ public final class DefaultCommunicator implements GroupCommunicator {
             @Nullable Topology topology) {
         try {
             checkArgument(op != null || !kind.reduces(), "op is null");
-            return Calls.check(
-                    kind,
-                    groups,
-                    send,
-                    receive,
-                    op == null ? null : Internals.operation(op),
-                    root,
-                    topology);
+            Operation operation = op == null ? null : Internals.operation(op);
+            return Calls.check(kind, groups, send, receive, operation, root, topology);
         } catch (RuntimeException e) {
             throw context.refuse(e);
         }
@@ -99,15 +93,13 @@ public final class DefaultCommunicator implements GroupCommunicator {
         RoundCheck round = context.self().round();
         if (round.openRequests > 0) {
             // Their buffers would outlive the round.
-            throw context.refuse(
-                    new CollectiveException(
-                            "Round "
-                                    + round.number
-                                    + " ended with "
-                                    + round.openRequests
-                                    + " open request(s) on the rank at "
-                                    + context.self().mesh().address()
-                                    + "; await each async call"));
+            String fault =
+                    "Round %s ended with %s open request(s) on the rank at %s"
+                            .formatted(
+                                    round.number,
+                                    round.openRequests,
+                                    context.self().mesh().address());
+            throw context.refuse(new CollectiveException(fault + "; await each async call"));
         }
         long[] all = {round.balance(), flags};
         Buffer<long[]> buffer = Buffer.of(all);
@@ -132,12 +124,12 @@ public final class DefaultCommunicator implements GroupCommunicator {
 
     @Override
     public void barrier() {
-        context.run(Calls.barrier(Kind.BARRIER, groups));
+        context.run(Calls.barrier(groups));
     }
 
     @Override
     public Request barrierAsync() {
-        return context.start(Calls.barrier(Kind.BARRIER, groups));
+        return context.start(Calls.barrier(groups));
     }
 
     @Override
@@ -214,11 +206,9 @@ public final class DefaultCommunicator implements GroupCommunicator {
     public <N extends Number> N allReduce(N value, Op<N> op) {
         Primitive<?> type = value == null ? null : Primitive.find(value.getClass());
         if (type == null) {
+            String found = value == null ? null : value.getClass().getName();
             throw context.refuse(
-                    new IllegalArgumentException(
-                            "The value must be a boxed primitive, but is "
-                                    + (value == null ? null : value.getClass().getName())
-                                    + "; use values(type)"));
+                    "The value must be a boxed primitive, but is " + found + "; use values(type)");
         }
         return (N) allReduceOne(type, value, op);
     }

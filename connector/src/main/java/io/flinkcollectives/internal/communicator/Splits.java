@@ -5,6 +5,7 @@ import io.flinkcollectives.internal.call.Calls;
 import io.flinkcollectives.internal.call.Groups;
 import io.flinkcollectives.internal.call.Signature;
 import io.flinkcollectives.internal.context.Context;
+import io.flinkcollectives.internal.context.Lanes;
 import io.flinkcollectives.spi.Kind;
 import java.util.Arrays;
 import java.util.Comparator;
@@ -21,6 +22,7 @@ final class Splits {
 
     private final Context context;
     private final Groups groups;
+    private final Lanes lanes;
     private long turn;
     private @Nullable DefaultCommunicator local;
     private @Nullable DefaultCommunicator merged;
@@ -28,6 +30,7 @@ final class Splits {
     Splits(Context context) {
         this.context = context;
         this.groups = context.groups();
+        this.lanes = context.self().lanes();
         this.turn = groups.isInter() ? MERGE_TURN : 0;
     }
 
@@ -37,26 +40,20 @@ final class Splits {
         int[] second = withColor(all, color, groups.firstSize(), groups.total());
         if (groups.isInter() && (first.length == 0 || second.length == 0)) {
             throw context.refuse(
-                    new IllegalArgumentException(
-                            "The color "
-                                    + color
-                                    + " occurs in only one group of the inter-communicator"));
+                    "The color " + color + " occurs in only one group of the inter-communicator");
         }
         return derive(first, second, ++turn, color, takeTicket(all, groups.isInter()));
     }
 
     DefaultCommunicator splitInTwo(boolean first) {
         if (groups.isInter()) {
-            throw context.refuse(
-                    new IllegalArgumentException(
-                            "An inter-communicator has no splitInTwo; merge it first"));
+            throw context.refuse("An inter-communicator has no splitInTwo; merge it first");
         }
         long[] all = gather(Kind.SPLIT_IN_TWO, first ? 0 : 1, 0);
         int[] firstGroup = withColor(all, 0, 0, groups.total());
         if (firstGroup.length == 0 || firstGroup.length == groups.total()) {
             throw context.refuse(
-                    new IllegalArgumentException(
-                            "splitInTwo needs two groups, but every rank gave first = " + first));
+                    "splitInTwo needs two groups, but every rank gave first = " + first);
         }
         return derive(
                 firstGroup, withColor(all, 1, 0, groups.total()), ++turn, 0, takeTicket(all, true));
@@ -64,13 +61,8 @@ final class Splits {
 
     DefaultCommunicator local() {
         if (local == null) {
-            local =
-                    derive(
-                            groups.own(),
-                            new int[0],
-                            LOCAL_TURN,
-                            groups.own()[0],
-                            context.ticket() + LOCAL_TURN);
+            int[] own = groups.own();
+            local = derive(own, new int[0], LOCAL_TURN, own[0], context.ticket() + LOCAL_TURN);
         }
         return local;
     }
@@ -78,21 +70,15 @@ final class Splits {
     DefaultCommunicator merge() {
         requireInter("merge");
         if (merged == null) {
-            merged =
-                    derive(
-                            IntStream.range(0, groups.total()).toArray(),
-                            new int[0],
-                            MERGE_TURN,
-                            0,
-                            context.ticket() + MERGE_TURN);
+            int[] all = IntStream.range(0, groups.total()).toArray();
+            merged = derive(all, new int[0], MERGE_TURN, 0, context.ticket() + MERGE_TURN);
         }
         return merged;
     }
 
     void requireInter(String method) {
         if (!groups.isInter()) {
-            throw context.refuse(
-                    new IllegalArgumentException(method + " needs an inter-communicator"));
+            throw context.refuse(method + " needs an inter-communicator");
         }
     }
 
@@ -100,18 +86,9 @@ final class Splits {
     private long[] gather(Kind kind, int color, int key) {
         Context whole = groups.isInter() ? merge().context() : context;
         long[] all = new long[FIELDS * groups.total()];
+        Buffer<long[]> own = Buffer.of(new long[] {color, key, lanes.nextTicket()});
         whole.run(
-                Calls.check(
-                                Kind.ALL_GATHER,
-                                whole.groups(),
-                                Buffer.of(
-                                        new long[] {
-                                            color, key, context.self().lanes().nextTicket()
-                                        }),
-                                Buffer.of(all),
-                                null,
-                                0,
-                                null)
+                Calls.check(Kind.ALL_GATHER, whole.groups(), own, Buffer.of(all), null, 0, null)
                         .declaredAs(Signature.of(kind)));
         return all;
     }
@@ -123,7 +100,7 @@ final class Splits {
                         .mapToLong(index -> all[FIELDS * index + 2])
                         .max()
                         .orElseThrow();
-        context.self().lanes().takeTicketsBelow(ticket + 1 + (inter ? MERGE_TURN : 0));
+        lanes.takeTicketsBelow(ticket + 1 + (inter ? MERGE_TURN : 0));
         return ticket;
     }
 

@@ -57,13 +57,10 @@ public final class ThreadGroupRunner<R> {
         Deque<AutoCloseable> opened = new ArrayDeque<>();
         try {
             List<Node> nodes = new ArrayList<>();
+            NodeSettings own =
+                    nodeCount > 1 || settings.tcpOnly() ? settings : settings.withoutPort();
             while (nodes.size() < nodeCount) {
-                nodes.add(
-                        Node.acquire(
-                                UUID.randomUUID().toString(),
-                                nodeCount > 1 || settings.tcpOnly()
-                                        ? settings
-                                        : settings.withoutPort()));
+                nodes.add(Node.acquire(UUID.randomUUID().toString(), own));
                 opened.push(nodes.get(nodes.size() - 1));
             }
             Hub hub = new Hub(nodes.get(0), 1, new Hub.Owner() {});

@@ -13,6 +13,7 @@ import io.flinkcollectives.internal.memory.SharedCall;
 import io.flinkcollectives.internal.memory.SharedMemory;
 import io.flinkcollectives.internal.schedule.Facts;
 import io.flinkcollectives.internal.schedule.Planner;
+import io.flinkcollectives.internal.schedule.Schedule;
 import io.flinkcollectives.internal.schedule.Selection;
 import io.flinkcollectives.spi.Peers;
 import java.io.IOException;
@@ -30,7 +31,7 @@ public final class Context {
     private final Lane lane;
 
     private final boolean sharesMemory;
-    private @Nullable Place place;
+    private @Nullable Protocols protocols;
     private long calls;
 
     public Context(LocalRank self, Groups groups, long id, long ticket) {
@@ -80,6 +81,11 @@ public final class Context {
         return cause;
     }
 
+    /** Fails the group for a bad argument. */
+    public IllegalArgumentException refuse(String message) {
+        return refuse(new IllegalArgumentException(message));
+    }
+
     public void run(Call<?> call) {
         CallId callId = next(call.signature());
         lane.run(callId, () -> execute(call, callId));
@@ -119,36 +125,32 @@ public final class Context {
         CallId callId = next(signature);
         lane.run(
                 callId,
-                () ->
-                        place().rendezvous
-                                .run(
-                                        callId,
-                                        offer,
-                                        neighbors,
-                                        () -> work.accept(place().rendezvous)));
+                () -> {
+                    RendezvousProtocol protocol = protocols().rendezvous;
+                    protocol.run(callId, offer, neighbors, () -> work.accept(protocol));
+                });
     }
 
     public void countBytesShared(long bytes) {
-        lane.countBytesShared(bytes);
+        lane.bytesShared += bytes;
     }
 
     /** This rank's two ways into the memory that the ranks share. */
-    private record Place(RendezvousProtocol rendezvous, EagerProtocol eager) {}
+    private record Protocols(RendezvousProtocol rendezvous, EagerProtocol eager) {}
 
     /**
      * Joins at the first call, since a derived communicator may exist on only some of its ranks.
      */
-    private Place place() {
-        if (place == null) {
+    private Protocols protocols() {
+        if (protocols == null) {
             SharedMemory memory =
                     self.mesh().share(id, groups.total(), () -> new SharedMemory(groups.total()));
-            place =
-                    new Place(
-                            new RendezvousProtocol(
-                                    memory, groups, lane.waiter(), lane.memorySpins()),
-                            new EagerProtocol(memory, groups, lane.waiter(), lane.memorySpins()));
+            protocols =
+                    new Protocols(
+                            new RendezvousProtocol(memory, groups, lane.waiter, lane.memorySpins),
+                            new EagerProtocol(memory, groups, lane.waiter, lane.memorySpins));
         }
-        return place;
+        return protocols;
     }
 
     private CallId next(Signature signature) {
@@ -162,19 +164,16 @@ public final class Context {
         Call<A> call = checked.needsSnapshot() ? checked.withSnapshot(tiles) : checked;
         if (sharesMemory) {
             if (EagerProtocol.fits(call)) {
-                place().eager.run(call, callId, tiles);
+                protocols().eager.run(call, callId, tiles);
             } else {
-                SharedCall.run(place().rendezvous, call, callId, tiles);
+                SharedCall.run(protocols().rendezvous, call, callId, tiles);
             }
             countBytesShared((long) call.send().length() * call.type().bytes());
         } else {
             Facts facts = Facts.of(call, self.reproducible());
-            lane.runner()
-                    .run(
-                            call,
-                            callId,
-                            Planner.plan(call, facts, Selection.choose(facts, self.algorithm())),
-                            tiles);
+            Schedule schedule =
+                    Planner.plan(call, facts, Selection.choose(facts, self.algorithm()));
+            lane.runner.run(call, callId, schedule, tiles);
         }
     }
 }

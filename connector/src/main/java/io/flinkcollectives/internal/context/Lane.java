@@ -46,11 +46,15 @@ final class Lane {
             Control.@Nullable Stall stall,
             List<CallId> recentCalls) {}
 
+    final Waiter waiter;
+    final ScheduleRunner runner;
+    final int memorySpins;
+    long nanosInCalls;
+    long bytesShared;
+
     private final HubClient hub;
     private final WaitListener listener;
-    private final Waiter waiter;
-    private final ScheduleRunner runner;
-    private final boolean crowded;
+
     private final boolean timed;
     private final IdentityHashMap<Primitive<?>, Tiles<?>> tiles = new IdentityHashMap<>();
     private final @Nullable CallId[] recent = new CallId[REMEMBERED_CALLS];
@@ -58,20 +62,13 @@ final class Lane {
     private final ThreadPoolExecutor background;
     private volatile @Nullable Future<?> awaited;
     private long calls;
-    private long nanosInCalls;
-    private long bytesShared;
 
-    /** A {@code crowded} machine has more ranks than cores, so spinning would hold up a peer. */
-    Lane(
-            HubClient hub,
-            Mesh mesh,
-            int number,
-            boolean crowded,
-            boolean timed,
-            WaitListener listener) {
+    Lane(HubClient hub, Mesh mesh, int number, boolean timed, WaitListener listener) {
+        // With more ranks than cores, spinning would hold up a peer.
+        boolean crowded = mesh.isCrowded();
         this.listener = listener;
         this.hub = hub;
-        this.crowded = crowded;
+        this.memorySpins = crowded ? 0 : MEMORY_SPINS;
         this.timed = timed;
         this.waiter = new Waiter(hub, listener);
         this.runner = new ScheduleRunner(mesh, number, waiter, crowded ? 0 : LINK_SPINS);
@@ -84,10 +81,6 @@ final class Lane {
                         new LinkedBlockingQueue<>(),
                         new ExecutorThreadFactory("collectives-async"));
         hub.onVerdict(verdict -> waiter.wake());
-    }
-
-    int memorySpins() {
-        return crowded ? 0 : MEMORY_SPINS;
     }
 
     void run(CallId id, ThrowingRunnable<IOException> work) {
@@ -181,26 +174,6 @@ final class Lane {
     @SuppressWarnings("unchecked")
     <A> Tiles<A> tiles(Primitive<A> type) {
         return (Tiles<A>) tiles.computeIfAbsent(type, Tiles::new);
-    }
-
-    ScheduleRunner runner() {
-        return runner;
-    }
-
-    Waiter waiter() {
-        return waiter;
-    }
-
-    void countBytesShared(long bytes) {
-        bytesShared += bytes;
-    }
-
-    long bytesShared() {
-        return bytesShared;
-    }
-
-    long nanosInCalls() {
-        return nanosInCalls;
     }
 
     /** Called on the node's thread. The recent calls are read without a lock, as a hint. */

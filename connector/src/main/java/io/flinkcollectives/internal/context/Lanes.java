@@ -60,7 +60,7 @@ public final class Lanes implements CallMetrics {
         int number = ticket == 0 ? 0 : 1 + Math.floorMod(ticket - 1, COUNT - 1);
         Lane lane = lanes.get(number);
         if (lane == null) {
-            lane = new Lane(hub, mesh, number, mesh.isCrowded(), timed, listener);
+            lane = new Lane(hub, mesh, number, timed, listener);
             lanes.set(number, lane);
         }
         return lane;
@@ -68,12 +68,12 @@ public final class Lanes implements CallMetrics {
 
     @Override
     public long nanosInCalls() {
-        return opened().mapToLong(Lane::nanosInCalls).sum();
+        return opened().mapToLong(lane -> lane.nanosInCalls).sum();
     }
 
     @Override
     public long nanosWaited() {
-        return opened().mapToLong(lane -> lane.waiter().waitedNanos()).sum();
+        return opened().mapToLong(lane -> lane.waiter.waitedNanos()).sum();
     }
 
     @Override
@@ -83,7 +83,7 @@ public final class Lanes implements CallMetrics {
 
     @Override
     public long bytesThroughMemory() {
-        return mesh.bytesSent(false) + opened().mapToLong(Lane::bytesShared).sum();
+        return mesh.bytesSent(false) + opened().mapToLong(lane -> lane.bytesShared).sum();
     }
 
     private Stream<Lane> opened() {

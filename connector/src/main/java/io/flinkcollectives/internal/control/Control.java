@@ -20,8 +20,10 @@ public sealed interface Control {
         /** The origin of a failure that the hub's owner must raise. */
         public static final int HUB = -1;
 
-        /** The origin when a task has closed, so that whatever closed it is the cause. */
-        public static final int ELSEWHERE = -2;
+        /** A task has closed, so that whatever closed it is the cause. */
+        public static Verdict elsewhere(String message) {
+            return new Verdict(-2, message);
+        }
     }
 
     /** A rank has waited for a while. */

@@ -135,13 +135,8 @@ public final class Diagnosis {
                 if (nowNanos - backlog.sinceNanos > timeout.toNanos()) {
                     return new Control.Verdict(
                             rank,
-                            "The link from "
-                                    + name(link.peer())
-                                    + " to "
-                                    + name(rank)
-                                    + " has been silent for "
-                                    + timeout.toMillis()
-                                    + " ms");
+                            "The link from %s to %s has been silent for %s ms"
+                                    .formatted(name(link.peer()), name(rank), timeout.toMillis()));
                 }
             }
         }

@@ -17,12 +17,13 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** One rank's end of the control link. It holds the group's verdict, once there is one. */
-public final class HubClient implements AutoCloseable {
+public final class HubClient implements MessageChannel.Receiver<Control>, AutoCloseable {
     /** The hub answers in microseconds unless it is gone, and then this rank decides alone. */
     private static final Duration VERDICT_WAIT = Duration.ofSeconds(5);
 
     private final CompletableFuture<Control.Roster> roster = new CompletableFuture<>();
     private final CompletableFuture<Control.Verdict> verdict = new CompletableFuture<>();
+    private final Address hub;
     private final MessageChannel<Control> channel;
     private volatile Supplier<Control.Status> status =
             () -> new Control.Status(false, List.of(), List.of(), List.of());
@@ -30,43 +31,30 @@ public final class HubClient implements AutoCloseable {
 
     public HubClient(Node node, Address hub, Secret secret, Control.Join join) {
         rank = join.rank();
-        channel =
-                node.connect(
-                        hub,
-                        secret,
-                        Control.CODEC,
-                        new MessageChannel.Receiver<>() {
-                            @Override
-                            public void onMessage(MessageChannel<Control> from, Control message) {
-                                if (message instanceof Control.Roster all) {
-                                    rank = all.rank();
-                                    roster.complete(all);
-                                } else if (message instanceof Control.Verdict first) {
-                                    verdict.complete(first);
-                                } else {
-                                    from.send(status.get());
-                                }
-                            }
-
-                            @Override
-                            public void onClosed(
-                                    MessageChannel<Control> from, @Nullable IOException failure) {
-                                verdict.complete(
-                                        failure == null
-                                                ? new Control.Verdict(
-                                                        Control.Verdict.ELSEWHERE,
-                                                        "The group's Conductor has closed")
-                                                : new Control.Verdict(
-                                                        rank,
-                                                        "Rank "
-                                                                + rank
-                                                                + " lost the control link to "
-                                                                + hub
-                                                                + ": "
-                                                                + failure.getMessage()));
-                            }
-                        });
+        this.hub = hub;
+        channel = node.connect(hub, secret, Control.CODEC, this);
         channel.send(join);
+    }
+
+    @Override
+    public void onMessage(MessageChannel<Control> from, Control message) {
+        if (message instanceof Control.Roster all) {
+            rank = all.rank();
+            roster.complete(all);
+        } else if (message instanceof Control.Verdict first) {
+            verdict.complete(first);
+        } else {
+            from.send(status.get());
+        }
+    }
+
+    @Override
+    public void onClosed(MessageChannel<Control> from, @Nullable IOException failure) {
+        String lost = "Rank " + rank + " lost the control link to " + hub + ": ";
+        verdict.complete(
+                failure == null
+                        ? Control.Verdict.elsewhere("The group's Conductor has closed")
+                        : new Control.Verdict(rank, lost + failure.getMessage()));
     }
 
     /** Waits until all ranks have joined. */
@@ -153,8 +141,7 @@ public final class HubClient implements AutoCloseable {
 
     @Override
     public void close() {
-        verdict.complete(
-                new Control.Verdict(Control.Verdict.ELSEWHERE, "This rank has left its group"));
+        verdict.complete(Control.Verdict.elsewhere("This rank has left its group"));
         channel.close();
     }
 }

@@ -16,16 +16,8 @@ import org.apache.flink.util.ExceptionUtils;
 final class AlignedKernels extends ClassValue<MethodHandle> {
     private static final AlignedKernels CALLERS = new AlignedKernels();
 
-    private static final MethodType COMBINE =
-            methodType(
-                    void.class,
-                    Object.class,
-                    int.class,
-                    Object.class,
-                    int.class,
-                    Object.class,
-                    int.class,
-                    int.class);
+    /** For each parameter of {@code combine}, which one of {@link #ALIGNED} it takes. */
+    private static final int[] ARGUMENTS = {0, 1, 4, 2, 4, 3, 4, 5};
 
     /** The kernel, the three arrays, the offset and the length. */
     private static final MethodType ALIGNED =
@@ -50,21 +42,11 @@ final class AlignedKernels extends ClassValue<MethodHandle> {
     protected MethodHandle computeValue(Class<?> kernelClass) {
         try {
             MethodHandle combine =
-                    MethodHandles.lookup().findVirtual(Op.Kernel.class, "combine", COMBINE);
+                    MethodHandles.lookup().unreflect(Op.Kernel.class.getMethods()[0]);
             // The cast tells the compiler which kernel this is.
             MethodHandle exact = combine.asType(combine.type().changeParameterType(0, kernelClass));
-            return MethodHandles.permuteArguments(
-                            exact,
-                            ALIGNED.changeParameterType(0, kernelClass),
-                            0,
-                            1,
-                            4,
-                            2,
-                            4,
-                            3,
-                            4,
-                            5)
-                    .asType(ALIGNED);
+            MethodType aligned = ALIGNED.changeParameterType(0, kernelClass);
+            return MethodHandles.permuteArguments(exact, aligned, ARGUMENTS).asType(ALIGNED);
         } catch (ReflectiveOperationException e) {
             throw new LinkageError(e.getMessage(), e);
         }

@@ -1,51 +1,8 @@
 package io.flinkcollectives.internal.element;
 
-import java.nio.Buffer;
-import java.nio.ByteBuffer;
-
 final class ByteType extends Primitive<byte[]> {
     ByteType() {
         super(byte[].class, Byte.class, 1);
-    }
-
-    @Override
-    public Object get(byte[] array, int index) {
-        return array[index];
-    }
-
-    @Override
-    public void set(byte[] array, int index, Object boxed) {
-        array[index] = (Byte) boxed;
-    }
-
-    @Override
-    public long bits(byte[] array, int index) {
-        return array[index];
-    }
-
-    @Override
-    public void setBits(byte[] array, int index, long bits) {
-        array[index] = (byte) bits;
-    }
-
-    @Override
-    Buffer view(ByteBuffer bytes) {
-        return bytes;
-    }
-
-    @Override
-    void pack(byte[] array, int at, int count, Buffer view, int index) {
-        ((ByteBuffer) view).put(index, array, at, count);
-    }
-
-    @Override
-    void unpack(Buffer view, int index, byte[] array, int at, int count) {
-        ((ByteBuffer) view).get(index, array, at, count);
-    }
-
-    @Override
-    boolean supports(BuiltIn op) {
-        return true;
     }
 
     @Override
@@ -88,10 +45,5 @@ final class ByteType extends Primitive<byte[]> {
 
     private static void xor(byte[] left, byte[] right, byte[] out, int from, int to) {
         for (int i = from; i < to; i++) out[i] = (byte) (left[i] ^ right[i]);
-    }
-
-    @Override
-    int compare(byte[] left, int leftAt, byte[] right, int rightAt) {
-        return Byte.compare(left[leftAt], right[rightAt]);
     }
 }

@@ -1,52 +1,8 @@
 package io.flinkcollectives.internal.element;
 
-import java.nio.Buffer;
-import java.nio.ByteBuffer;
-import java.nio.CharBuffer;
-
 final class CharType extends Primitive<char[]> {
     CharType() {
         super(char[].class, Character.class, 2);
-    }
-
-    @Override
-    public Object get(char[] array, int index) {
-        return array[index];
-    }
-
-    @Override
-    public void set(char[] array, int index, Object boxed) {
-        array[index] = (Character) boxed;
-    }
-
-    @Override
-    public long bits(char[] array, int index) {
-        return array[index];
-    }
-
-    @Override
-    public void setBits(char[] array, int index, long bits) {
-        array[index] = (char) bits;
-    }
-
-    @Override
-    Buffer view(ByteBuffer bytes) {
-        return bytes.asCharBuffer();
-    }
-
-    @Override
-    void pack(char[] array, int at, int count, Buffer view, int index) {
-        ((CharBuffer) view).put(index, array, at, count);
-    }
-
-    @Override
-    void unpack(Buffer view, int index, char[] array, int at, int count) {
-        ((CharBuffer) view).get(index, array, at, count);
-    }
-
-    @Override
-    boolean supports(BuiltIn op) {
-        return true;
     }
 
     @Override
@@ -89,10 +45,5 @@ final class CharType extends Primitive<char[]> {
 
     private static void xor(char[] left, char[] right, char[] out, int from, int to) {
         for (int i = from; i < to; i++) out[i] = (char) (left[i] ^ right[i]);
-    }
-
-    @Override
-    int compare(char[] left, int leftAt, char[] right, int rightAt) {
-        return Character.compare(left[leftAt], right[rightAt]);
     }
 }

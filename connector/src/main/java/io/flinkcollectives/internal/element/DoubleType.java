@@ -1,47 +1,8 @@
 package io.flinkcollectives.internal.element;
 
-import java.nio.Buffer;
-import java.nio.ByteBuffer;
-import java.nio.DoubleBuffer;
-
 final class DoubleType extends Primitive<double[]> {
     DoubleType() {
         super(double[].class, Double.class, 8);
-    }
-
-    @Override
-    public Object get(double[] array, int index) {
-        return array[index];
-    }
-
-    @Override
-    public void set(double[] array, int index, Object boxed) {
-        array[index] = (Double) boxed;
-    }
-
-    @Override
-    public long bits(double[] array, int index) {
-        return Double.doubleToRawLongBits(array[index]);
-    }
-
-    @Override
-    public void setBits(double[] array, int index, long bits) {
-        array[index] = Double.longBitsToDouble(bits);
-    }
-
-    @Override
-    Buffer view(ByteBuffer bytes) {
-        return bytes.asDoubleBuffer();
-    }
-
-    @Override
-    void pack(double[] array, int at, int count, Buffer view, int index) {
-        ((DoubleBuffer) view).put(index, array, at, count);
-    }
-
-    @Override
-    void unpack(Buffer view, int index, double[] array, int at, int count) {
-        ((DoubleBuffer) view).get(index, array, at, count);
     }
 
     @Override

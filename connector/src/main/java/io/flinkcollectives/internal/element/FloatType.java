@@ -1,47 +1,8 @@
 package io.flinkcollectives.internal.element;
 
-import java.nio.Buffer;
-import java.nio.ByteBuffer;
-import java.nio.FloatBuffer;
-
 final class FloatType extends Primitive<float[]> {
     FloatType() {
         super(float[].class, Float.class, 4);
-    }
-
-    @Override
-    public Object get(float[] array, int index) {
-        return array[index];
-    }
-
-    @Override
-    public void set(float[] array, int index, Object boxed) {
-        array[index] = (Float) boxed;
-    }
-
-    @Override
-    public long bits(float[] array, int index) {
-        return Float.floatToRawIntBits(array[index]);
-    }
-
-    @Override
-    public void setBits(float[] array, int index, long bits) {
-        array[index] = Float.intBitsToFloat((int) bits);
-    }
-
-    @Override
-    Buffer view(ByteBuffer bytes) {
-        return bytes.asFloatBuffer();
-    }
-
-    @Override
-    void pack(float[] array, int at, int count, Buffer view, int index) {
-        ((FloatBuffer) view).put(index, array, at, count);
-    }
-
-    @Override
-    void unpack(Buffer view, int index, float[] array, int at, int count) {
-        ((FloatBuffer) view).get(index, array, at, count);
     }
 
     @Override

@@ -1,52 +1,8 @@
 package io.flinkcollectives.internal.element;
 
-import java.nio.Buffer;
-import java.nio.ByteBuffer;
-import java.nio.IntBuffer;
-
 final class IntType extends Primitive<int[]> {
     IntType() {
         super(int[].class, Integer.class, 4);
-    }
-
-    @Override
-    public Object get(int[] array, int index) {
-        return array[index];
-    }
-
-    @Override
-    public void set(int[] array, int index, Object boxed) {
-        array[index] = (Integer) boxed;
-    }
-
-    @Override
-    public long bits(int[] array, int index) {
-        return array[index];
-    }
-
-    @Override
-    public void setBits(int[] array, int index, long bits) {
-        array[index] = (int) bits;
-    }
-
-    @Override
-    Buffer view(ByteBuffer bytes) {
-        return bytes.asIntBuffer();
-    }
-
-    @Override
-    void pack(int[] array, int at, int count, Buffer view, int index) {
-        ((IntBuffer) view).put(index, array, at, count);
-    }
-
-    @Override
-    void unpack(Buffer view, int index, int[] array, int at, int count) {
-        ((IntBuffer) view).get(index, array, at, count);
-    }
-
-    @Override
-    boolean supports(BuiltIn op) {
-        return true;
     }
 
     @Override
@@ -95,10 +51,5 @@ final class IntType extends Primitive<int[]> {
     private static int differenceIfLess(int a, int b) {
         int gap = a - b;
         return (a ^ b) & ((gap ^ ((a ^ b) & (gap ^ a))) >> 31);
-    }
-
-    @Override
-    int compare(int[] left, int leftAt, int[] right, int rightAt) {
-        return Integer.compare(left[leftAt], right[rightAt]);
     }
 }

@@ -1,52 +1,8 @@
 package io.flinkcollectives.internal.element;
 
-import java.nio.Buffer;
-import java.nio.ByteBuffer;
-import java.nio.LongBuffer;
-
 final class LongType extends Primitive<long[]> {
     LongType() {
         super(long[].class, Long.class, 8);
-    }
-
-    @Override
-    public Object get(long[] array, int index) {
-        return array[index];
-    }
-
-    @Override
-    public void set(long[] array, int index, Object boxed) {
-        array[index] = (Long) boxed;
-    }
-
-    @Override
-    public long bits(long[] array, int index) {
-        return array[index];
-    }
-
-    @Override
-    public void setBits(long[] array, int index, long bits) {
-        array[index] = bits;
-    }
-
-    @Override
-    Buffer view(ByteBuffer bytes) {
-        return bytes.asLongBuffer();
-    }
-
-    @Override
-    void pack(long[] array, int at, int count, Buffer view, int index) {
-        ((LongBuffer) view).put(index, array, at, count);
-    }
-
-    @Override
-    void unpack(Buffer view, int index, long[] array, int at, int count) {
-        ((LongBuffer) view).get(index, array, at, count);
-    }
-
-    @Override
-    boolean supports(BuiltIn op) {
-        return true;
     }
 
     @Override
@@ -95,10 +51,5 @@ final class LongType extends Primitive<long[]> {
     private static long differenceIfLess(long a, long b) {
         long gap = a - b;
         return (a ^ b) & ((gap ^ ((a ^ b) & (gap ^ a))) >> 63);
-    }
-
-    @Override
-    int compare(long[] left, int leftAt, long[] right, int rightAt) {
-        return Long.compare(left[leftAt], right[rightAt]);
     }
 }

@@ -8,34 +8,20 @@ import java.io.Serializable;
 import org.jspecify.annotations.Nullable;
 
 /** An op with its array type erased: a built-in one, or a user's kernel. */
-public final class Operation implements Serializable {
-    private static final long serialVersionUID = 1L;
+public record Operation(
+        @Nullable BuiltIn builtIn,
+        Op.@Nullable Kernel<?> kernel,
+        @Nullable Class<?> arrayType,
+        int width,
+        boolean isCommutative)
+        implements Serializable {
 
     /**
      * The compiler does not vectorise a loop that has mostly run short, so short runs avoid them.
      */
     private static final int VECTOR_FROM = 64;
 
-    private final @Nullable BuiltIn builtIn;
-    private final Op.@Nullable Kernel<?> kernel;
-    private final @Nullable Class<?> arrayType;
-    private final int width;
-    private final boolean commutative;
-
-    private Operation(
-            @Nullable BuiltIn builtIn,
-            Op.@Nullable Kernel<?> kernel,
-            @Nullable Class<?> arrayType,
-            int width,
-            boolean commutative) {
-        this.builtIn = builtIn;
-        this.kernel = kernel;
-        this.arrayType = arrayType;
-        this.width = width;
-        this.commutative = commutative;
-    }
-
-    public static Operation builtIn(BuiltIn op) {
+    public static Operation of(BuiltIn op) {
         return new Operation(op, null, null, op.width, true);
     }
 
@@ -53,18 +39,10 @@ public final class Operation implements Serializable {
         return new Operation(builtIn, kernel, arrayType, width, true);
     }
 
-    public int width() {
-        return width;
-    }
-
-    public boolean isCommutative() {
-        return commutative;
-    }
-
     /** Returns a non-zero number on which ranks with the same op agree, in any JVM. */
     @SuppressWarnings("EnumOrdinal")
     public int code() {
-        return builtIn != null ? -1 - builtIn.ordinal() : 2 * width + (commutative ? 1 : 0);
+        return builtIn != null ? -1 - builtIn.ordinal() : 2 * width + (isCommutative ? 1 : 0);
     }
 
     public static String nameOf(int code) {
@@ -86,12 +64,8 @@ public final class Operation implements Serializable {
     public void checkLength(int length) {
         if (width > 1 && length % width != 0) {
             throw new IllegalArgumentException(
-                    "The length "
-                            + length
-                            + " is not a multiple of the width "
-                            + width
-                            + " of the op "
-                            + this);
+                    "The length %s is not a multiple of the width %s of the op %s"
+                            .formatted(length, width, this));
         }
     }
 
@@ -114,7 +88,11 @@ public final class Operation implements Serializable {
                 loop.combine(left, leftAt, right, rightAt, out, outAt, length);
             }
         } else if (width == 2) {
-            locate(tiles.type(), left, leftAt, right, rightAt, out, outAt, length);
+            for (int i = 0; i < length; i += 2) {
+                boolean first = winsOver(tiles.type(), left, leftAt + i, right, rightAt + i);
+                System.arraycopy(
+                        first ? left : right, (first ? leftAt : rightAt) + i, out, outAt + i, 2);
+            }
         } else if (length < VECTOR_FROM) {
             for (int i = 0; i < length; i++) {
                 tiles.type()
@@ -150,28 +128,15 @@ public final class Operation implements Serializable {
         return tile;
     }
 
-    private <A> void locate(
-            Primitive<A> type,
-            A left,
-            int leftAt,
-            A right,
-            int rightAt,
-            A out,
-            int outAt,
-            int length) {
-        int sign = builtIn == BuiltIn.MIN_LOC ? 1 : -1;
-        for (int i = 0; i < length; i += 2) {
-            int l = leftAt + i;
-            int r = rightAt + i;
-            int order = Boolean.compare(type.isNaN(right, r), type.isNaN(left, l));
-            if (order == 0) {
-                order = sign * type.compare(left, l, right, r);
-            }
-            if (order == 0) {
-                order = type.compare(left, l + 1, right, r + 1);
-            }
-            System.arraycopy(order <= 0 ? left : right, order <= 0 ? l : r, out, outAt + i, 2);
+    /** Compares two (value, index) pairs for minLoc or maxLoc. */
+    private <A> boolean winsOver(Primitive<A> type, A left, int leftAt, A right, int rightAt) {
+        int order = Boolean.compare(type.isNaN(right, rightAt), type.isNaN(left, leftAt));
+        if (order == 0) {
+            order =
+                    (builtIn == BuiltIn.MIN_LOC ? 1 : -1)
+                            * type.compare(left, leftAt, right, rightAt);
         }
+        return (order == 0 ? type.compare(left, leftAt + 1, right, rightAt + 1) : order) <= 0;
     }
 
     /** Combines two boxed primitives, or two arrays into the left one. */
@@ -193,13 +158,11 @@ public final class Operation implements Serializable {
         }
         Primitive<?> type = Primitive.find(left.getClass());
         if (type == null || left.getClass() != right.getClass()) {
+            String types =
+                    left.getClass().getSimpleName() + " and " + right.getClass().getSimpleName();
             throw new IllegalArgumentException(
-                    "The op "
-                            + this
-                            + " needs boxed primitives or primitive arrays of one type, but got "
-                            + left.getClass().getSimpleName()
-                            + " and "
-                            + right.getClass().getSimpleName());
+                    "The op %s needs boxed primitives or primitive arrays of one type, but got %s"
+                            .formatted(this, types));
         }
         check(type);
         return (T) reduce(type, left, right);
@@ -220,12 +183,8 @@ public final class Operation implements Serializable {
         int length = type.length(first);
         if (length != type.length(second)) {
             throw new IllegalArgumentException(
-                    "The op "
-                            + this
-                            + " got arrays of the lengths "
-                            + length
-                            + " and "
-                            + type.length(second));
+                    "The op %s got arrays of the lengths %s and %s"
+                            .formatted(this, length, type.length(second)));
         }
         checkLength(length);
         combine(new Tiles<>(type), first, 0, second, 0, first, 0, length);

@@ -1,13 +1,11 @@
 package io.flinkcollectives.internal.element;
 
 import java.lang.reflect.Array;
-import java.nio.Buffer;
-import java.nio.ByteBuffer;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One primitive type, known by its array type.
+ * One primitive type, known by its array type. A subclass has its loops.
  *
  * @param <A> the array type
  */
@@ -15,11 +13,13 @@ public abstract class Primitive<A> {
     private final Class<A> arrayType;
     private final Class<?> boxedType;
     private final int bytes;
+    private final char code;
 
     Primitive(Class<A> arrayType, Class<?> boxedType, int bytes) {
         this.arrayType = arrayType;
         this.boxedType = boxedType;
         this.bytes = bytes;
+        this.code = arrayType.getName().charAt(1);
     }
 
     /** A holder, so that this class does not initialise its own subclasses. */
@@ -66,7 +66,7 @@ public abstract class Primitive<A> {
 
     /** Returns the letter by which the JVM knows this type, which is the same in every JVM. */
     public char code() {
-        return arrayType.getName().charAt(1);
+        return code;
     }
 
     public static String nameOf(char code) {
@@ -85,23 +85,62 @@ public abstract class Primitive<A> {
         return arrayType.cast(Array.newInstance(arrayType.getComponentType(), length));
     }
 
-    public abstract Object get(A array, int index);
+    public Object get(A array, int index) {
+        return switch (code) {
+            case 'D' -> ((double[]) array)[index];
+            case 'F' -> ((float[]) array)[index];
+            case 'J' -> ((long[]) array)[index];
+            case 'I' -> ((int[]) array)[index];
+            case 'S' -> ((short[]) array)[index];
+            case 'C' -> ((char[]) array)[index];
+            case 'B' -> ((byte[]) array)[index];
+            default -> ((boolean[]) array)[index];
+        };
+    }
 
-    public abstract void set(A array, int index, Object boxed);
+    public void set(A array, int index, Object boxed) {
+        switch (code) {
+            case 'D' -> ((double[]) array)[index] = (Double) boxed;
+            case 'F' -> ((float[]) array)[index] = (Float) boxed;
+            case 'J' -> ((long[]) array)[index] = (Long) boxed;
+            case 'I' -> ((int[]) array)[index] = (Integer) boxed;
+            case 'S' -> ((short[]) array)[index] = (Short) boxed;
+            case 'C' -> ((char[]) array)[index] = (Character) boxed;
+            case 'B' -> ((byte[]) array)[index] = (Byte) boxed;
+            default -> ((boolean[]) array)[index] = (Boolean) boxed;
+        }
+    }
 
     /** Returns an element as a long, from which {@link #setBits} gets it back exactly. */
-    public abstract long bits(A array, int index);
+    public long bits(A array, int index) {
+        return switch (code) {
+            case 'D' -> Double.doubleToRawLongBits(((double[]) array)[index]);
+            case 'F' -> Float.floatToRawIntBits(((float[]) array)[index]);
+            case 'J' -> ((long[]) array)[index];
+            case 'I' -> ((int[]) array)[index];
+            case 'S' -> ((short[]) array)[index];
+            case 'C' -> ((char[]) array)[index];
+            case 'B' -> ((byte[]) array)[index];
+            default -> ((boolean[]) array)[index] ? 1 : 0;
+        };
+    }
 
-    public abstract void setBits(A array, int index, long bits);
+    public void setBits(A array, int index, long bits) {
+        switch (code) {
+            case 'D' -> ((double[]) array)[index] = Double.longBitsToDouble(bits);
+            case 'F' -> ((float[]) array)[index] = Float.intBitsToFloat((int) bits);
+            case 'J' -> ((long[]) array)[index] = bits;
+            case 'I' -> ((int[]) array)[index] = (int) bits;
+            case 'S' -> ((short[]) array)[index] = (short) bits;
+            case 'C' -> ((char[]) array)[index] = (char) bits;
+            case 'B' -> ((byte[]) array)[index] = (byte) bits;
+            default -> ((boolean[]) array)[index] = bits != 0;
+        }
+    }
 
-    /** Returns the buffer of this type that {@link #pack} and {@link #unpack} take. */
-    abstract Buffer view(ByteBuffer bytes);
-
-    abstract void pack(A array, int at, int count, Buffer view, int index);
-
-    abstract void unpack(Buffer view, int index, A array, int at, int count);
-
-    abstract boolean supports(BuiltIn op);
+    boolean supports(BuiltIn op) {
+        return true;
+    }
 
     /**
      * Combines a range that has the same indexes in all three arrays: Java 17 vectorises only such
@@ -116,7 +155,9 @@ public abstract class Primitive<A> {
     }
 
     /** Orders two entries as {@code Double.compare} would. */
-    abstract int compare(A left, int leftAt, A right, int rightAt);
+    int compare(A left, int leftAt, A right, int rightAt) {
+        return Long.compare(bits(left, leftAt), bits(right, rightAt));
+    }
 
     boolean isNaN(A array, int at) {
         return false;

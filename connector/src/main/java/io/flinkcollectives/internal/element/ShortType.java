@@ -1,52 +1,8 @@
 package io.flinkcollectives.internal.element;
 
-import java.nio.Buffer;
-import java.nio.ByteBuffer;
-import java.nio.ShortBuffer;
-
 final class ShortType extends Primitive<short[]> {
     ShortType() {
         super(short[].class, Short.class, 2);
-    }
-
-    @Override
-    public Object get(short[] array, int index) {
-        return array[index];
-    }
-
-    @Override
-    public void set(short[] array, int index, Object boxed) {
-        array[index] = (Short) boxed;
-    }
-
-    @Override
-    public long bits(short[] array, int index) {
-        return array[index];
-    }
-
-    @Override
-    public void setBits(short[] array, int index, long bits) {
-        array[index] = (short) bits;
-    }
-
-    @Override
-    Buffer view(ByteBuffer bytes) {
-        return bytes.asShortBuffer();
-    }
-
-    @Override
-    void pack(short[] array, int at, int count, Buffer view, int index) {
-        ((ShortBuffer) view).put(index, array, at, count);
-    }
-
-    @Override
-    void unpack(Buffer view, int index, short[] array, int at, int count) {
-        ((ShortBuffer) view).get(index, array, at, count);
-    }
-
-    @Override
-    boolean supports(BuiltIn op) {
-        return true;
     }
 
     @Override
@@ -89,10 +45,5 @@ final class ShortType extends Primitive<short[]> {
 
     private static void xor(short[] left, short[] right, short[] out, int from, int to) {
         for (int i = from; i < to; i++) out[i] = (short) (left[i] ^ right[i]);
-    }
-
-    @Override
-    int compare(short[] left, int leftAt, short[] right, int rightAt) {
-        return Short.compare(left[leftAt], right[rightAt]);
     }
 }

@@ -26,16 +26,14 @@ final class ActiveLocal<A> extends ActiveTransfer<A> {
     @Override
     void visit(Piece piece, int skip, int count) {
         Span source = plan.source();
+        A input = run.array(source);
+        int inputAt = source.at() + skip;
         Span operand = piece.operand();
         if (operand == null) {
             System.arraycopy(
-                    run.array(source),
-                    source.at() + skip,
-                    run.array(piece.span()),
-                    piece.span().at() + skip,
-                    count);
+                    input, inputAt, run.array(piece.span()), piece.span().at() + skip, count);
         } else {
-            run.combine(piece, operand, skip, run.array(source), source.at() + skip, count);
+            run.combine(piece, operand, skip, input, inputAt, count);
         }
     }
 }

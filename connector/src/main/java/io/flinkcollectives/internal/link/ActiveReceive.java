@@ -1,6 +1,5 @@
 package io.flinkcollectives.internal.link;
 
-import io.flinkcollectives.internal.call.Groups;
 import io.flinkcollectives.internal.element.Chunk;
 import io.flinkcollectives.internal.element.Primitive;
 import io.flinkcollectives.internal.schedule.Piece;
@@ -44,14 +43,7 @@ final class ActiveReceive<A> extends ActiveTransfer<A> {
         received += count;
         bytes.flip();
         if (!headerRead && bytes.remaining() >= Header.BYTES) {
-            Groups groups = run.call().groups();
-            Header.expect(
-                    bytes,
-                    run.id(),
-                    plan.length(),
-                    plan.shape(),
-                    groups.worldRank(plan.peer()),
-                    groups.worldRank(groups.self()));
+            Header.expect(bytes, run.id(), plan.length(), plan.shape(), peer(), run.self());
             headerRead = true;
         }
         if (headerRead) {

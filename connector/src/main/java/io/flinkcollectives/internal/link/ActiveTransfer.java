@@ -37,6 +37,11 @@ abstract class ActiveTransfer<A> {
         return null;
     }
 
+    /** Returns the other end's rank in the whole group. */
+    final int peer() {
+        return run.call().groups().worldRank(plan.peer());
+    }
+
     /** Handles {@code count} elements of one piece, after its first {@code skip}. */
     abstract void visit(Piece piece, int skip, int count);
 

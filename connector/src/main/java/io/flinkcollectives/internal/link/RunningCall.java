@@ -9,6 +9,11 @@ import io.flinkcollectives.internal.schedule.Span;
 
 /** What the transfers of one running call share. */
 record RunningCall<A>(Call<A> call, CallId id, Tiles<A> tiles, A scratch, Chunks chunks) {
+    /** Returns this rank in the whole group. */
+    int self() {
+        return call.groups().worldRank(call.groups().self());
+    }
+
     A array(Span span) {
         return switch (span.area()) {
             case SEND -> call.send().array();
@@ -22,12 +27,12 @@ record RunningCall<A>(Call<A> call, CallId id, Tiles<A> tiles, A scratch, Chunks
         Operation op = call.requiredOp();
         A out = array(piece.span());
         int outAt = piece.span().at() + skip;
+        A other = array(operand);
+        int otherAt = operand.at() + skip;
         if (piece.operandFirst()) {
-            op.combine(
-                    tiles, array(operand), operand.at() + skip, input, inputAt, out, outAt, count);
+            op.combine(tiles, other, otherAt, input, inputAt, out, outAt, count);
         } else {
-            op.combine(
-                    tiles, input, inputAt, array(operand), operand.at() + skip, out, outAt, count);
+            op.combine(tiles, input, inputAt, other, otherAt, out, outAt, count);
         }
     }
 }

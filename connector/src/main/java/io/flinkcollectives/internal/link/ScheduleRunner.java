@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import io.flinkcollectives.internal.call.Call;
 import io.flinkcollectives.internal.call.CallId;
-import io.flinkcollectives.internal.call.Groups;
 import io.flinkcollectives.internal.element.Tiles;
 import io.flinkcollectives.internal.schedule.Schedule;
 import io.flinkcollectives.internal.schedule.Transfer;
@@ -42,13 +41,8 @@ public final class ScheduleRunner implements Waiter.Wait, AutoCloseable {
 
     public <A> void run(Call<A> call, CallId id, Schedule schedule, Tiles<A> tiles)
             throws IOException {
-        RunningCall<A> current =
-                new RunningCall<>(
-                        call,
-                        id,
-                        tiles,
-                        tiles.scratch(schedule.scratchLength()),
-                        mesh.borrowChunks());
+        A scratch = tiles.scratch(schedule.scratchLength());
+        RunningCall<A> current = new RunningCall<>(call, id, tiles, scratch, mesh.borrowChunks());
         run = current;
         try {
             for (List<Transfer> step : schedule.steps()) {
@@ -132,22 +126,12 @@ public final class ScheduleRunner implements Waiter.Wait, AutoCloseable {
         try {
             return transfer.advance(limit(transfer));
         } catch (IOException e) {
-            Groups groups = transfer.run.call().groups();
+            int self = transfer.run.self();
             throw new IOException(
-                    "In "
-                            + call()
-                            + ", the link from rank "
-                            + groups.worldRank(groups.self())
-                            + " to "
-                            + mesh.name(peer(transfer))
-                            + " failed: "
-                            + e.getMessage(),
+                    "In %s, the link from rank %s to %s failed: %s"
+                            .formatted(call(), self, mesh.name(transfer.peer()), e.getMessage()),
                     e);
         }
-    }
-
-    private static int peer(ActiveTransfer<?> transfer) {
-        return transfer.run.call().groups().worldRank(transfer.plan.peer());
     }
 
     private Stream<ActiveTransfer<?>> waiting() {
@@ -164,7 +148,7 @@ public final class ScheduleRunner implements Waiter.Wait, AutoCloseable {
 
     @Override
     public List<Integer> awaited() {
-        return waiting().map(ScheduleRunner::peer).distinct().toList();
+        return waiting().map(ActiveTransfer::peer).distinct().toList();
     }
 
     @Override
@@ -179,13 +163,9 @@ public final class ScheduleRunner implements Waiter.Wait, AutoCloseable {
         if (selector == null) {
             selector = Selector.open();
         }
-        waiting()
-                .forEach(
-                        transfer ->
-                                watched.merge(
-                                        transfer.link(),
-                                        transfer.interest(limit(transfer)),
-                                        (a, b) -> a | b));
+        for (ActiveTransfer<?> transfer : waiting().toList()) {
+            watched.merge(transfer.link(), transfer.interest(limit(transfer)), (a, b) -> a | b);
+        }
         for (Map.Entry<DataLink, Integer> entry : watched.entrySet()) {
             entry.getKey().watch(selector, entry.getValue());
         }

@@ -99,16 +99,9 @@ public final class EagerProtocol implements Waiter.Wait {
             } else {
                 A next = tiles.fold(ELEMENTS);
                 read(call.type(), from, next, 0, count);
-                call.op()
-                        .combine(
-                                tiles,
-                                receive.array(),
-                                receive.offset(),
-                                next,
-                                0,
-                                receive.array(),
-                                receive.offset(),
-                                count);
+                A out = receive.array();
+                int at = receive.offset();
+                call.op().combine(tiles, out, at, next, 0, out, at, count);
             }
         }
     }

@@ -6,6 +6,7 @@ import io.flinkcollectives.internal.call.CallId;
 import io.flinkcollectives.internal.call.Groups;
 import io.flinkcollectives.internal.call.Layout;
 import io.flinkcollectives.internal.call.Signature;
+import io.flinkcollectives.internal.element.Operation;
 import io.flinkcollectives.internal.element.Tiles;
 import io.flinkcollectives.spi.Kind;
 import io.flinkcollectives.spi.Peers;
@@ -43,12 +44,8 @@ public final class SharedCall<A> implements Runnable {
         SharedCall<A> share = new SharedCall<>(rendezvous, call, id, tiles);
         rendezvous.run(id, call, call.kind().isNeighbor() ? call.peers() : null, share);
         if (share.heldBack != null) {
-            System.arraycopy(
-                    share.heldBack,
-                    0,
-                    call.receive().array(),
-                    call.receive().offset(),
-                    call.receive().length());
+            Layout<A> receive = call.receive();
+            copy(share.heldBack, 0, receive.array(), receive.offset(), receive.length());
         }
     }
 
@@ -60,12 +57,11 @@ public final class SharedCall<A> implements Runnable {
     public void run() {
         Kind kind = call.kind();
 
-        checkCounts(call);
+        checkCounts();
         boolean whole = !kind.sendsBlocks() && !kind.receivesBlocks() && !groups.isInter();
         int length = Math.max(call.send().length(), call.receive().length());
         if (whole && (long) length * call.type().bytes() >= SHARE_FROM_BYTES) {
             share(length);
-
         } else if (call.op() == null) {
             pull();
         } else {
@@ -73,26 +69,22 @@ public final class SharedCall<A> implements Runnable {
         }
     }
 
-    private void checkCounts(Call<A> receiver) {
+    private void checkCounts() {
         if (id.signature().count() != Signature.PAIRWISE && !groups.isInter()) {
             return;
         }
-        Peers peers = receiver.peers();
+        Peers peers = call.peers();
         for (int slot = 0; slot < peers.sources().length; slot++) {
             int source = peers.sources()[slot];
             if (source >= 0 && call.kind() != Kind.EXCLUSIVE_SCAN) {
                 Call<A> sender = of(source);
-                int sent =
-                        sender.peers().destinations().length == 0
-                                ? -1
-                                : sender.send().count(peers.sourceSlot(slot));
-                if (sent != receiver.receive().count(slot)) {
+                boolean sends = sender.peers().destinations().length > 0;
+                int sent = sends ? sender.send().count(peers.sourceSlot(slot)) : 0;
+                int expected = call.receive().count(slot);
+                if (!sends || sent != expected) {
+                    int self = groups.worldRank(groups.self());
                     throw new CollectiveException(
-                            id.lengthsDiffer(
-                                    groups.worldRank(source),
-                                    Math.max(0, sent),
-                                    groups.worldRank(groups.self()),
-                                    receiver.receive().count(slot)));
+                            id.lengthsDiffer(groups.worldRank(source), sent, self, expected));
                 }
             }
         }
@@ -100,18 +92,16 @@ public final class SharedCall<A> implements Runnable {
 
     private void pull() {
         Peers peers = call.peers();
+        Layout<A> receive = call.receive();
         int slots = peers.sources().length;
         for (int i = 0; i < slots; i++) {
             // Starting at its own block, each rank reads from a different peer at any time.
             int slot = (groups.rank() + i) % slots;
             int source = peers.sources()[slot];
             if (source >= 0) {
-                copy(
-                        rendezvous.<A>sendArray(source),
-                        rendezvous.sendAt(source, peers.sourceSlot(slot)),
-                        call.receive().array(),
-                        call.receive().at(slot),
-                        call.receive().count(slot));
+                A from = rendezvous.sendArray(source);
+                int fromAt = rendezvous.sendAt(source, peers.sourceSlot(slot));
+                copy(from, fromAt, receive.array(), receive.at(slot), receive.count(slot));
             }
         }
     }
@@ -142,19 +132,13 @@ public final class SharedCall<A> implements Runnable {
     }
 
     private void fold(int[] sources, int inputs, int block, int at, int count, A out, int outAt) {
+        Operation op = call.requiredOp();
         A partial = rendezvous.sendArray(sources[0]);
         int partialAt = rendezvous.sendAt(sources[0], block) + at;
         for (int i = 1; i < inputs; i++) {
-            call.requiredOp()
-                    .combine(
-                            tiles,
-                            partial,
-                            partialAt,
-                            rendezvous.<A>sendArray(sources[i]),
-                            rendezvous.sendAt(sources[i], block) + at,
-                            out,
-                            outAt,
-                            count);
+            A next = rendezvous.sendArray(sources[i]);
+            int nextAt = rendezvous.sendAt(sources[i], block) + at;
+            op.combine(tiles, partial, partialAt, next, nextAt, out, outAt, count);
             partial = out;
             partialAt = outAt;
         }
@@ -172,17 +156,16 @@ public final class SharedCall<A> implements Runnable {
                 at += count) {
             count = Math.min(step, end - at);
             switch (call.kind()) {
-                case BROADCAST ->
-                        handOut(
-                                of(call.root()).send().array(),
-                                of(call.root()).send().offset() + at,
-                                at,
-                                count);
+                case BROADCAST -> broadcastTile(of(call.root()).send(), at, count);
                 case SCAN -> scanTile(at, count);
                 case EXCLUSIVE_SCAN -> exclusiveScanTile(at, count);
                 default -> reduceTile(at, count);
             }
         }
+    }
+
+    private void broadcastTile(Layout<A> data, int at, int count) {
+        handOut(data.array(), data.offset() + at, at, count);
     }
 
     private void reduceTile(int at, int count) {
@@ -200,35 +183,19 @@ public final class SharedCall<A> implements Runnable {
 
     private void handOut(A from, int fromAt, int at, int count) {
         for (int index = 0; index < groups.total(); index++) {
-            Layout<A> receive = of(index).receive();
-            if (receive.length() > 0) {
-                copy(from, fromAt, receive.array(), receive.offset() + at, count);
-            }
+            deliver(index, from, fromAt, at, count);
         }
     }
 
     private void scanTile(int at, int count) {
-        Layout<A> prefix = of(0).send();
-        copy(
-                prefix.array(),
-                prefix.offset() + at,
-                of(0).receive().array(),
-                of(0).receive().offset() + at,
-                count);
+        A prefix = of(0).send().array();
+        int prefixAt = of(0).send().offset() + at;
+        deliver(0, prefix, prefixAt, at, count);
         for (int index = 1; index < groups.total(); index++) {
-            Layout<A> send = of(index).send();
             Layout<A> receive = of(index).receive();
-            call.requiredOp()
-                    .combine(
-                            tiles,
-                            prefix.array(),
-                            prefix.offset() + at,
-                            send.array(),
-                            send.offset() + at,
-                            receive.array(),
-                            receive.offset() + at,
-                            count);
-            prefix = receive;
+            extend(prefix, prefixAt, index, at, receive.array(), receive.offset() + at, count);
+            prefix = receive.array();
+            prefixAt = receive.offset() + at;
         }
     }
 
@@ -237,28 +204,28 @@ public final class SharedCall<A> implements Runnable {
         A prefix = of(0).send().array();
         int prefixAt = of(0).send().offset() + at;
         for (int index = 1; index < groups.total(); index++) {
-            Layout<A> send = of(index).send();
             A next = index % 2 == 0 ? tiles.fold(count) : tiles.spare(count);
             if (index < groups.total() - 1) {
-                call.requiredOp()
-                        .combine(
-                                tiles,
-                                prefix,
-                                prefixAt,
-                                send.array(),
-                                send.offset() + at,
-                                next,
-                                0,
-                                count);
+                extend(prefix, prefixAt, index, at, next, 0, count);
             }
-            copy(
-                    prefix,
-                    prefixAt,
-                    of(index).receive().array(),
-                    of(index).receive().offset() + at,
-                    count);
+            deliver(index, prefix, prefixAt, at, count);
             prefix = next;
             prefixAt = 0;
+        }
+    }
+
+    /** Combines a prefix with a tile of one rank's input. */
+    private void extend(A prefix, int prefixAt, int index, int at, A out, int outAt, int count) {
+        Layout<A> send = of(index).send();
+        Operation op = call.requiredOp();
+        op.combine(tiles, prefix, prefixAt, send.array(), send.offset() + at, out, outAt, count);
+    }
+
+    /** Writes a tile of one rank's result, if it gets one. */
+    private void deliver(int index, A from, int fromAt, int at, int count) {
+        Layout<A> receive = of(index).receive();
+        if (receive.length() > 0) {
+            copy(from, fromAt, receive.array(), receive.offset() + at, count);
         }
     }
 

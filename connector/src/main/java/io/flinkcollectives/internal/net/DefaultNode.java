@@ -26,7 +26,6 @@ import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BiConsumer;
-import java.util.function.Consumer;
 import org.apache.flink.util.IOUtils;
 import org.apache.flink.util.NetUtils;
 import org.jspecify.annotations.Nullable;
@@ -65,10 +64,8 @@ public final class DefaultNode implements Node {
     private DefaultNode(String key, NodeSettings settings) throws IOException {
         this.key = key;
         this.settings = settings;
-        ServerSocketChannel bound =
-                settings.portRange() == null
-                        ? null
-                        : bind(settings.bindHost(), settings.portRange());
+        String range = settings.portRange();
+        ServerSocketChannel bound = range == null ? null : bind(settings.bindHost(), range);
         server = bound;
         loop = new EventLoop();
         if (bound != null) {
@@ -106,13 +103,8 @@ public final class DefaultNode implements Node {
             }
         }
         throw new IOException(
-                "No port of "
-                        + CollectiveOptions.PORT_RANGE.key()
-                        + " "
-                        + portRange
-                        + " could be bound on "
-                        + host
-                        + ". Each job takes one on each TaskManager.",
+                "No port of %s %s could be bound on %s. Each job takes one on each TaskManager."
+                        .formatted(CollectiveOptions.PORT_RANGE.key(), portRange, host),
                 last);
     }
 
@@ -136,11 +128,8 @@ public final class DefaultNode implements Node {
     public Address listen(Secret secret, Acceptor acceptor) {
         UUID endpoint = UUID.randomUUID();
         endpoints.put(endpoint, new Endpoint(secret, acceptor));
-        return new Address(
-                settings.externalHost(),
-                server == null ? 0 : server.socket().getLocalPort(),
-                id,
-                endpoint);
+        int port = server == null ? 0 : server.socket().getLocalPort();
+        return new Address(settings.externalHost(), port, id, endpoint);
     }
 
     public void stopListening(Address address) {
@@ -179,35 +168,26 @@ public final class DefaultNode implements Node {
         // A slow name look-up must not hold up the node's heartbeats.
         InetSocketAddress resolved = new InetSocketAddress(to.host(), to.port());
         CompletableFuture<Connection> dialled = new CompletableFuture<>();
-        Consumer<Throwable> fail =
-                cause ->
-                        dialled.completeExceptionally(
-                                new IOException("cannot reach " + to + " (" + cause + ")", cause));
+        BiConsumer<Connection, @Nullable Throwable> finish =
+                (connection, failure) -> {
+                    if (failure != null) {
+                        String cause = "cannot reach " + to + " (" + failure + ")";
+                        dialled.completeExceptionally(new IOException(cause, failure));
+                    } else if (!dialled.complete(connection)) {
+                        connection.close();
+                    }
+                };
         loop.execute(
                 () -> {
                     SocketChannel socket = null;
                     try {
                         socket = SocketChannel.open();
-                        Handshake handshake =
-                                Handshake.asClient(
-                                        Connection.over(socket, settings.tls(), true),
-                                        to,
-                                        secret,
-                                        from,
-                                        lane);
+                        Connection connection = Connection.over(socket, settings.tls(), true);
                         socket.connect(resolved);
-                        begin(
-                                handshake,
-                                (connection, failure) -> {
-                                    if (failure != null) {
-                                        fail.accept(failure);
-                                    } else if (!dialled.complete(connection)) {
-                                        connection.close();
-                                    }
-                                });
+                        begin(Handshake.asClient(connection, to, secret, from, lane), finish);
                     } catch (IOException | RuntimeException e) {
                         IOUtils.closeQuietly(socket);
-                        fail.accept(e);
+                        finish.accept(null, e);
                     }
                 });
         return dialled;
@@ -251,6 +231,7 @@ public final class DefaultNode implements Node {
     private void begin(Handshake handshake, BiConsumer<Connection, @Nullable Throwable> then)
             throws IOException {
         handshake.result().whenComplete(then);
+        long millis = settings.timeout().toMillis();
         // Weak, so that a flood of short connections leaves next to nothing in the timer queue.
         WeakReference<Handshake> pending = new WeakReference<>(handshake);
         loop.schedule(
@@ -258,11 +239,7 @@ public final class DefaultNode implements Node {
                 () -> {
                     Handshake late = pending.get();
                     if (late != null) {
-                        late.fail(
-                                new SocketTimeoutException(
-                                        "no answer within "
-                                                + settings.timeout().toMillis()
-                                                + " ms"));
+                        late.fail(new SocketTimeoutException("no answer within " + millis + " ms"));
                     }
                 });
         handshake.start(loop);

@@ -38,25 +38,17 @@ final class Direct {
         for (int slot = 0; slot < peers.destinations().length; slot++) {
             int to = peers.destinations()[slot];
             if (to >= 0 && to != self) {
-                edges.add(
-                        new Edge(
-                                Math.floorMod(to - self, groups.total()),
-                                false,
-                                slot,
-                                to,
-                                send.apply(slot)));
+                int distance = Math.floorMod(to - self, groups.total());
+                edges.add(new Edge(distance, false, slot, to, send.apply(slot)));
             }
         }
         for (int slot = 0; slot < peers.sources().length; slot++) {
             int from = peers.sources()[slot];
             if (from >= 0 && from != self) {
+                int distance = Math.floorMod(self - from, groups.total());
                 edges.add(
                         new Edge(
-                                Math.floorMod(self - from, groups.total()),
-                                true,
-                                peers.sourceSlot(slot),
-                                from,
-                                receive.apply(slot)));
+                                distance, true, peers.sourceSlot(slot), from, receive.apply(slot)));
             }
         }
         edges.sort(ORDER);

@@ -3,33 +3,22 @@ package io.flinkcollectives.internal.schedule;
 import io.flinkcollectives.spi.Peers;
 
 /** The ordered part of a group that an algorithm runs on, which includes this rank. */
-final class Subgroup {
-    private final int[] indexes;
-    private final int rank;
-
+@SuppressWarnings("ArrayRecordComponent")
+record Subgroup(int[] indexes, int self, int rank) {
     Subgroup(int[] indexes, int self) {
-        this.indexes = indexes;
-        int found = 0;
-        while (indexes[found] != self) {
-            found++;
+        this(indexes, self, find(indexes, self));
+    }
+
+    private static int find(int[] indexes, int self) {
+        int rank = 0;
+        while (indexes[rank] != self) {
+            rank++;
         }
-        this.rank = found;
+        return rank;
     }
 
     int size() {
         return indexes.length;
-    }
-
-    int rank() {
-        return rank;
-    }
-
-    int self() {
-        return indexes[rank];
-    }
-
-    int[] indexes() {
-        return indexes;
     }
 
     int index(int rank) {

@@ -5,20 +5,17 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.stream.IntStream;
 
-/** Each rank's send and receive slots, and which send slot feeds which receive slot. */
-public final class Neighbors implements Serializable {
-    private static final long serialVersionUID = 1L;
-
-    private final int[][] destinations;
-    private final int[][] sources;
-    private final int[][] sourceSlots;
-    private final int fingerprint;
-
-    private Neighbors(int[][] destinations, int[][] sources, int[][] sourceSlots) {
-        this.destinations = destinations;
-        this.sources = sources;
-        this.sourceSlots = sourceSlots;
-        this.fingerprint = Arrays.deepHashCode(new Object[] {destinations, sources, sourceSlots});
+/**
+ * Each rank's send and receive slots, and which send slot feeds which receive slot.
+ *
+ * @param sourceSlots for each rank and receive slot, the source's send slot that feeds it
+ * @param fingerprint equal on all ranks that hold the same topology
+ */
+@SuppressWarnings("ArrayRecordComponent")
+public record Neighbors(int[][] destinations, int[][] sources, int[][] sourceSlots, int fingerprint)
+        implements Serializable {
+    private Neighbors(int[][] to, int[][] from, int[][] slots) {
+        this(to, from, slots, Arrays.deepHashCode(new Object[] {to, from, slots}));
     }
 
     public static Neighbors ofGrid(Grid grid) {
@@ -76,15 +73,5 @@ public final class Neighbors implements Serializable {
     public int[] sources(int rank) {
         checkRank(rank, size());
         return sources[rank];
-    }
-
-    /** Returns, for each receive slot, the source's send slot that feeds it. */
-    public int[] sourceSlots(int rank) {
-        return sourceSlots[rank];
-    }
-
-    /** Returns a number that is equal on all ranks that hold the same topology. */
-    public int fingerprint() {
-        return fingerprint;
     }
 }

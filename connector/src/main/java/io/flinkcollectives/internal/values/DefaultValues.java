@@ -16,7 +16,6 @@ import io.flinkcollectives.spi.TaggedValues;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
-import java.util.function.Supplier;
 import org.apache.flink.api.common.functions.ReduceFunction;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.api.common.typeutils.TypeSerializer;
@@ -51,15 +50,12 @@ public final class DefaultValues<T> implements GroupValues<T> {
     @Override
     public List<TaggedValues<T>> moveAll(
             Kind kind, int root, @Nullable Topology topology, List<TaggedValues<T>> batches) {
-        return guarded(
-                () ->
-                        exchange.move(
-                                sign(kind, root, null, topology),
-                                kind,
-                                root,
-                                topology,
-                                batches,
-                                true));
+        try {
+            Signature signature = sign(kind, root, null, topology);
+            return exchange.move(signature, kind, root, topology, batches, true);
+        } catch (RuntimeException e) {
+            throw context.refuse(e);
+        }
     }
 
     @Override
@@ -79,22 +75,22 @@ public final class DefaultValues<T> implements GroupValues<T> {
             ReduceFunction<T> op,
             int root,
             boolean givenAway) {
-        return guarded(
-                () -> {
-                    groups.peers(declared, root, null);
-                    checkArgument(op != null, "op is null");
-                    Signature signature = sign(declared, root, op, null);
-                    if (packed != null
-                            && op instanceof Op<T> elementWise
-                            && packed.agree(signature, values)) {
-                        return packed.fold(signature, kind, values, elementWise, root, givenAway);
-                    }
-                    return switch (kind) {
-                        case REDUCE -> folds.reduce(signature, values, op, root, givenAway);
-                        case ALL_REDUCE -> folds.allReduce(signature, values, op, givenAway);
-                        default -> folds.exclusiveScan(signature, values, op);
-                    };
-                });
+        try {
+            groups.peers(declared, root, null);
+            checkArgument(op != null, "op is null");
+            Signature signature = sign(declared, root, op, null);
+            if (packed != null && op instanceof Op<T> known && packed.agree(signature, values)) {
+                return packed.fold(signature, kind, values, known, root, givenAway);
+            }
+            ValueFolds.FoldCall<T> call = new ValueFolds.FoldCall<>(signature, op, values.size());
+            return switch (kind) {
+                case REDUCE -> folds.reduce(call, values, root, givenAway);
+                case ALL_REDUCE -> folds.allReduce(call, values, givenAway);
+                default -> folds.exclusiveScan(call, values);
+            };
+        } catch (RuntimeException e) {
+            throw context.refuse(e);
+        }
     }
 
     private @Nullable T foldOne(
@@ -116,64 +112,43 @@ public final class DefaultValues<T> implements GroupValues<T> {
                         typeHash + Calls.fingerprint(topology));
     }
 
-    private <R> R guarded(Supplier<R> call) {
-        try {
-            return call.get();
-        } catch (RuntimeException e) {
-            throw context.refuse(e);
-        }
+    private List<@Nullable T> moveOne(
+            Kind kind, int root, @Nullable Topology topology, @Nullable T value) {
+        return move(kind, root, topology, Collections.singletonList(value), null);
     }
 
+    /** Moves a value for each send slot, or one for all. An op is only named in the signature. */
     private List<@Nullable T> move(
-            Kind kind,
-            int root,
-            @Nullable Topology topology,
-            @Nullable List<? extends @Nullable T> values) {
-        return move(kind, kind, root, topology, values, null);
-    }
-
-    private List<@Nullable T> move(
-            Kind declared,
             Kind kind,
             int root,
             @Nullable Topology topology,
             @Nullable List<? extends @Nullable T> values,
             @Nullable ReduceFunction<T> op) {
-        return guarded(
-                () -> {
-                    int slots = groups.peers(kind, root, topology).destinations().length;
-                    int expected = kind.sendsBlocks() ? slots : Math.min(1, slots);
-                    List<TaggedValues<T>> batches = new ArrayList<>();
-                    if (expected > 0) {
-                        if (values == null || values.size() != expected) {
-                            throw new IllegalArgumentException(
-                                    "values must have "
-                                            + expected
-                                            + " entries in "
-                                            + declared
-                                            + ", but "
-                                            + (values == null
-                                                    ? "is null"
-                                                    : "has " + values.size()));
-                        }
-                        values.forEach(
-                                value ->
-                                        batches.add(
-                                                TaggedValues.of(Collections.singletonList(value))));
-                    }
-                    List<@Nullable T> results = new ArrayList<>();
-                    for (TaggedValues<T> batch :
-                            exchange.move(
-                                    sign(declared, root, op, topology),
-                                    kind,
-                                    root,
-                                    topology,
-                                    batches,
-                                    false)) {
-                        results.add(batch.size() == 0 ? null : batch.value(0));
-                    }
-                    return results;
-                });
+        try {
+            int slots = groups.peers(kind, root, topology).destinations().length;
+            int expected = kind.sendsBlocks() ? slots : Math.min(1, slots);
+            List<TaggedValues<T>> sent = new ArrayList<>();
+            if (expected > 0) {
+                if (values == null || values.size() != expected) {
+                    String found = values == null ? "is null" : "has " + values.size();
+                    throw new IllegalArgumentException(
+                            "values must have %s entries in %s, but %s"
+                                    .formatted(expected, kind, found));
+                }
+                values.forEach(
+                        value -> sent.add(TaggedValues.of(Collections.singletonList(value))));
+            }
+            Signature signature = sign(kind, root, op, topology);
+            Kind moved = kind == Kind.REDUCE_SCATTER ? Kind.ALL_TO_ALL : kind;
+            List<@Nullable T> results = new ArrayList<>();
+            for (TaggedValues<T> batch :
+                    exchange.move(signature, moved, root, topology, sent, false)) {
+                results.add(batch.size() == 0 ? null : batch.value(0));
+            }
+            return results;
+        } catch (RuntimeException e) {
+            throw context.refuse(e);
+        }
     }
 
     private @Nullable T only(List<@Nullable T> results) {
@@ -186,27 +161,27 @@ public final class DefaultValues<T> implements GroupValues<T> {
 
     @Override
     public @Nullable T broadcast(@Nullable T value, int root) {
-        return only(move(Kind.BROADCAST, root, null, Collections.singletonList(value)));
+        return only(moveOne(Kind.BROADCAST, root, null, value));
     }
 
     @Override
     public List<@Nullable T> gather(@Nullable T value, int root) {
-        return move(Kind.GATHER, root, null, Collections.singletonList(value));
+        return moveOne(Kind.GATHER, root, null, value);
     }
 
     @Override
     public @Nullable T scatter(@Nullable List<? extends @Nullable T> values, int root) {
-        return only(move(Kind.SCATTER, root, null, values));
+        return only(move(Kind.SCATTER, root, null, values, null));
     }
 
     @Override
     public List<@Nullable T> allGather(@Nullable T value) {
-        return move(Kind.ALL_GATHER, 0, null, Collections.singletonList(value));
+        return moveOne(Kind.ALL_GATHER, 0, null, value);
     }
 
     @Override
     public List<@Nullable T> allToAll(List<? extends @Nullable T> values) {
-        return move(Kind.ALL_TO_ALL, 0, null, values);
+        return move(Kind.ALL_TO_ALL, 0, null, values, null);
     }
 
     @Override
@@ -234,7 +209,7 @@ public final class DefaultValues<T> implements GroupValues<T> {
     @Override
     public @Nullable T reduceScatter(List<? extends @Nullable T> values, ReduceFunction<T> op) {
         T result = null;
-        for (T part : move(Kind.REDUCE_SCATTER, Kind.ALL_TO_ALL, 0, null, values, op)) {
+        for (T part : move(Kind.REDUCE_SCATTER, 0, null, values, op)) {
             result = combineGuarded(op, result, part);
         }
         return result;
@@ -250,12 +225,12 @@ public final class DefaultValues<T> implements GroupValues<T> {
 
     @Override
     public List<@Nullable T> neighborAllGather(@Nullable T value, Topology topology) {
-        return move(Kind.NEIGHBOR_ALL_GATHER, 0, topology, Collections.singletonList(value));
+        return moveOne(Kind.NEIGHBOR_ALL_GATHER, 0, topology, value);
     }
 
     @Override
     public List<@Nullable T> neighborAllToAll(
             List<? extends @Nullable T> values, Topology topology) {
-        return move(Kind.NEIGHBOR_ALL_TO_ALL, 0, topology, values);
+        return move(Kind.NEIGHBOR_ALL_TO_ALL, 0, topology, values, null);
     }
 }

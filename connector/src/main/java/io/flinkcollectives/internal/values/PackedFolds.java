@@ -50,13 +50,8 @@ final class PackedFolds<T, A> {
             hash = hash * 0x9E3779B97F4A7C15L + (value == null ? 0 : length(value));
         }
         long[] range = {hash, ~hash, missing ? 1 : 0};
-        run(
-                signature.withCount(range.length),
-                Kind.ALL_REDUCE,
-                Buffer.of(range),
-                Buffer.of(range),
-                Ops.max(),
-                0);
+        Buffer<long[]> buffer = Buffer.of(range);
+        run(signature.withCount(range.length), Kind.ALL_REDUCE, buffer, buffer, Ops.max(), 0);
         return range[0] == ~range[1] && range[2] == 0;
     }
 

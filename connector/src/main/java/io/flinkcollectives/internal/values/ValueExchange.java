@@ -64,172 +64,149 @@ final class ValueExchange<T> {
             List<TaggedValues<T>> batches,
             boolean givenAway) {
         Peers peers = groups.peers(kind, root, topology);
-        if (!context.sharesMemory()) {
-            try {
-                return moveBytes(signature, kind, peers, root, topology, batches, givenAway);
-            } catch (IOException e) {
-                throw new CollectiveException(
-                        "A value could not be serialized or read back in " + signature, e);
-            }
+        ValueMove move = new ValueMove(signature, kind, root, topology, peers, givenAway);
+        try {
+            return context.sharesMemory() ? moveObjects(move, batches) : moveBytes(move, batches);
+        } catch (IOException e) {
+            throw new CollectiveException(
+                    "A value could not be serialized or read back in " + signature, e);
         }
-        List<TaggedValues<T>> received = new ArrayList<>(peers.sources().length);
+    }
+
+    private record ValueMove(
+            Signature signature,
+            Kind kind,
+            int root,
+            @Nullable Topology topology,
+            Peers peers,
+            boolean givenAway) {
+        /** Picks a send slot's batch. */
+        <B> B pick(List<B> batches, int slot) {
+            return batches.get(kind.sendsBlocks() ? slot : 0);
+        }
+
+        boolean hasOneTaker() {
+            return kind.sendsBlocks() || kind == Kind.GATHER;
+        }
+    }
+
+    private List<TaggedValues<T>> moveObjects(ValueMove move, List<TaggedValues<T>> batches) {
+        int[] sources = move.peers.sources();
+        List<TaggedValues<T>> received = new ArrayList<>(sources.length);
         context.rendezvous(
-                signature,
-                copiesInParallel ? batches : copyForEach(kind, peers, batches, givenAway),
-                kind.isNeighbor() ? peers : null,
-                rendezvous -> {
-                    for (int slot = 0; slot < peers.sources().length; slot++) {
-                        int source = peers.sources()[slot];
+                move.signature,
+                copiesInParallel ? batches : copyForEach(move, batches),
+                move.kind.isNeighbor() ? move.peers : null,
+                others -> {
+                    for (int slot = 0; slot < sources.length; slot++) {
                         received.add(
-                                source < 0
+                                sources[slot] < 0
                                         ? new TaggedValues<>()
-                                        : take(
-                                                slot,
-                                                kind,
-                                                peers,
-                                                rendezvous.offer(source),
-                                                givenAway));
+                                        : take(move, slot, others.offer(sources[slot])));
                     }
                 });
         return received;
     }
 
     /** Returns what each send slot's rank takes and then, in a broadcast, the root's own values. */
-    private List<TaggedValues<T>> copyForEach(
-            Kind kind, Peers peers, List<TaggedValues<T>> batches, boolean givenAway) {
-        List<TaggedValues<T>> offer = new ArrayList<>(peers.destinations().length + 1);
-        for (int to : peers.destinations()) {
-            TaggedValues<T> batch = batches.get(kind.sendsBlocks() ? offer.size() : 0);
+    private List<TaggedValues<T>> copyForEach(ValueMove move, List<TaggedValues<T>> batches) {
+        boolean broadcast = move.kind == Kind.BROADCAST;
+        List<TaggedValues<T>> offer = new ArrayList<>(move.peers.destinations().length + 1);
+        for (int to : move.peers.destinations()) {
+            TaggedValues<T> batch = move.pick(batches, offer.size());
             offer.add(
-                    to < 0 || (givenAway && takesOriginal(kind, to))
+                    to < 0 || needsNoCopy(move, to)
                             ? batch
-                            : kind == Kind.BROADCAST
-                                    ? batch.withoutValues()
-                                    : batch.copy(serializer));
+                            : broadcast ? batch.withoutValues() : batch.copy(serializer));
         }
-        if (kind == Kind.BROADCAST) {
+        if (broadcast) {
             offer.addAll(batches);
         }
         return offer;
     }
 
-    private TaggedValues<T> take(
-            int slot, Kind kind, Peers peers, List<TaggedValues<T>> offer, boolean givenAway) {
+    private TaggedValues<T> take(ValueMove move, int slot, List<TaggedValues<T>> offer) {
+        int own = move.peers.sourceSlot(slot);
         if (copiesInParallel) {
-            TaggedValues<T> batch = sentTo(slot, kind, peers, offer);
-            return serializer.isImmutableType()
-                            || (givenAway && takesOriginal(kind, peers.sources()[slot]))
-                    ? batch
-                    : batch.copy(serializer);
+            TaggedValues<T> batch = move.pick(offer, own);
+            return needsNoCopy(move, move.peers.sources()[slot]) ? batch : batch.copy(serializer);
         }
-        int own = peers.sourceSlot(slot);
-        if (kind == Kind.BROADCAST) {
+        if (move.kind == Kind.BROADCAST) {
             // The root alone would copy for all, so each rank takes a share of the values.
             int takers = offer.size() - 1;
             TaggedValues<T> original = offer.get(takers);
-            long count = original.size();
+            int from = (int) ((long) original.size() * own / takers);
+            int to = (int) ((long) original.size() * (own + 1) / takers);
             for (TaggedValues<T> copy : offer) {
                 if (copy != original) {
-                    original.copyTo(
-                            copy,
-                            (int) (count * own / takers),
-                            (int) (count * (own + 1) / takers),
-                            serializer);
+                    original.copyTo(copy, from, to, serializer);
                 }
             }
         }
         return offer.get(own);
     }
 
-    /** Tells whether values that are given away need no copy between this rank and a peer. */
-    private boolean takesOriginal(Kind kind, int peer) {
-        return hasOneTaker(kind) || (peer == groups.self() && !kind.isNeighbor());
+    private boolean needsNoCopy(ValueMove move, int peer) {
+        return serializer.isImmutableType()
+                || (move.givenAway && (move.hasOneTaker() || isSelf(move, peer)));
     }
 
-    /** Picks, from a source's batches, the one for this receive slot. */
-    private TaggedValues<T> sentTo(
-            int slot, Kind kind, Peers peers, List<TaggedValues<T>> batches) {
-        return batches.get(kind.sendsBlocks() ? peers.sourceSlot(slot) : 0);
-    }
-
-    private static boolean hasOneTaker(Kind kind) {
-        return kind.sendsBlocks() || kind == Kind.GATHER;
-    }
-
-    /** Tells whether this is the one receive slot that this rank fills itself. */
-    private boolean isOwn(int slot, Kind kind, Peers peers) {
-        return peers.sources()[slot] == groups.self() && !kind.isNeighbor();
+    /** Tells whether a slot is the only one through which this rank sends to itself. */
+    private boolean isSelf(ValueMove move, int peer) {
+        return peer == groups.self() && !move.kind.isNeighbor();
     }
 
     /** Makes the collective twice: for the batches' sizes, and for their bytes. */
-    private List<TaggedValues<T>> moveBytes(
-            Signature signature,
-            Kind kind,
-            Peers peers,
-            int root,
-            @Nullable Topology topology,
-            List<TaggedValues<T>> batches,
-            boolean givenAway)
+    private List<TaggedValues<T>> moveBytes(ValueMove move, List<TaggedValues<T>> batches)
             throws IOException {
-        boolean keepsOwn = givenAway || serializer.isImmutableType();
+        Peers peers = move.peers;
+        boolean keepsOwn = move.givenAway || serializer.isImmutableType();
         DataOutputSerializer out = outgoing.get();
         out = out == null ? outgoing.keep(new DataOutputSerializer(256)) : out;
         int[] sent = new int[peers.destinations().length == 0 ? 0 : batches.size()];
         out.clear();
         for (int slot = 0; slot < sent.length; slot++) {
             int before = out.length();
-            boolean staysHere =
-                    hasOneTaker(kind)
-                            && !kind.isNeighbor()
-                            && peers.destinations()[slot] == groups.self();
-            if (!(keepsOwn && staysHere)) {
+            if (!(keepsOwn && move.hasOneTaker() && isSelf(move, peers.destinations()[slot]))) {
                 codec.writeAll(batches.get(slot), out);
             }
             sent[slot] = out.length() - before;
         }
         int[] sizes = new int[peers.sources().length];
-        run(signature, kind, Buffer.of(sent), Buffer.of(sizes), root, topology);
+        run(move, Buffer.of(sent), Buffer.of(sizes));
 
         long total = Arrays.stream(sizes).asLongStream().sum();
         checkArgument(
                 total < Integer.MAX_VALUE - 8,
                 "The values of %s total %s bytes, which is past an array's limit",
-                signature,
+                move.signature,
                 total);
         byte[] in = incoming.scratch((int) total);
         Buffer<byte[]> send = Buffer.of(out.getSharedBuffer()).slice(0, out.length());
         Buffer<byte[]> receive = Buffer.of(in).slice(0, (int) total);
         run(
-                signature,
-                kind,
-                kind.sendsBlocks() ? send.blocks(sent) : send,
-                kind.receivesBlocks() ? receive.blocks(sizes) : receive,
-                root,
-                topology);
+                move,
+                move.kind.sendsBlocks() ? send.blocks(sent) : send,
+                move.kind.receivesBlocks() ? receive.blocks(sizes) : receive);
 
         List<TaggedValues<T>> received = new ArrayList<>(sizes.length);
         for (int slot = 0, at = 0; slot < sizes.length; at += sizes[slot++]) {
             received.add(
-                    keepsOwn && isOwn(slot, kind, peers)
-                            ? sentTo(slot, kind, peers, batches)
+                    keepsOwn && isSelf(move, peers.sources()[slot])
+                            ? move.pick(batches, peers.sourceSlot(slot))
                             : codec.readAll(new DataInputDeserializer(in, at, sizes[slot])));
         }
         return received;
     }
 
-    private <A> void run(
-            Signature signature,
-            Kind kind,
-            Buffer<A> send,
-            Buffer<A> receive,
-            int root,
-            @Nullable Topology topology) {
-        Call<?> call = Calls.check(kind, groups, send, receive, null, root, topology);
-        if (kind == Kind.BROADCAST && call.root() == groups.self() && !groups.isInter()) {
+    private <A> void run(ValueMove move, Buffer<A> send, Buffer<A> receive) {
+        Call<?> call =
+                Calls.check(move.kind, groups, send, receive, null, move.root, move.topology);
+        if (move.kind == Kind.BROADCAST && call.root() == groups.self() && !groups.isInter()) {
             // A broadcast has one buffer, so the root first gives itself the data.
             System.arraycopy(send.array(), 0, receive.array(), 0, send.length());
-            call = Calls.check(kind, groups, receive, receive, null, root, null);
+            call = Calls.check(move.kind, groups, receive, receive, null, move.root, null);
         }
-        context.run(call.declaredAs(signature));
+        context.run(call.declaredAs(move.signature));
     }
 }

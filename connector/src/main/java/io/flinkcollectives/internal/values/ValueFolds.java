@@ -28,127 +28,86 @@ final class ValueFolds<T> {
     private final ValueExchange<T> exchange;
     private final TypeSerializer<T> serializer;
     private final Groups groups;
+    private final boolean flat;
     private final boolean linear;
-    private final Map<Integer, Topology> trees = new HashMap<>();
+    private final Map<Integer, Topology> levels = new HashMap<>();
     private final Map<Integer, Topology> shifts = new HashMap<>();
 
     ValueFolds(Context context, ValueExchange<T> exchange, TypeSerializer<T> serializer) {
         this.exchange = exchange;
         this.serializer = serializer;
         this.groups = context.groups();
+        this.flat = groups.total() <= FLAT_SIZE || groups.isInter();
         this.linear = context.self().reproducible();
     }
 
-    List<@Nullable T> reduce(
-            Signature signature,
-            List<@Nullable T> values,
-            ReduceFunction<T> op,
-            int root,
-            boolean givenAway) {
-        if (groups.total() <= FLAT_SIZE || groups.isInter() || linear) {
-            return fold(
-                    exchange.move(
-                            signature,
-                            Kind.GATHER,
-                            root,
-                            null,
-                            List.of(TaggedValues.of(values)),
-                            givenAway),
-                    values.size(),
-                    op);
+    /** One call, with so many positions. */
+    record FoldCall<T>(Signature signature, ReduceFunction<T> op, int count) {
+        /** Folds the values by tag, in the batches' order. */
+        List<@Nullable T> fold(List<TaggedValues<T>> batches) {
+            List<@Nullable T> results = new ArrayList<>(Collections.nCopies(count, null));
+            for (TaggedValues<T> batch : batches) {
+                for (int i = 0; i < batch.size(); i++) {
+                    int tag = batch.tag(i);
+                    results.set(tag, GroupValues.combine(op, results.get(tag), batch.value(i)));
+                }
+            }
+            return results;
         }
-        List<@Nullable T> total = upTheTree(signature, values, op, givenAway);
-        if (root == 0) {
-            return total;
-        }
-        Topology toRoot = graph(rank -> rank == 0 ? root : -1);
-        return fold(hop(signature, toRoot, total, true), values.size(), op);
     }
 
-    List<@Nullable T> allReduce(
-            Signature signature,
-            List<@Nullable T> values,
-            ReduceFunction<T> op,
-            boolean givenAway) {
-        if (groups.total() <= FLAT_SIZE || groups.isInter()) {
-            return fold(
-                    exchange.move(
-                            signature,
-                            Kind.ALL_GATHER,
-                            0,
-                            null,
-                            List.of(TaggedValues.of(values)),
-                            givenAway),
-                    values.size(),
-                    op);
+    List<@Nullable T> reduce(FoldCall<T> call, List<@Nullable T> own, int root, boolean givenAway) {
+        if (flat || linear) {
+            return call.fold(move(call, Kind.GATHER, root, own, givenAway));
         }
-        List<@Nullable T> total = reduce(signature, values, op, 0, givenAway);
-        return fold(
-                exchange.move(
-                        signature, Kind.BROADCAST, 0, null, List.of(TaggedValues.of(total)), true),
-                values.size(),
-                op);
+        // Folds runs of consecutive ranks into their first, level by level, up to rank 0.
+        List<@Nullable T> partial =
+                givenAway ? own : call.fold(List.of(TaggedValues.of(own).copy(serializer)));
+        for (int stride = 1; stride < groups.total(); stride *= FAN_IN) {
+            partial =
+                    call.fold(
+                            hop(call, levels.computeIfAbsent(stride, this::level), partial, true));
+        }
+        return root == 0
+                ? partial
+                : call.fold(hop(call, graph(rank -> rank == 0 ? root : -1), partial, true));
     }
 
-    /** Leaves {@code values} as they are. */
-    List<@Nullable T> exclusiveScan(
-            Signature signature, List<@Nullable T> values, ReduceFunction<T> op) {
-        int count = values.size();
-        if (groups.total() <= FLAT_SIZE || linear) {
-            return fold(
-                    exchange.move(
-                                    signature,
-                                    Kind.ALL_GATHER,
-                                    0,
-                                    null,
-                                    List.of(TaggedValues.of(values)),
-                                    false)
-                            .subList(0, groups.rank()),
-                    count,
-                    op);
+    List<@Nullable T> allReduce(FoldCall<T> call, List<@Nullable T> own, boolean givenAway) {
+        return call.fold(
+                flat
+                        ? move(call, Kind.ALL_GATHER, 0, own, givenAway)
+                        : move(call, Kind.BROADCAST, 0, reduce(call, own, 0, givenAway), true));
+    }
+
+    /** Leaves this rank's values as they are. */
+    List<@Nullable T> exclusiveScan(FoldCall<T> call, List<@Nullable T> own) {
+        if (flat || linear) {
+            return call.fold(move(call, Kind.ALL_GATHER, 0, own, false).subList(0, groups.rank()));
         }
-        List<@Nullable T> prefix = fold(hop(signature, shift(1), values, false), count, op);
+        List<@Nullable T> prefix = call.fold(hop(call, shift(1), own, false));
         for (int distance = 1; distance < groups.total() - 1; distance *= 2) {
-            List<TaggedValues<T>> parts = hop(signature, shift(distance), prefix, false);
+            List<TaggedValues<T>> parts = hop(call, shift(distance), prefix, false);
             parts.add(TaggedValues.of(prefix));
-            prefix = fold(parts, count, op);
+            prefix = call.fold(parts);
         }
         return prefix;
     }
 
-    /** Folds runs of consecutive ranks into their first, level by level, up to rank 0. */
-    private List<@Nullable T> upTheTree(
-            Signature signature,
-            List<@Nullable T> values,
-            ReduceFunction<T> op,
-            boolean givenAway) {
-        TaggedValues<T> own = TaggedValues.of(values);
-        List<@Nullable T> partial =
-                fold(List.of(givenAway ? own : own.copy(serializer)), values.size(), op);
-        for (int stride = 1; stride < groups.total(); stride *= FAN_IN) {
-            Topology level =
-                    trees.computeIfAbsent(
-                            stride,
-                            step ->
-                                    graph(
-                                            rank ->
-                                                    rank % step == 0
-                                                            ? rank - rank % (step * FAN_IN)
-                                                            : -1));
-            partial = fold(hop(signature, level, partial, true), values.size(), op);
-        }
-        return partial;
+    private List<TaggedValues<T>> move(
+            FoldCall<T> call, Kind kind, int root, List<@Nullable T> values, boolean givenAway) {
+        return exchange.move(
+                call.signature, kind, root, null, List.of(TaggedValues.of(values)), givenAway);
     }
 
     private List<TaggedValues<T>> hop(
-            Signature signature, Topology edges, List<@Nullable T> values, boolean givenAway) {
-        return exchange.move(
-                signature,
-                Kind.NEIGHBOR_ALL_TO_ALL,
-                0,
-                edges,
-                List.of(TaggedValues.of(values)),
-                givenAway);
+            FoldCall<T> call, Topology edges, List<@Nullable T> values, boolean givenAway) {
+        List<TaggedValues<T>> sent = List.of(TaggedValues.of(values));
+        return exchange.move(call.signature, Kind.NEIGHBOR_ALL_TO_ALL, 0, edges, sent, givenAway);
+    }
+
+    private Topology level(int stride) {
+        return graph(rank -> rank % stride == 0 ? rank - rank % (stride * FAN_IN) : -1);
     }
 
     private Topology shift(int distance) {
@@ -162,19 +121,5 @@ final class ValueFolds<T> {
                         .map(destination)
                         .mapToObj(to -> to < 0 ? new int[0] : new int[] {to})
                         .toList());
-    }
-
-    /** Folds the batches' values by tag, in the batches' order. */
-    static <T> List<@Nullable T> fold(
-            List<TaggedValues<T>> batches, int count, ReduceFunction<T> op) {
-        List<@Nullable T> results = new ArrayList<>(Collections.nCopies(count, null));
-        for (TaggedValues<T> batch : batches) {
-            for (int i = 0; i < batch.size(); i++) {
-                results.set(
-                        batch.tag(i),
-                        GroupValues.combine(op, results.get(batch.tag(i)), batch.value(i)));
-            }
-        }
-        return results;
     }
 }

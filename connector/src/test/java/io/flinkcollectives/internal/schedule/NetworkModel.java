@@ -152,7 +152,7 @@ public final class NetworkModel {
                             Groups groups = new Groups(indexes, indexes, size, rank);
                             Call<?> call =
                                     kind == Kind.BARRIER
-                                            ? Calls.barrier(kind, groups)
+                                            ? Calls.barrier(groups)
                                             : Calls.check(
                                                     kind,
                                                     groups,
