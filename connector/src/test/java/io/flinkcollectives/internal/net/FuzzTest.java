@@ -102,7 +102,7 @@ class FuzzTest {
         for (int i = 0; i < 200; i++) {
             List<Control> decoded = new ArrayList<>();
             assertThat(feed(frames(), decoded)).isTrue();
-            assertThat(decoded).isEqualTo(MESSAGES);
+            assertThat(decoded).usingRecursiveComparison().isEqualTo(MESSAGES);
         }
     }
 

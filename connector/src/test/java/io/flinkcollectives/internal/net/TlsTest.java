@@ -8,6 +8,7 @@ import io.flinkcollectives.spi.Kind;
 import io.flinkcollectives.spi.NodeSettings;
 import io.flinkcollectives.testing.Elements;
 import io.flinkcollectives.testing.Scenario;
+import java.net.InetAddress;
 import java.net.Socket;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
@@ -140,7 +141,8 @@ class TlsTest {
                             "160303ffff00",
                             "474554202f20",
                             "15030300020100")) {
-                try (Socket stranger = new Socket("127.0.0.1", pair.hub.address().port())) {
+                try (Socket stranger =
+                        new Socket(InetAddress.getLoopbackAddress(), pair.hub.address().port())) {
                     stranger.getOutputStream().write(HexFormat.of().parseHex(record));
                     stranger.setSoTimeout(20_000);
                     assertThat(stranger.getInputStream().read()).as(record).isEqualTo(-1);
