@@ -3,7 +3,9 @@ package io.flinkcollectives.streaming;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.classes;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
+import static org.assertj.core.api.Assertions.assertThat;
 
+import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
@@ -43,6 +45,20 @@ class LayeringTest {
                 .dependOnClassesThat()
                 .resideInAPackage("io.flinkcollectives.internal..")
                 .check(CLASSES);
+    }
+
+    @Test
+    void noTwoFilesOfTheLibraryShareAName() {
+        assertThat(
+                        new ClassFileImporter()
+                                        .withImportOption(new ImportOption.DoNotIncludeTests())
+                                        .importPackages("io.flinkcollectives")
+                                        .stream()
+                                        .filter(JavaClass::isTopLevelClass)
+                                        .map(JavaClass::getSimpleName)
+                                        .filter(name -> !name.equals("package-info")))
+                .contains("Communicator")
+                .doesNotHaveDuplicates();
     }
 
     @Test
