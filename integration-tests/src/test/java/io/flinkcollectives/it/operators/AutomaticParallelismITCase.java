@@ -74,6 +74,18 @@ class AutomaticParallelismITCase {
     }
 
     @Test
+    void aReaderOfParallelismOneFixesNoOther() throws Exception {
+        StreamExecutionEnvironment env = TestCluster.environment(1, "execution.runtime-mode=BATCH");
+        Results<Long> sums =
+                Results.of(
+                        Collectives.on(env.fromSequence(1, 6), Rounds.endOfInput())
+                                .allReduce(Ops.sum())
+                                .filter(sum -> true));
+        CLUSTER.run(env);
+        assertThat(sums.byRank()).containsExactly(List.of(21L, 21L, 21L));
+    }
+
+    @Test
     void connectedGroupsKeepTheirOwnSizesAndARootItsGroup() throws Exception {
         StreamExecutionEnvironment env = TestCluster.environment(4, "execution.runtime-mode=BATCH");
         var both =

@@ -13,6 +13,7 @@ import io.flinkcollectives.it.support.TestCluster;
 import io.flinkcollectives.streaming.CollectiveStream;
 import io.flinkcollectives.streaming.Collectives;
 import io.flinkcollectives.streaming.ConnectedCollectiveStreams;
+import io.flinkcollectives.streaming.Recipes;
 import io.flinkcollectives.streaming.Rounds;
 import java.time.Duration;
 import java.util.List;
@@ -182,6 +183,20 @@ class GraphITCase {
             assertThat(env.getStreamGraph().getJobGraph().getJobType())
                     .isEqualTo(JobType.STREAMING);
         }
+    }
+
+    @Test
+    void sortUnderAutomaticFollowsWhatNeedsStreamingOrIsRefused() throws Exception {
+        StreamExecutionEnvironment env =
+                TestCluster.environment(2, "execution.runtime-mode=AUTOMATIC");
+        Results<Long> sorted =
+                Results.of(Recipes.sort(stream(env, Rounds.count(1)).barrier(), Long::compare));
+        CLUSTER.run(env);
+        assertThat(sorted.all()).containsExactly(1L, 2L, 3L, 4L, 5L, 6L, 7L, 8L, 9L);
+
+        Collectives.on(Recipes.sort(env.fromSequence(1, 9), Long::compare), Rounds.count(1))
+                .barrier();
+        assertThatThrownBy(env::getStreamGraph).hasMessageContaining("sort was built for BATCH");
     }
 
     /** A Table's job has only what its sinks read. */

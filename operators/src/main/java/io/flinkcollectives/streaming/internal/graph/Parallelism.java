@@ -8,7 +8,9 @@ import java.util.function.Function;
 import java.util.function.Supplier;
 import org.apache.flink.api.dag.Transformation;
 import org.apache.flink.streaming.api.datastream.DataStream;
+import org.apache.flink.streaming.api.operators.ChainingStrategy;
 import org.apache.flink.streaming.api.transformations.PartitionTransformation;
+import org.apache.flink.streaming.api.transformations.PhysicalTransformation;
 import org.apache.flink.streaming.api.transformations.SideOutputTransformation;
 import org.apache.flink.streaming.api.transformations.UnionTransformation;
 import org.apache.flink.streaming.runtime.partitioner.ForwardPartitioner;
@@ -59,6 +61,30 @@ public final class Parallelism {
                                         forward(
                                                 new SideOutputTransformation<>(
                                                         operator, nothing)))));
+    }
+
+    /**
+     * Flink chains an operator of parallelism 1, such as the sink of {@code executeAndCollect}, to
+     * one that has a default of 1. That would fix the parallelism of the group and of its source.
+     */
+    static void unchainSingleReaders(DataStream<?> result) {
+        Transformation<?> last = result.getTransformation();
+        if (last.isParallelismConfigured()
+                || last.getParallelism() != 1
+                || !Routes.isBatch(result)) {
+            return;
+        }
+        for (Transformation<?> step : result.getExecutionEnvironment().getTransformations()) {
+            if (step instanceof PhysicalTransformation<?> reader
+                    && reader.isParallelismConfigured()
+                    && reader.getParallelism() == 1
+                    && Placement.forwardPath(reader).stream()
+                            .skip(1)
+                            .takeWhile(before -> !producer(before).isParallelismConfigured())
+                            .anyMatch(last::equals)) {
+                reader.setChainingStrategy(ChainingStrategy.HEAD);
+            }
+        }
     }
 
     public static void copy(Transformation<?> from, Transformation<?> to) {

@@ -69,7 +69,7 @@ final class Placement {
     }
 
     /** Returns this step and those before it, as far back as subtask i feeds subtask i. */
-    private static List<Transformation<?>> forwardPath(Transformation<?> last) {
+    static List<Transformation<?>> forwardPath(Transformation<?> last) {
         List<Transformation<?>> path = new ArrayList<>();
         for (Transformation<?> next = last; !repartitions(next); ) {
             path.add(next);

@@ -90,6 +90,21 @@ public final class Routes {
                                 + ".");
     }
 
+    /** Returns the stream, and refuses a job with it that turns out not to run in BATCH mode. */
+    public static <T> DataStream<T> requiringBatch(String name, DataStream<T> stream) {
+        Runnable check =
+                () ->
+                        checkArgument(
+                                isBatch(stream),
+                                "%s was built for BATCH mode, but what came later makes the job run"
+                                    + " in STREAMING mode. Set execution.runtime-mode to STREAMING"
+                                    + " before you build it.",
+                                name);
+        return new DataStream<>(
+                stream.getExecutionEnvironment(),
+                Deferred.after(check, stream.getTransformation()));
+    }
+
     /** Refuses the direct route if it is asked for too late. */
     static void requireShuffle(String name, Feed<?, ?> feed) {
         checkArgument(

@@ -119,9 +119,11 @@ public final class ShuffleRoute {
                                         new ReceiverOperator<>(parameters, operator, oneGroup)),
                         outputType);
         Parallelism.copy(ownSender, receiver);
-        return new Composite<>(feed.environment(), receiver)
-                .withParallel("Sender", ownSender)
-                .name(name);
+        Composite<R> result =
+                new Composite<>(feed.environment(), receiver).withParallel("Sender", ownSender);
+        Deferred.beforeAll(
+                feed.environment(), from, () -> Parallelism.unchainSingleReaders(result));
+        return result.name(name);
     }
 
     private static final class Addressing

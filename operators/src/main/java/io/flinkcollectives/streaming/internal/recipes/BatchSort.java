@@ -3,6 +3,7 @@ package io.flinkcollectives.streaming.internal.recipes;
 import static org.apache.flink.util.Preconditions.checkState;
 
 import io.flinkcollectives.streaming.internal.graph.Parallelism;
+import io.flinkcollectives.streaming.internal.graph.Routes;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -12,7 +13,6 @@ import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.api.common.typeutils.TypeSerializer;
 import org.apache.flink.api.java.tuple.Tuple3;
-import org.apache.flink.runtime.jobgraph.JobType;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.datastream.SingleOutputStreamOperator;
 import org.apache.flink.streaming.api.operators.AbstractStreamOperator;
@@ -67,9 +67,12 @@ public final class BatchSort {
                                 new Dealing<>(type, order));
         SingleOutputStreamOperator<T> sorted =
                 Parallelism.tied(
-                                dealt.partitionCustom(
-                                        (Integer destination, int size) -> destination % size,
-                                        message -> message.f0),
+                                Routes.requiringBatch(
+                                        "sort",
+                                        dealt.partitionCustom(
+                                                (Integer destination, int size) ->
+                                                        destination % size,
+                                                message -> message.f0)),
                                 dealt.getTransformation())
                         .transform("Sorter", type, new Sorting<>(type, order));
         Parallelism.copy(sampled.getTransformation(), dealt.getTransformation());
@@ -86,14 +89,6 @@ public final class BatchSort {
 
         Step(TypeInformation<T> type) {
             this.type = type;
-        }
-
-        @Override
-        public void open() throws Exception {
-            checkState(
-                    getContainingTask().getEnvironment().getJobType() == JobType.BATCH,
-                    "sort was built for BATCH mode, as its input is bounded, but the job runs in"
-                            + " STREAMING mode. Set execution.runtime-mode to STREAMING.");
         }
 
         final TypeSerializer<T> serializer() {
