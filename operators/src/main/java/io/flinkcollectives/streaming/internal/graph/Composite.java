@@ -10,7 +10,7 @@ import org.apache.flink.streaming.api.datastream.SingleOutputStreamOperator;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 
 /** A result whose settings reach all the operators behind it, and not only the last. */
-final class Composite<R> extends SingleOutputStreamOperator<R> {
+public final class Composite<R> extends SingleOutputStreamOperator<R> {
     /** By role. A role is a part of its operator's uid, so it never changes. */
     private final Map<String, Transformation<?>> parts = new HashMap<>();
 
@@ -20,12 +20,18 @@ final class Composite<R> extends SingleOutputStreamOperator<R> {
         super(environment, last);
     }
 
+    public static <R> Composite<R> of(SingleOutputStreamOperator<R> last) {
+        return last instanceof Composite<R> composite
+                ? composite
+                : new Composite<>(last.getExecutionEnvironment(), last.getTransformation());
+    }
+
     Composite<R> withSingle(String role, Transformation<?> part) {
         parts.put(role, part);
         return this;
     }
 
-    Composite<R> withParallel(String role, Transformation<?> part) {
+    public Composite<R> withParallel(String role, Transformation<?> part) {
         parallelParts.add(part);
         return withSingle(role, part);
     }

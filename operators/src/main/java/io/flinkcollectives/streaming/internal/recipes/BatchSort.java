@@ -2,6 +2,7 @@ package io.flinkcollectives.streaming.internal.recipes;
 
 import static org.apache.flink.util.Preconditions.checkState;
 
+import io.flinkcollectives.streaming.internal.graph.Composite;
 import io.flinkcollectives.streaming.internal.graph.Parallelism;
 import io.flinkcollectives.streaming.internal.graph.Routes;
 import java.io.IOException;
@@ -77,7 +78,9 @@ public final class BatchSort {
                         .transform("Sorter", type, new Sorting<>(type, order));
         Parallelism.copy(sampled.getTransformation(), dealt.getTransformation());
         Parallelism.copy(sampled.getTransformation(), sorted.getTransformation());
-        return new Stages<>(sorted, List.of(sampled, dealt));
+        return Composite.of(sorted)
+                .withParallel("Sampler", sampled.getTransformation())
+                .withParallel("Dealer", dealt.getTransformation());
     }
 
     /** An operator whose results come at the end, with the latest timestamp of its input. */

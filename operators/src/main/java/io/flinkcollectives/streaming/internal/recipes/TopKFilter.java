@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.flinkcollectives.streaming.Collectives;
 import io.flinkcollectives.streaming.Rounds;
+import io.flinkcollectives.streaming.internal.graph.Composite;
 import io.flinkcollectives.streaming.internal.graph.Parallelism;
 import java.util.Comparator;
 import java.util.List;
@@ -41,19 +42,17 @@ public final class TopKFilter<T> extends ProcessFunction<T, T> {
     /** Returns the top k of a whole input. */
     public static <T> SingleOutputStreamOperator<List<T>> topK(
             DataStream<T> input, int k, Comparator<? super T> order) {
-        // The name is a part of the uid.
         SingleOutputStreamOperator<T> filtered =
                 Parallelism.ofInput(
-                                input,
-                                records ->
-                                        records.process(
-                                                new TopKFilter<>(input.getType(), k, order),
-                                                input.getType()))
-                        .name("Contenders");
-        return new Stages<>(
-                Collectives.on(filtered, Rounds.endOfInput())
-                        .reduce(new TopK<>(input.getType(), k, order), 0),
-                List.of(filtered));
+                        input,
+                        records ->
+                                records.process(
+                                        new TopKFilter<>(input.getType(), k, order),
+                                        input.getType()));
+        return Composite.of(
+                        Collectives.on(filtered, Rounds.endOfInput())
+                                .reduce(new TopK<>(input.getType(), k, order), 0))
+                .withParallel("Contenders", filtered.getTransformation());
     }
 
     @Override
