@@ -1,5 +1,7 @@
 package io.flinkcollectives.streaming.internal.graph;
 
+import static java.util.Objects.requireNonNull;
+
 import io.flinkcollectives.streaming.internal.pending.Preparation;
 import io.flinkcollectives.streaming.internal.program.ReadyMade;
 import io.flinkcollectives.streaming.internal.program.Shuffled;
@@ -8,6 +10,7 @@ import io.flinkcollectives.streaming.internal.shuffle.Envelopes;
 import io.flinkcollectives.streaming.internal.shuffle.ReceiverOperator;
 import io.flinkcollectives.streaming.internal.shuffle.SenderOperator;
 import io.flinkcollectives.streaming.internal.task.OperatorFactory;
+import java.util.concurrent.atomic.AtomicReference;
 import org.apache.flink.api.common.functions.Partitioner;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.api.dag.Transformation;
@@ -108,22 +111,27 @@ public final class ShuffleRoute {
                         ? sent.broadcast()
                         : sent.partitionCustom(new ToDestination(), new Addressing());
         boolean oneGroup = ownSender.equals(from);
+        AtomicReference<Transformation<R>> built = new AtomicReference<>();
+        Runnable settle =
+                () -> {
+                    Routes.requireShuffle(name, feed);
+                    Parallelism.unchainSingleReaders(
+                            new DataStream<>(feed.environment(), requireNonNull(built.get())));
+                };
         Transformation<R> receiver =
                 feed.operator(
                         Deferred.after(
-                                () -> Routes.requireShuffle(name, feed),
-                                Parallelism.tied(edge, ownSender).getTransformation()),
+                                settle, Parallelism.tied(edge, ownSender).getTransformation()),
                         new OperatorFactory<>(
                                 ReceiverOperator.class,
                                 parameters ->
                                         new ReceiverOperator<>(parameters, operator, oneGroup)),
                         outputType);
+        built.set(receiver);
         Parallelism.copy(ownSender, receiver);
-        Composite<R> result =
-                new Composite<>(feed.environment(), receiver).withParallel("Sender", ownSender);
-        Deferred.beforeAll(
-                feed.environment(), from, () -> Parallelism.unchainSingleReaders(result));
-        return result.name(name);
+        return new Composite<>(feed.environment(), receiver)
+                .withParallel("Sender", ownSender)
+                .name(name);
     }
 
     private static final class Addressing
