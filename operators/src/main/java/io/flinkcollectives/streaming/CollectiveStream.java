@@ -223,9 +223,14 @@ public final class CollectiveStream<T> {
     /** As {@link #process(CollectiveFunction)}, for lambdas. */
     public <R> SingleOutputStreamOperator<R> process(
             CollectiveFunction<T, R> function, TypeInformation<R> outputType) {
+        return process("process", function, outputType);
+    }
+
+    <R> SingleOutputStreamOperator<R> process(
+            String name, CollectiveFunction<T, R> function, TypeInformation<R> outputType) {
         return DirectRoute.single(
-                "process",
-                notCumulative("process"),
+                name,
+                notCumulative(name),
                 new ProcessProgram<>(feed.environment().clean(function)),
                 outputType);
     }
@@ -327,6 +332,10 @@ public final class CollectiveStream<T> {
         return Routes.shuffles(input)
                 ? ShuffleRoute.single(name, input, operator, outputType)
                 : DirectRoute.single(name, input, operator.direct(), outputType);
+    }
+
+    boolean shuffles() {
+        return Routes.shuffles(feed);
     }
 
     private Feed<?, T> notCumulative(String operator) {

@@ -1,9 +1,7 @@
 package io.flinkcollectives.streaming;
 
 import static java.util.Objects.requireNonNull;
-import static org.apache.flink.util.Preconditions.checkArgument;
 
-import io.flinkcollectives.CollectiveOptions;
 import io.flinkcollectives.streaming.internal.graph.Routes;
 import io.flinkcollectives.streaming.internal.recipes.BatchSort;
 import io.flinkcollectives.streaming.internal.recipes.MeanAndVariance;
@@ -15,11 +13,8 @@ import io.flinkcollectives.streaming.internal.recipes.ZipWithIndex;
 import java.io.Serializable;
 import java.util.Comparator;
 import java.util.List;
-import org.apache.flink.api.common.RuntimeExecutionMode;
 import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.api.java.tuple.Tuple2;
-import org.apache.flink.configuration.ConfigOption;
-import org.apache.flink.configuration.ExecutionOptions;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.datastream.SingleOutputStreamOperator;
 import org.apache.flink.util.function.SerializableFunction;
@@ -91,16 +86,12 @@ public final class Recipes {
     public static <T> SingleOutputStreamOperator<Tuple2<T, Long>> zipWithIndex(
             DataStream<T> input, Rounds<? super T> rounds) {
         CollectiveStream<T> group = Collectives.on(input, rounds);
-        boolean direct =
-                option(input, ExecutionOptions.RUNTIME_MODE) == RuntimeExecutionMode.STREAMING
-                        && option(input, CollectiveOptions.ROUTE)
-                                != CollectiveOptions.RouteMode.SHUFFLE;
-        SingleOutputStreamOperator<Tuple2<T, Long>> numbered =
-                direct
-                        ? group.process(
-                                new ZipWithIndex<>(), Types.TUPLE(input.getType(), Types.LONG))
-                        : group.exclusiveScan(new ZipWithIndex<T>());
-        return numbered.name("zipWithIndex");
+        return group.shuffles()
+                ? group.exclusiveScan(new ZipWithIndex<T>()).name("zipWithIndex")
+                : group.process(
+                        "zipWithIndex",
+                        new ZipWithIndex<>(),
+                        Types.TUPLE(input.getType(), Types.LONG));
     }
 
     /**
@@ -118,17 +109,11 @@ public final class Recipes {
     /** As {@link #sort(DataStream, Order)}, for each round. */
     public static <T> SingleOutputStreamOperator<T> sort(
             DataStream<T> input, Rounds<? super T> rounds, Order<? super T> order) {
-        checkArgument(
-                option(input, ExecutionOptions.RUNTIME_MODE) != RuntimeExecutionMode.BATCH,
-                "In BATCH mode sort takes no Rounds. Leave them out, or set execution.runtime-mode"
-                        + " to STREAMING.");
-        checkArgument(
-                option(input, CollectiveOptions.ROUTE) != CollectiveOptions.RouteMode.SHUFFLE,
-                "In STREAMING mode sort needs the direct route. Set collectives.route to auto, or"
-                        + " execution.runtime-mode to BATCH.");
         return Collectives.on(input, rounds)
-                .process(new SampleSort<>(input.getType(), clean(input, order)), input.getType())
-                .name("sort");
+                .process(
+                        "sort",
+                        new SampleSort<>(input.getType(), clean(input, order)),
+                        input.getType());
     }
 
     /**
@@ -176,10 +161,6 @@ public final class Recipes {
     public static <N extends Number> SingleOutputStreamOperator<Moments> meanAndVariance(
             DataStream<N> input, Rounds<? super N> rounds) {
         return Collectives.on(input, rounds).reduce(new ToMoments<N>(), 0).name("meanAndVariance");
-    }
-
-    private static <V> V option(DataStream<?> input, ConfigOption<V> option) {
-        return input.getExecutionEnvironment().getConfiguration().get(option);
     }
 
     private static <T> Order<T> clean(DataStream<?> input, Order<T> order) {

@@ -73,7 +73,7 @@ public final class Routes {
                         + " execution.runtime-mode to STREAMING%s.",
                 name,
                 !couldShuffle
-                        ? " or AUTOMATIC, as BATCH " + limit
+                        ? " or AUTOMATIC, as BATCH " + limit + ", and recipes without Rounds"
                         : route == CollectiveOptions.RouteMode.DIRECT
                                 ? ", or collectives.route to auto"
                                 : ", or set BATCH before you build the operator");
