@@ -6,10 +6,10 @@ import static org.apache.flink.util.Preconditions.checkArgument;
 import io.flinkcollectives.Op;
 import io.flinkcollectives.Topology;
 import io.flinkcollectives.spi.Kind;
-import io.flinkcollectives.streaming.internal.graph.DirectRoute;
-import io.flinkcollectives.streaming.internal.graph.Feed;
-import io.flinkcollectives.streaming.internal.graph.Routes;
-import io.flinkcollectives.streaming.internal.graph.ShuffleRoute;
+import io.flinkcollectives.streaming.internal.graph.DirectGraph;
+import io.flinkcollectives.streaming.internal.graph.GroupInput;
+import io.flinkcollectives.streaming.internal.graph.RouteChoice;
+import io.flinkcollectives.streaming.internal.graph.ShuffleGraph;
 import io.flinkcollectives.streaming.internal.pending.RecordFold;
 import io.flinkcollectives.streaming.internal.program.AggregateScan;
 import io.flinkcollectives.streaming.internal.program.Barrier;
@@ -41,29 +41,29 @@ import org.jspecify.annotations.Nullable;
  * @param <T> the type of the records
  */
 public final class CollectiveStream<T> {
-    private final Feed<?, T> feed;
+    private final GroupInput<?, T> group;
     private final boolean cumulative;
 
-    CollectiveStream(Feed<?, T> feed, boolean cumulative) {
-        this.feed = feed;
+    CollectiveStream(GroupInput<?, T> group, boolean cumulative) {
+        this.group = group;
         this.cumulative = cumulative;
     }
 
     /** Sends records that are late for their event-time window here, instead of dropping them. */
     public CollectiveStream<T> sideOutputLateData(OutputTag<T> tag) {
-        return new CollectiveStream<>(feed.withLateTag(tag), cumulative);
+        return new CollectiveStream<>(group.withLateTag(tag), cumulative);
     }
 
     /** Makes a reduction or a scan go on across rounds. */
     public CollectiveStream<T> cumulative() {
-        return new CollectiveStream<>(feed, true);
+        return new CollectiveStream<>(group, true);
     }
 
     /** Wraps each record with its round and rank. */
     public CollectiveStream<Ranked<T>> withOrigin() {
         return new CollectiveStream<>(
-                feed.map(
-                        Ranked.typeOf(feed.type()),
+                group.map(
+                        Ranked.typeOf(group.type()),
                         (value, round, rank) -> new Ranked<>(round, rank, value)),
                 cumulative);
     }
@@ -80,7 +80,7 @@ public final class CollectiveStream<T> {
             TypeInformation<R> resultType) {
         AggregateFunction<T, ACC, R> clean = plain(function);
         return new CollectiveStream<>(
-                feed.fold(RecordFold.of(clean), accumulatorType)
+                group.fold(RecordFold.of(clean), accumulatorType)
                         .map(
                                 resultType,
                                 (accumulator, round, rank) -> clean.getResult(accumulator)),
@@ -129,22 +129,22 @@ public final class CollectiveStream<T> {
 
     /** Folds primitive arrays, and emits block r of so many near-equal ones on rank r. */
     public SingleOutputStreamOperator<T> reduceScatter(Op<T> op) {
-        Class<T> type = feed.type().getTypeClass();
+        Class<T> type = group.type().getTypeClass();
         checkArgument(
                 type.isArray() && type.getComponentType().isPrimitive(),
                 "reduceScatter needs primitive arrays, but the records are %s",
-                feed.type());
+                group.type());
         return readyMade(
                 "reduceScatter",
-                feed.fold(RecordFold.of(op), feed.type()),
-                Total.scattered(op, feed.type(), cumulative),
-                feed.type());
+                group.fold(RecordFold.of(op), group.type()),
+                Total.scattered(op, group.type(), cumulative),
+                group.type());
     }
 
     /** Emits for each record the fold of all records up to and with it. */
     public SingleOutputStreamOperator<T> scan(ReduceFunction<T> op) {
         return readyMade(
-                "scan", feed, new Scan<>(plain(op), feed.type(), null, cumulative), feed.type());
+                "scan", group, new Scan<>(plain(op), group.type(), null, cumulative), group.type());
     }
 
     /** Emits each record with the aggregate of all records up to and with it. */
@@ -158,13 +158,13 @@ public final class CollectiveStream<T> {
         Constant<T> start =
                 new Constant<>(
                         requireNonNull(initial, "initial"),
-                        feed.type(),
-                        feed.environment().getConfig().getSerializerConfig());
+                        group.type(),
+                        group.environment().getConfig().getSerializerConfig());
         return readyMade(
                 "exclusiveScan",
-                feed,
-                new Scan<>(plain(op), feed.type(), start, cumulative),
-                feed.type());
+                group,
+                new Scan<>(plain(op), group.type(), start, cumulative),
+                group.type());
     }
 
     /** Emits each record with the aggregate of all records before it. */
@@ -196,7 +196,7 @@ public final class CollectiveStream<T> {
     /** Emits each rank's own records, once every rank has arrived. */
     public SingleOutputStreamOperator<T> barrier() {
         return readyMade(
-                "barrier", notCumulative("barrier"), new Barrier<>(feed.type()), feed.type());
+                "barrier", notCumulative("barrier"), new Barrier<>(group.type()), group.type());
     }
 
     /** Emits each record on the rank that the partitioner picks for it. */
@@ -217,7 +217,7 @@ public final class CollectiveStream<T> {
 
     /** Runs a function on every rank in every round. */
     public <R> SingleOutputStreamOperator<R> process(CollectiveFunction<T, R> function) {
-        return process(function, outputType(function, feed.type()));
+        return process(function, outputType(function, group.type()));
     }
 
     /** As {@link #process(CollectiveFunction)}, for lambdas. */
@@ -228,10 +228,10 @@ public final class CollectiveStream<T> {
 
     <R> SingleOutputStreamOperator<R> process(
             String name, CollectiveFunction<T, R> function, TypeInformation<R> outputType) {
-        return DirectRoute.single(
+        return DirectGraph.single(
                 name,
                 notCumulative(name),
-                new ProcessProgram<>(feed.environment().clean(function)),
+                new ProcessProgram<>(group.environment().clean(function)),
                 outputType);
     }
 
@@ -242,9 +242,9 @@ public final class CollectiveStream<T> {
                 maxSteps,
                 function,
                 TypeExtractor.createTypeInfo(
-                        IterationFunction.class, function.getClass(), 1, feed.type(), null),
+                        IterationFunction.class, function.getClass(), 1, group.type(), null),
                 TypeExtractor.createTypeInfo(
-                        IterationFunction.class, function.getClass(), 2, feed.type(), null));
+                        IterationFunction.class, function.getClass(), 2, group.type(), null));
     }
 
     /** As {@link #iterate(int, IterationFunction)}, for types that Flink cannot infer. */
@@ -254,10 +254,10 @@ public final class CollectiveStream<T> {
             TypeInformation<S> stateType,
             TypeInformation<R> outputType) {
         checkArgument(maxSteps >= 0, "maxSteps must not be negative, but is %s", maxSteps);
-        return DirectRoute.single(
+        return DirectGraph.single(
                 "iterate",
                 notCumulative("iterate"),
-                new IterateProgram<>(feed.environment().clean(function), maxSteps, stateType),
+                new IterateProgram<>(group.environment().clean(function), maxSteps, stateType),
                 outputType);
     }
 
@@ -278,9 +278,9 @@ public final class CollectiveStream<T> {
         ReduceFunction<T> clean = plain(op);
         return readyMade(
                 name,
-                feed.fold(RecordFold.of(clean), feed.type()),
-                Total.reduced(clean, feed.type(), root, cumulative),
-                feed.type());
+                group.fold(RecordFold.of(clean), group.type()),
+                Total.reduced(clean, group.type(), root, cumulative),
+                group.type());
     }
 
     private <ACC, R> SingleOutputStreamOperator<R> aggregate(
@@ -292,7 +292,7 @@ public final class CollectiveStream<T> {
         AggregateFunction<T, ACC, R> clean = plain(function);
         return readyMade(
                 name,
-                feed.fold(RecordFold.of(clean), accumulatorType),
+                group.fold(RecordFold.of(clean), accumulatorType),
                 Total.aggregated(clean, accumulatorType, root, cumulative),
                 resultType);
     }
@@ -301,14 +301,14 @@ public final class CollectiveStream<T> {
             String name, AggregateFunction<T, ACC, R> function, boolean inclusive) {
         return readyMade(
                 name,
-                feed,
+                group,
                 new AggregateScan<>(
                         plain(function),
-                        feed.type(),
+                        group.type(),
                         accumulatorType(function),
                         inclusive,
                         cumulative),
-                Types.TUPLE(feed.type(), resultType(function)));
+                Types.TUPLE(group.type(), resultType(function)));
     }
 
     private SingleOutputStreamOperator<T> routed(
@@ -320,28 +320,28 @@ public final class CollectiveStream<T> {
                 kind.toString(),
                 notCumulative(kind.toString()),
                 new Redistribution<T, T>(
-                        kind, root, topology, partitioner, feed.type(), record -> record),
-                feed.type());
+                        kind, root, topology, partitioner, group.type(), record -> record),
+                group.type());
     }
 
     private static <M, R> SingleOutputStreamOperator<R> readyMade(
             String name,
-            Feed<?, M> input,
+            GroupInput<?, M> input,
             ReadyMade<M, R> operator,
             TypeInformation<R> outputType) {
-        return Routes.shuffles(input)
-                ? ShuffleRoute.single(name, input, operator, outputType)
-                : DirectRoute.single(name, input, operator.direct(), outputType);
+        return RouteChoice.shuffles(input)
+                ? ShuffleGraph.single(name, input, operator, outputType)
+                : DirectGraph.single(name, input, operator.direct(), outputType);
     }
 
     boolean shuffles() {
-        return Routes.shuffles(feed);
+        return RouteChoice.shuffles(group);
     }
 
-    private Feed<?, T> notCumulative(String operator) {
+    private GroupInput<?, T> notCumulative(String operator) {
         checkArgument(
                 !cumulative, "cumulative() works on reductions and scans, but not on %s", operator);
-        return feed;
+        return group;
     }
 
     private <F> F plain(F function) {
@@ -349,7 +349,7 @@ public final class CollectiveStream<T> {
                 !(requireNonNull(function) instanceof RichFunction),
                 "%s must not be a RichFunction here; use process",
                 function.getClass().getName());
-        return feed.environment().clean(function);
+        return group.environment().clean(function);
     }
 
     private static int checkRoot(int root) {
@@ -359,10 +359,10 @@ public final class CollectiveStream<T> {
 
     private <ACC> TypeInformation<ACC> accumulatorType(AggregateFunction<T, ACC, ?> function) {
         return TypeExtractor.getAggregateFunctionAccumulatorType(
-                function, feed.type(), null, false);
+                function, group.type(), null, false);
     }
 
     private <R> TypeInformation<R> resultType(AggregateFunction<T, ?, R> function) {
-        return TypeExtractor.getAggregateFunctionReturnType(function, feed.type(), null, false);
+        return TypeExtractor.getAggregateFunctionReturnType(function, group.type(), null, false);
     }
 }

@@ -1,6 +1,6 @@
 package io.flinkcollectives.streaming;
 
-import io.flinkcollectives.streaming.internal.graph.Feed;
+import io.flinkcollectives.streaming.internal.graph.GroupInput;
 import org.apache.flink.streaming.api.datastream.DataStream;
 
 /**
@@ -15,6 +15,6 @@ public final class Collectives {
 
     /** Makes a group with the input's parallelism, in which subtask i feeds rank i. */
     public static <T> CollectiveStream<T> on(DataStream<T> input, Rounds<? super T> rounds) {
-        return new CollectiveStream<>(Feed.of(input, rounds.rule(), rounds.marker()), false);
+        return new CollectiveStream<>(GroupInput.of(input, rounds.rule(), rounds.marker()), false);
     }
 }

@@ -3,10 +3,10 @@ package io.flinkcollectives.streaming;
 import static org.apache.flink.util.Preconditions.checkArgument;
 
 import io.flinkcollectives.spi.Kind;
-import io.flinkcollectives.streaming.internal.graph.DirectRoute;
-import io.flinkcollectives.streaming.internal.graph.Feed;
-import io.flinkcollectives.streaming.internal.graph.Routes;
-import io.flinkcollectives.streaming.internal.graph.ShuffleRoute;
+import io.flinkcollectives.streaming.internal.graph.DirectGraph;
+import io.flinkcollectives.streaming.internal.graph.GroupInput;
+import io.flinkcollectives.streaming.internal.graph.RouteChoice;
+import io.flinkcollectives.streaming.internal.graph.ShuffleGraph;
 import io.flinkcollectives.streaming.internal.program.ProcessProgram;
 import io.flinkcollectives.streaming.internal.program.Redistribution;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
@@ -24,63 +24,63 @@ import org.apache.flink.types.Either;
  * @param <B> the type of the second group's records
  */
 public final class ConnectedCollectiveStreams<A, B> {
-    private final Feed<?, A> firstFeed;
-    private final Feed<?, B> secondFeed;
+    private final GroupInput<?, A> firstGroup;
+    private final GroupInput<?, B> secondGroup;
 
-    ConnectedCollectiveStreams(Feed<?, A> first, Feed<?, B> second) {
+    ConnectedCollectiveStreams(GroupInput<?, A> first, GroupInput<?, B> second) {
         checkArgument(
                 first.rule().meetsWith(second.rule()),
                 "Connected groups need rounds of one kind and duration, but have %s and %s",
                 first.rule(),
                 second.rule());
-        this.firstFeed = first;
-        this.secondFeed = second;
+        this.firstGroup = first;
+        this.secondGroup = second;
     }
 
     /** Emits all records of the other group on every rank. */
     public Outputs<B, A> allGather() {
-        TypeInformation<Either<A, B>> either = Types.EITHER(firstFeed.type(), secondFeed.type());
-        Feed<?, Either<A, B>> lefts =
-                firstFeed.map(either, (value, round, rank) -> Either.Left(value));
-        Feed<?, Either<A, B>> rights =
-                secondFeed.map(either, (value, round, rank) -> Either.Right(value));
+        TypeInformation<Either<A, B>> either = Types.EITHER(firstGroup.type(), secondGroup.type());
+        GroupInput<?, Either<A, B>> lefts =
+                firstGroup.map(either, (value, round, rank) -> Either.Left(value));
+        GroupInput<?, Either<A, B>> rights =
+                secondGroup.map(either, (value, round, rank) -> Either.Right(value));
         Redistribution<Either<A, B>, B> toFirst =
                 new Redistribution<>(Kind.ALL_GATHER, 0, null, null, either, Either::right);
         Redistribution<Either<A, B>, A> toSecond =
                 new Redistribution<>(Kind.ALL_GATHER, 0, null, null, either, Either::left);
         return new Outputs<>(
-                Routes.shuffles(firstFeed)
-                        ? ShuffleRoute.crossed(
+                RouteChoice.shuffles(firstGroup)
+                        ? ShuffleGraph.crossed(
                                 "allGather",
                                 lefts,
                                 toFirst,
-                                secondFeed.type(),
+                                secondGroup.type(),
                                 rights,
                                 toSecond,
-                                firstFeed.type())
-                        : DirectRoute.pair(
+                                firstGroup.type())
+                        : DirectGraph.pair(
                                 "allGather",
                                 lefts,
                                 toFirst.direct(),
-                                secondFeed.type(),
+                                secondGroup.type(),
                                 rights,
                                 toSecond.direct(),
-                                firstFeed.type()));
+                                firstGroup.type()));
     }
 
     /** Runs a function on each group. For lambdas, call {@code returns} on the outputs. */
     public <X, Y> Outputs<X, Y> process(
             CollectiveFunction<A, X> first, CollectiveFunction<B, Y> second) {
-        StreamExecutionEnvironment environment = firstFeed.environment();
+        StreamExecutionEnvironment environment = firstGroup.environment();
         return new Outputs<>(
-                DirectRoute.pair(
+                DirectGraph.pair(
                         "process",
-                        firstFeed,
+                        firstGroup,
                         new ProcessProgram<>(environment.clean(first)),
-                        CollectiveStream.outputType(first, firstFeed.type()),
-                        secondFeed,
+                        CollectiveStream.outputType(first, firstGroup.type()),
+                        secondGroup,
                         new ProcessProgram<>(environment.clean(second)),
-                        CollectiveStream.outputType(second, secondFeed.type())));
+                        CollectiveStream.outputType(second, secondGroup.type())));
     }
 
     /**

@@ -2,7 +2,7 @@ package io.flinkcollectives.streaming;
 
 import static java.util.Objects.requireNonNull;
 
-import io.flinkcollectives.streaming.internal.graph.Routes;
+import io.flinkcollectives.streaming.internal.graph.RouteChoice;
 import io.flinkcollectives.streaming.internal.recipes.BatchSort;
 import io.flinkcollectives.streaming.internal.recipes.MeanAndVariance;
 import io.flinkcollectives.streaming.internal.recipes.Quantiles;
@@ -101,7 +101,7 @@ public final class Recipes {
      */
     public static <T> SingleOutputStreamOperator<T> sort(
             DataStream<T> input, Order<? super T> order) {
-        return Routes.isBatch(input)
+        return RouteChoice.isBatch(input)
                 ? BatchSort.of(input, clean(input, order)).name("sort")
                 : sort(input, Rounds.endOfInput(), order);
     }

@@ -71,7 +71,7 @@ public final class Parallelism {
         Transformation<?> last = result.getTransformation();
         if (last.isParallelismConfigured()
                 || last.getParallelism() != 1
-                || !Routes.isBatch(result)) {
+                || !RouteChoice.isBatch(result)) {
             return;
         }
         for (Transformation<?> step : result.getExecutionEnvironment().getTransformations()) {
@@ -105,7 +105,7 @@ public final class Parallelism {
         Transformation<T> plain = stream.getTransformation();
         return new DataStream<>(
                 stream.getExecutionEnvironment(),
-                new Deferred<>(plain, () -> Routes.isBatch(stream) ? instead.get() : plain));
+                new Deferred<>(plain, () -> RouteChoice.isBatch(stream) ? instead.get() : plain));
     }
 
     private static <T> Transformation<T> forward(Transformation<T> from) {

@@ -4,7 +4,7 @@ import static org.apache.flink.util.Preconditions.checkState;
 
 import io.flinkcollectives.streaming.internal.graph.Composite;
 import io.flinkcollectives.streaming.internal.graph.Parallelism;
-import io.flinkcollectives.streaming.internal.graph.Routes;
+import io.flinkcollectives.streaming.internal.graph.RouteChoice;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -68,7 +68,7 @@ public final class BatchSort {
                                 new Dealing<>(type, order));
         SingleOutputStreamOperator<T> sorted =
                 Parallelism.tied(
-                                Routes.requiringBatch(
+                                RouteChoice.requiringBatch(
                                         "sort",
                                         dealt.partitionCustom(
                                                 (Integer destination, int size) ->

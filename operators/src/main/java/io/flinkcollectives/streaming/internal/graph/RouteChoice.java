@@ -15,14 +15,14 @@ import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.streaming.api.transformations.WithBoundedness;
 
 /** Chooses the route, and refuses what it cannot do. */
-public final class Routes {
-    private Routes() {}
+public final class RouteChoice {
+    private RouteChoice() {}
 
     /** Tells whether a ready-made operator takes the shuffle route. */
-    public static boolean shuffles(Feed<?, ?> feed) {
-        ReadableConfig options = feed.environment().getConfiguration();
+    public static boolean shuffles(GroupInput<?, ?> group) {
+        ReadableConfig options = group.environment().getConfiguration();
         CollectiveOptions.RouteMode route = options.get(CollectiveOptions.ROUTE);
-        if (feed.rule().type() != RoundRule.Type.END_OF_INPUT
+        if (group.rule().type() != RoundRule.Type.END_OF_INPUT
                 || route == CollectiveOptions.RouteMode.DIRECT) {
             return false;
         }
@@ -32,7 +32,7 @@ public final class Routes {
                     case BATCH -> true;
                     // An unbounded source makes it STREAMING. Else it may go either way, as more
                     // are added.
-                    case AUTOMATIC -> isBounded(feed.input().getTransformation());
+                    case AUTOMATIC -> isBounded(group.input().getTransformation());
                 };
     }
 
@@ -57,15 +57,15 @@ public final class Routes {
                                     Stream.of(stream.getTransformation()),
                                     environment.getTransformations().stream())
                             .flatMap(last -> last.getTransitivePredecessors().stream())
-                            .noneMatch(Routes::makesStreaming);
+                            .noneMatch(RouteChoice::makesStreaming);
         };
     }
 
     /** Refuses the direct route where it cannot run, with the remedies that are left. */
-    static void requireDirect(String name, Feed<?, ?> feed, boolean readyMade) {
-        ReadableConfig options = feed.environment().getConfiguration();
+    static void requireDirect(String name, GroupInput<?, ?> group, boolean readyMade) {
+        ReadableConfig options = group.environment().getConfiguration();
         CollectiveOptions.RouteMode route = options.get(CollectiveOptions.ROUTE);
-        boolean couldShuffle = readyMade && feed.rule().type() == RoundRule.Type.END_OF_INPUT;
+        boolean couldShuffle = readyMade && group.rule().type() == RoundRule.Type.END_OF_INPUT;
         String limit = "runs only ready-made operators with Rounds.endOfInput()";
         checkArgument(
                 options.get(ExecutionOptions.RUNTIME_MODE) != RuntimeExecutionMode.BATCH,
@@ -106,9 +106,9 @@ public final class Routes {
     }
 
     /** Refuses the direct route if it is asked for too late. */
-    static void requireShuffle(String name, Feed<?, ?> feed) {
+    static void requireShuffle(String name, GroupInput<?, ?> group) {
         checkArgument(
-                feed.environment().getConfiguration().get(CollectiveOptions.ROUTE)
+                group.environment().getConfiguration().get(CollectiveOptions.ROUTE)
                         != CollectiveOptions.RouteMode.DIRECT,
                 "%s was built for the shuffle route. Set collectives.route before you build it.",
                 name);

@@ -22,19 +22,19 @@ import org.jspecify.annotations.Nullable;
  * @param <IN> the type of the input
  * @param <T> the type that the operator reads
  */
-public record Feed<IN, T>(
+public record GroupInput<IN, T>(
         DataStream<IN> input,
         RoundRule rule,
         @Nullable FilterFunction<? super IN> marker,
         @Nullable OutputTag<IN> lateTag,
         Preparation<IN, ?, T> preparation) {
 
-    public static <T> Feed<T, T> of(
+    public static <T> GroupInput<T, T> of(
             DataStream<T> input, RoundRule rule, @Nullable FilterFunction<? super T> marker) {
         checkArgument(
                 !(marker instanceof RichFunction),
                 "The marker of Rounds.until must not be a RichFunction");
-        return new Feed<>(
+        return new GroupInput<>(
                 input,
                 rule,
                 marker == null ? null : input.getExecutionEnvironment().clean(marker),
@@ -51,12 +51,12 @@ public record Feed<IN, T>(
     }
 
     @SuppressWarnings("unchecked")
-    public Feed<IN, T> withLateTag(OutputTag<T> tag) {
+    public GroupInput<IN, T> withLateTag(OutputTag<T> tag) {
         checkArgument(
                 preparation.isPlain(),
                 "Call sideOutputLateData before withOrigin and preAggregate");
         // A copy, since an anonymous subclass would drag its enclosing object along.
-        return new Feed<>(
+        return new GroupInput<>(
                 input,
                 rule,
                 marker,
@@ -64,12 +64,12 @@ public record Feed<IN, T>(
                 preparation);
     }
 
-    public <R> Feed<IN, R> map(TypeInformation<R> type, Preparation.Mapper<T, R> mapper) {
-        return new Feed<>(input, rule, marker, lateTag, preparation.map(type, mapper));
+    public <R> GroupInput<IN, R> map(TypeInformation<R> type, Preparation.Mapper<T, R> mapper) {
+        return new GroupInput<>(input, rule, marker, lateTag, preparation.map(type, mapper));
     }
 
-    public <R> Feed<IN, R> fold(RecordFold<T, R> folder, TypeInformation<R> type) {
-        return new Feed<>(input, rule, marker, lateTag, preparation.fold(folder, type));
+    public <R> GroupInput<IN, R> fold(RecordFold<T, R> folder, TypeInformation<R> type) {
+        return new GroupInput<>(input, rule, marker, lateTag, preparation.fold(folder, type));
     }
 
     /** Adds an operator with the input's parallelism. */

@@ -27,7 +27,7 @@ import org.apache.flink.streaming.api.operators.ChainingStrategy;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Builds the direct route.
+ * Adds the operators of the direct route to a job.
  *
  * <pre>
  * upstream = Intake[P] --notes--> Conductor[1] --cues--> Rank[P] = downstream
@@ -36,12 +36,12 @@ import org.jspecify.annotations.Nullable;
  * <p>Flink keeps barriers aligned on rescale and broadcast edges even in unaligned checkpoints,
  * which it does not on a global one.
  */
-public final class DirectRoute {
+public final class DirectGraph {
     private static final TypeInformation<byte[]> BYTES =
             PrimitiveArrayTypeInfo.BYTE_PRIMITIVE_ARRAY_TYPE_INFO;
 
     private final String name;
-    private final List<Feed<?, ?>> feeds;
+    private final List<GroupInput<?, ?>> groups;
     private final List<Transformation<byte[]>> intakes = new ArrayList<>();
     private final Transformation<byte[]> conductor;
     private final @Nullable Transformation<byte[]> keeper;
@@ -50,28 +50,28 @@ public final class DirectRoute {
     private final Configuration keeperOptions = new Configuration();
     private final boolean readyMade;
 
-    private DirectRoute(String name, List<Feed<?, ?>> feeds, Program<?, ?> program) {
+    private DirectGraph(String name, List<GroupInput<?, ?>> groups, Program<?, ?> program) {
         this.name = name;
-        this.feeds = feeds;
+        this.groups = groups;
         boolean kept = program.loops();
         this.readyMade = !kept && !(program instanceof ProcessProgram);
-        Routes.requireDirect(name, feeds.get(0), readyMade);
-        StreamExecutionEnvironment environment = feeds.get(0).environment();
-        for (Feed<?, ?> feed : feeds) {
-            intakes.add(intake(feed, intakes.size()));
+        RouteChoice.requireDirect(name, groups.get(0), readyMade);
+        StreamExecutionEnvironment environment = groups.get(0).environment();
+        for (GroupInput<?, ?> group : groups) {
+            intakes.add(intake(group, intakes.size()));
         }
         keeper = kept ? keeper(environment) : null;
         DataStream<byte[]> notes =
                 Stream.concat(intakes.stream(), Stream.ofNullable(keeper))
                         .map(from -> new DataStream<>(environment, from).rescale())
-                        .reduce(DirectRoute::union)
+                        .reduce(DirectGraph::union)
                         .orElseThrow();
-        List<RoundRule> rules = feeds.stream().map(Feed::rule).toList();
+        List<RoundRule> rules = groups.stream().map(GroupInput::rule).toList();
         OperatorFactory<byte[], byte[]> factory =
                 new OperatorFactory<>(
                         ConductorOperator.class,
                         parameters -> new ConductorOperator(parameters, rules, kept));
-        conductor = feeds.get(0).operator(notes.getTransformation(), factory, BYTES);
+        conductor = groups.get(0).operator(notes.getTransformation(), factory, BYTES);
         conductor.setParallelism(1);
         conductor.setMaxParallelism(1);
         Deferred.beforeAll(environment, conductor, this::settle);
@@ -79,9 +79,9 @@ public final class DirectRoute {
 
     /** Takes in what may have been set since the operator was built. */
     private void settle() {
-        Routes.requireDirect(name, feeds.get(0), readyMade);
+        RouteChoice.requireDirect(name, groups.get(0), readyMade);
         keeperOptions.addAll(
-                Configuration.fromMap(feeds.get(0).environment().getConfiguration().toMap()));
+                Configuration.fromMap(groups.get(0).environment().getConfiguration().toMap()));
         Placement.inherit(
                 intakes.get(0), Stream.concat(Stream.of(conductor), Stream.ofNullable(keeper)));
         for (int side = 0; side < ranks.size(); side++) {
@@ -92,23 +92,26 @@ public final class DirectRoute {
     }
 
     public static <T, R> SingleOutputStreamOperator<R> single(
-            String name, Feed<?, T> feed, Program<T, R> program, TypeInformation<R> outputType) {
-        return new DirectRoute(name, List.of(feed), program).ranks(0, feed, program, outputType);
+            String name,
+            GroupInput<?, T> group,
+            Program<T, R> program,
+            TypeInformation<R> outputType) {
+        return new DirectGraph(name, List.of(group), program).ranks(0, group, program, outputType);
     }
 
     public static <A, X, B, Y>
             Tuple2<SingleOutputStreamOperator<X>, SingleOutputStreamOperator<Y>> pair(
                     String name,
-                    Feed<?, A> first,
+                    GroupInput<?, A> first,
                     Program<A, X> firstProgram,
                     TypeInformation<X> firstType,
-                    Feed<?, B> second,
+                    GroupInput<?, B> second,
                     Program<B, Y> secondProgram,
                     TypeInformation<Y> secondType) {
-        DirectRoute route = new DirectRoute(name, List.of(first, second), firstProgram);
+        DirectGraph graph = new DirectGraph(name, List.of(first, second), firstProgram);
         return Tuple2.of(
-                route.ranks(0, first, firstProgram, firstType),
-                route.ranks(1, second, secondProgram, secondType));
+                graph.ranks(0, first, firstProgram, firstType),
+                graph.ranks(1, second, secondProgram, secondType));
     }
 
     @SuppressWarnings("unchecked")
@@ -116,20 +119,20 @@ public final class DirectRoute {
         return first.union(second);
     }
 
-    private static <IN> Transformation<byte[]> intake(Feed<IN, ?> feed, int side) {
-        RoundRule rule = feed.rule();
-        FilterFunction<? super IN> marker = feed.marker();
-        Preparation<IN, ?, ?> preparation = feed.preparation();
+    private static <IN> Transformation<byte[]> intake(GroupInput<IN, ?> group, int side) {
+        RoundRule rule = group.rule();
+        FilterFunction<? super IN> marker = group.marker();
+        Preparation<IN, ?, ?> preparation = group.preparation();
         OperatorFactory<IN, byte[]> factory =
                 new OperatorFactory<>(
                         IntakeOperator.class,
                         parameters ->
                                 new IntakeOperator<>(parameters, side, rule, marker, preparation));
-        Transformation<IN> input = feed.input().getTransformation();
+        Transformation<IN> input = group.input().getTransformation();
         if (Placement.followsLegacySource(input)) {
             factory.setChainingStrategy(ChainingStrategy.HEAD);
         }
-        return feed.operator(input, factory, BYTES);
+        return group.operator(input, factory, BYTES);
     }
 
     private Transformation<byte[]> keeper(StreamExecutionEnvironment environment) {
@@ -147,20 +150,23 @@ public final class DirectRoute {
     }
 
     private <IN, T, R> SingleOutputStreamOperator<R> ranks(
-            int side, Feed<IN, T> feed, Program<T, R> program, TypeInformation<R> outputType) {
+            int side,
+            GroupInput<IN, T> group,
+            Program<T, R> program,
+            TypeInformation<R> outputType) {
         RankPlan<IN, ?, T, R> plan =
-                new RankPlan<>(side, feed.rule(), feed.preparation(), feed.lateTag(), program);
+                new RankPlan<>(side, group.rule(), group.preparation(), group.lateTag(), program);
         Transformation<byte[]> intake = intakes.get(side);
         RankInput cues =
                 new RankInput(
-                        feed.environment(),
-                        new DataStream<>(feed.environment(), conductor)
+                        group.environment(),
+                        new DataStream<>(group.environment(), conductor)
                                 .broadcast()
                                 .getTransformation(),
                         intake,
                         this::settle);
         Transformation<R> rank =
-                feed.operator(
+                group.operator(
                         cues,
                         new OperatorFactory<>(
                                 RankOperator.class,
@@ -169,7 +175,7 @@ public final class DirectRoute {
         rankInputs.add(cues);
         ranks.add(rank);
         Composite<R> result =
-                new Composite<>(feed.environment(), rank).withParallel("Intake", intake);
+                new Composite<>(group.environment(), rank).withParallel("Intake", intake);
         if (side == 0) {
             result.withSingle("Conductor", conductor);
         }

@@ -23,25 +23,28 @@ import org.apache.flink.streaming.api.transformations.PartitionTransformation;
 import org.apache.flink.streaming.runtime.partitioner.CustomPartitionerWrapper;
 import org.apache.flink.streaming.runtime.partitioner.KeyGroupStreamPartitioner;
 
-/** Builds the shuffle route. */
-public final class ShuffleRoute {
-    private ShuffleRoute() {}
+/** Adds the operators of the shuffle route to a job. */
+public final class ShuffleGraph {
+    private ShuffleGraph() {}
 
     public static <T, R> SingleOutputStreamOperator<R> single(
-            String name, Feed<?, T> feed, ReadyMade<T, R> operator, TypeInformation<R> outputType) {
+            String name,
+            GroupInput<?, T> group,
+            ReadyMade<T, R> operator,
+            TypeInformation<R> outputType) {
         Transformation<Tuple4<Integer, Integer, Integer, byte[]>> sender =
-                sender(feed, operator.shuffled());
-        return receiver(name, feed, sender, sender, operator.shuffled(), outputType);
+                sender(group, operator.shuffled());
+        return receiver(name, group, sender, sender, operator.shuffled(), outputType);
     }
 
     /** Builds two groups, each of which gets what the other sends. */
     public static <T, X, Y>
             Tuple2<SingleOutputStreamOperator<X>, SingleOutputStreamOperator<Y>> crossed(
                     String name,
-                    Feed<?, T> first,
+                    GroupInput<?, T> first,
                     ReadyMade<T, X> firstOperator,
                     TypeInformation<X> firstType,
-                    Feed<?, T> second,
+                    GroupInput<?, T> second,
                     ReadyMade<T, Y> secondOperator,
                     TypeInformation<Y> secondType) {
         Transformation<Tuple4<Integer, Integer, Integer, byte[]>> firstSender =
@@ -66,11 +69,11 @@ public final class ShuffleRoute {
     }
 
     private static <IN, T> Transformation<Tuple4<Integer, Integer, Integer, byte[]>> sender(
-            Feed<IN, T> feed, Shuffled<T, ?> operator) {
-        RoundRule rule = feed.rule();
-        Preparation<IN, ?, T> preparation = feed.preparation();
+            GroupInput<IN, T> group, Shuffled<T, ?> operator) {
+        RoundRule rule = group.rule();
+        Preparation<IN, ?, T> preparation = group.preparation();
         boolean keyed =
-                feed.input().getTransformation() instanceof PartitionTransformation<?> edge
+                group.input().getTransformation() instanceof PartitionTransformation<?> edge
                         && (edge.getPartitioner() instanceof KeyGroupStreamPartitioner
                                 || edge.getPartitioner() instanceof CustomPartitionerWrapper);
         OperatorFactory<IN, Tuple4<Integer, Integer, Integer, byte[]>> factory =
@@ -81,11 +84,11 @@ public final class ShuffleRoute {
                                         parameters, rule, preparation, operator, keyed));
         Transformation<Tuple4<Integer, Integer, Integer, byte[]>> sender =
                 Parallelism.ofInput(
-                                feed.input(),
+                                group.input(),
                                 input ->
                                         new DataStream<>(
-                                                feed.environment(),
-                                                feed.operator(
+                                                group.environment(),
+                                                group.operator(
                                                         input.getTransformation(),
                                                         factory,
                                                         Envelopes.TYPE)))
@@ -99,13 +102,13 @@ public final class ShuffleRoute {
 
     private static <R> SingleOutputStreamOperator<R> receiver(
             String name,
-            Feed<?, ?> feed,
+            GroupInput<?, ?> group,
             Transformation<?> ownSender,
             Transformation<Tuple4<Integer, Integer, Integer, byte[]>> from,
             Shuffled<?, R> operator,
             TypeInformation<R> outputType) {
         DataStream<Tuple4<Integer, Integer, Integer, byte[]>> sent =
-                new DataStream<>(feed.environment(), from);
+                new DataStream<>(group.environment(), from);
         DataStream<Tuple4<Integer, Integer, Integer, byte[]>> edge =
                 operator.broadcasts()
                         ? sent.broadcast()
@@ -114,12 +117,12 @@ public final class ShuffleRoute {
         AtomicReference<Transformation<R>> built = new AtomicReference<>();
         Runnable settle =
                 () -> {
-                    Routes.requireShuffle(name, feed);
+                    RouteChoice.requireShuffle(name, group);
                     Parallelism.unchainSingleReaders(
-                            new DataStream<>(feed.environment(), requireNonNull(built.get())));
+                            new DataStream<>(group.environment(), requireNonNull(built.get())));
                 };
         Transformation<R> receiver =
-                feed.operator(
+                group.operator(
                         Deferred.after(
                                 settle, Parallelism.tied(edge, ownSender).getTransformation()),
                         new OperatorFactory<>(
@@ -129,7 +132,7 @@ public final class ShuffleRoute {
                         outputType);
         built.set(receiver);
         Parallelism.copy(ownSender, receiver);
-        return new Composite<>(feed.environment(), receiver)
+        return new Composite<>(group.environment(), receiver)
                 .withParallel("Sender", ownSender)
                 .name(name);
     }
