@@ -30,7 +30,8 @@ final class ActiveSend<A> extends ActiveTransfer<A> {
         long before = sent;
         if (sent < bytesUpTo(limit) && (limit > 0 || plan.length() == 0)) {
             if (!run.chunks().claim(chunkNumber, this) || sent == packed) {
-                pack(limit, sent == packed ? Chunks.BYTES : PROBE_BYTES);
+                int room = chunk.bytes().capacity();
+                pack(limit, sent == packed ? room : Math.min(room, PROBE_BYTES));
             }
             sent += link.write(chunk.bytes());
             position = (int) (Math.max(0, sent - Header.BYTES) / elementBytes);

@@ -3,18 +3,59 @@ package io.flinkcollectives.internal.link;
 import io.flinkcollectives.internal.element.Chunk;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
-/** The direct buffers that a running schedule moves its bytes through: at most 1.25 MiB. */
+/**
+ * The buffers that a running schedule moves its bytes through. Tasks have little direct memory, so
+ * all ranks of a JVM share 30 MiB of it, and a call that finds none free uses small heap buffers.
+ */
 final class Chunks {
     /** Just under 256 KiB: four of the kernel's largest segments, with no runt behind them. */
     static final int BYTES = 4 * 65_472;
 
+    private static final int HEAP_BYTES = BYTES / 8;
     private static final int FOR_SENDING = 4;
+    private static final int MAX_DIRECT = 24;
+    private static final List<Chunks> DIRECT = new CopyOnWriteArrayList<>();
+
+    private final boolean direct;
+    private final AtomicBoolean borrowed = new AtomicBoolean(true);
 
     private final @Nullable Chunk[] chunks = new Chunk[FOR_SENDING + 1];
     private final @Nullable Object[] owners = new Object[FOR_SENDING];
+    private @Nullable Chunk wide;
     private int nextForSending;
+
+    private Chunks(boolean direct) {
+        this.direct = direct;
+    }
+
+    /** Returns chunks until {@link #release}. The caller's last are likely still in its cache. */
+    static Chunks borrow(@Nullable Chunks last) {
+        if (last != null && last.tryBorrowDirect()) {
+            return last;
+        }
+        for (Chunks chunks : DIRECT) {
+            if (chunks.tryBorrowDirect()) {
+                return chunks;
+            }
+        }
+        synchronized (DIRECT) {
+            if (DIRECT.size() < MAX_DIRECT) {
+                Chunks more = new Chunks(true);
+                DIRECT.add(more);
+                return more;
+            }
+        }
+        return last == null || last.direct ? new Chunks(false) : last;
+    }
+
+    private boolean tryBorrowDirect() {
+        return direct && !borrowed.get() && borrowed.compareAndSet(false, true);
+    }
 
     /** Returns the number of the chunk that a new send should use. Sends may have to share. */
     int assign() {
@@ -35,27 +76,36 @@ final class Chunks {
 
     void release() {
         Arrays.fill(owners, null);
+        wide = null;
+        borrowed.setRelease(false);
     }
 
-    Chunk forSending(int chunk) {
-        return atLeast(chunk, BYTES);
+    Chunk forSending(int number) {
+        return chunk(number);
     }
 
-    /** Returns the chunk for receiving, which is larger only for an op's very wide element. */
-    Chunk forReceiving(int elementBytes) {
-        return atLeast(FOR_SENDING, Math.max(BYTES, Header.BYTES + elementBytes));
-    }
-
-    private Chunk atLeast(int number, int bytes) {
+    private Chunk chunk(int number) {
         Chunk chunk = chunks[number];
-        if (chunk == null || chunk.bytes().capacity() < bytes) {
+        if (chunk == null) {
             chunk =
                     new Chunk(
-                            bytes > BYTES
-                                    ? ByteBuffer.allocate(bytes)
-                                    : ByteBuffer.allocateDirect(bytes));
+                            direct
+                                    ? ByteBuffer.allocateDirect(BYTES)
+                                    : ByteBuffer.allocate(HEAP_BYTES));
             chunks[number] = chunk;
         }
         return chunk;
+    }
+
+    /** Returns the chunk for receiving. For an op's very wide element, it lasts only the call. */
+    Chunk forReceiving(int elementBytes) {
+        Chunk usual = chunk(FOR_SENDING);
+        if (Header.BYTES + elementBytes <= usual.bytes().capacity()) {
+            return usual;
+        }
+        if (wide == null) {
+            wide = new Chunk(ByteBuffer.allocate(Header.BYTES + elementBytes));
+        }
+        return wide;
     }
 }

@@ -10,11 +10,9 @@ import java.nio.channels.ClosedChannelException;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Queue;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 
@@ -33,7 +31,6 @@ public final class Mesh implements AutoCloseable {
     private final Map<LinkId, CompletableFuture<Connection>> connections =
             new ConcurrentHashMap<>();
     private final Map<LinkId, DataLink> links = new ConcurrentHashMap<>();
-    private final Queue<Chunks> idleChunks = new ConcurrentLinkedQueue<>();
     private List<Address> addresses = List.of();
     private int rank;
     private int pipeBytes;
@@ -118,15 +115,6 @@ public final class Mesh implements AutoCloseable {
 
     String name(int peer) {
         return "rank " + peer + " at " + addresses.get(peer);
-    }
-
-    Chunks borrowChunks() {
-        Chunks chunks = idleChunks.poll();
-        return chunks == null ? new Chunks() : chunks;
-    }
-
-    void giveBack(Chunks chunks) {
-        idleChunks.add(chunks);
     }
 
     public List<Control.Traffic> traffic() {

@@ -29,6 +29,7 @@ public final class ScheduleRunner implements Waiter.Wait, AutoCloseable {
     private final Map<DataLink, Integer> watched = new HashMap<>();
     private @Nullable Selector selector;
     private @Nullable RunningCall<?> run;
+    private @Nullable Chunks chunks;
 
     /** Makes a runner that tries its links {@code spins} times before it yields. */
     public ScheduleRunner(Mesh mesh, int lane, Waiter waiter, int spins) {
@@ -42,7 +43,8 @@ public final class ScheduleRunner implements Waiter.Wait, AutoCloseable {
     public <A> void run(Call<A> call, CallId id, Schedule schedule, Tiles<A> tiles)
             throws IOException {
         A scratch = tiles.scratch(schedule.scratchLength());
-        RunningCall<A> current = new RunningCall<>(call, id, tiles, scratch, mesh.borrowChunks());
+        chunks = Chunks.borrow(chunks);
+        RunningCall<A> current = new RunningCall<>(call, id, tiles, scratch, chunks);
         run = current;
         try {
             for (List<Transfer> step : schedule.steps()) {
@@ -57,7 +59,6 @@ public final class ScheduleRunner implements Waiter.Wait, AutoCloseable {
             active.clear();
             run = null;
             current.chunks().release();
-            mesh.giveBack(current.chunks());
         }
     }
 

@@ -8,10 +8,14 @@ import java.net.StandardSocketOptions;
 import java.nio.ByteBuffer;
 import java.nio.channels.SocketChannel;
 import org.apache.flink.util.IOUtils;
+import org.apache.flink.util.function.FunctionWithException;
 import org.jspecify.annotations.Nullable;
 
 /** A non-blocking socket. One thread uses it at a time. */
 public sealed class Connection implements Closeable permits TlsConnection {
+    /** The JDK copies a heap buffer through a direct one as large, which the thread then keeps. */
+    private static final int HEAP_IO_BYTES = 64 << 10;
+
     private final SocketChannel socket;
 
     Connection(SocketChannel socket) throws IOException {
@@ -33,7 +37,7 @@ public sealed class Connection implements Closeable permits TlsConnection {
 
     /** Reads what has arrived, and returns how many bytes that was. */
     public int read(ByteBuffer into) throws IOException {
-        int count = socket.read(into);
+        int count = isLargeOnHeap(into) ? inSlices(into, socket::read) : socket.read(into);
         if (count < 0) {
             throw new EOFException("the peer closed the connection");
         }
@@ -42,7 +46,28 @@ public sealed class Connection implements Closeable permits TlsConnection {
 
     /** Writes what the socket takes, and returns how many bytes that was. */
     public int write(ByteBuffer from) throws IOException {
-        return socket.write(from);
+        return isLargeOnHeap(from) ? inSlices(from, socket::write) : socket.write(from);
+    }
+
+    private static boolean isLargeOnHeap(ByteBuffer bytes) {
+        return !bytes.isDirect() && bytes.remaining() > HEAP_IO_BYTES;
+    }
+
+    /** Reads or writes until the socket has or takes no more. */
+    private static int inSlices(
+            ByteBuffer bytes, FunctionWithException<ByteBuffer, Integer, IOException> transfer)
+            throws IOException {
+        int total = 0;
+        for (int count = HEAP_IO_BYTES; count == HEAP_IO_BYTES && bytes.hasRemaining(); ) {
+            int at = bytes.position();
+            count = transfer.apply(bytes.slice(at, Math.min(HEAP_IO_BYTES, bytes.remaining())));
+            if (count < 0) {
+                return total > 0 ? total : count;
+            }
+            bytes.position(at + count);
+            total += count;
+        }
+        return total;
     }
 
     /** Pushes on what a write has taken but not yet sent, and tells whether nothing is left. */
