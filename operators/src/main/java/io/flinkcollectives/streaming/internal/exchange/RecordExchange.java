@@ -11,6 +11,7 @@ import io.flinkcollectives.streaming.internal.storage.RecordLog;
 import io.flinkcollectives.streaming.internal.storage.RecordStore;
 import io.flinkcollectives.streaming.internal.storage.Records;
 import io.flinkcollectives.streaming.internal.storage.SizeEstimator;
+import io.flinkcollectives.streaming.internal.storage.SpillFiles.Extent;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -18,6 +19,7 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.stream.Stream;
 import org.apache.flink.api.common.serialization.SerializerConfig;
+import org.apache.flink.api.common.typeinfo.PrimitiveArrayTypeInfo;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.api.common.typeutils.TypeSerializer;
 import org.jspecify.annotations.Nullable;
@@ -29,6 +31,13 @@ import org.jspecify.annotations.Nullable;
 public final class RecordExchange<T> {
     private static final long BYTES_IN_A_CALL = 4 << 20;
     private static final int MAX_FIRST_CAPACITY = 32 << 10;
+    private static final long MIN_BYTES_IN_A_CALL = 4 << 10;
+
+    /** What a rank has left to send. The group acts on the greatest. */
+    private static final int NOTHING = 0;
+
+    private static final int RECORDS = 1;
+    private static final int A_LARGE_RECORD = 2;
 
     /** Picks the send slot of record {@code index} of this rank's {@code count} in a round. */
     @FunctionalInterface
@@ -51,8 +60,10 @@ public final class RecordExchange<T> {
     private final int root;
     private final @Nullable Topology topology;
     private final Peers peers;
-    private final SizeEstimator<T> sizer;
+    private final int slots;
+    private final TypeSerializer<T> serializer;
     private final RecordLog<T> emptyLog;
+    private final LargeRecords large;
 
     public RecordExchange(
             GroupCommunicator communicator,
@@ -68,16 +79,18 @@ public final class RecordExchange<T> {
         this.root = root;
         this.topology = topology;
         this.peers = communicator.peers(kind, root, topology);
-        TypeSerializer<T> serializer = type.createSerializer(serializers);
-        this.sizer = new SizeEstimator<>(serializer);
+        this.slots = kind.sendsBlocks() ? peers.destinations().length : 1;
+        this.serializer = type.createSerializer(serializers).duplicate();
         this.emptyLog = store.newLog(serializer);
+        this.large = new LargeRecords(store.files());
     }
 
     /** Gives the records away. Every rank brings the same number of rounds. */
     public void run(List<Records<T>> rounds, Router<T> router, Sink<T> sink) throws Exception {
         Packer packer = new Packer(rounds, router);
         List<TaggedValues<T>> received = values.moveAll(kind, root, topology, packer.next());
-        if (!anyHasMore(packer)) {
+        int left = greatest(packer.left());
+        if (left == NOTHING) {
             deliver(received, rounds.size(), sink);
             return;
         }
@@ -85,9 +98,12 @@ public final class RecordExchange<T> {
                 Stream.generate(emptyLog::sibling).limit(received.size()).toList();
         long[][] counts = new long[logs.size()][rounds.size()];
         keep(received, logs, counts);
-        do {
+        for (; left != NOTHING; left = greatest(packer.left())) {
+            if (left == A_LARGE_RECORD) {
+                moveLargeRecords(logs, counts);
+            }
             keep(values.moveAll(kind, root, topology, packer.next()), logs, counts);
-        } while (anyHasMore(packer));
+        }
         for (int round = 0; round < rounds.size(); round++) {
             sink.begin(round);
             for (int source = 0; source < logs.size(); source++) {
@@ -99,8 +115,44 @@ public final class RecordExchange<T> {
         }
     }
 
-    private boolean anyHasMore(Packer packer) {
-        return communicator.whole().allReduce(packer.hasMore() ? 1 : 0, Ops.max()) > 0;
+    private int greatest(int own) {
+        return communicator.whole().allReduce(own, Ops.max());
+    }
+
+    /** Returns what a rank may send in one call, so that a rank that all send to has room. */
+    private long roomForEachSource() {
+        int sources =
+                kind == Kind.BROADCAST || kind == Kind.SCATTER
+                        ? 1
+                        : kind.isNeighbor()
+                                ? Math.max(peers.sources().length, peers.destinations().length)
+                                : communicator.whole().size();
+        return Math.max(MIN_BYTES_IN_A_CALL, emptyLog.store().share() / Math.max(1, sources));
+    }
+
+    /** A call may end with a record that fills the room, so it is full at half of that. */
+    private int bytesInACall() {
+        long fast = BYTES_IN_A_CALL / (1 + communicator.whole().size() / 8);
+        return (int) Math.max(1, Math.min(fast, roomForEachSource() / 2));
+    }
+
+    private void moveLargeRecords(List<RecordLog<T>> logs, long[][] counts) throws IOException {
+        GroupValues<byte[]> bytes =
+                communicator.values(PrimitiveArrayTypeInfo.BYTE_PRIMITIVE_ARRAY_TYPE_INFO);
+        do {
+            List<TaggedValues<byte[]>> parcels =
+                    bytes.moveAll(kind, root, topology, large.nextPiece(slots, bytesInACall()));
+            for (int source = 0; source < parcels.size(); source++) {
+                TaggedValues<byte[]> parcel = parcels.get(source);
+                for (int i = 0; i < parcel.size(); i++) {
+                    Extent record = large.receive(source, parcel.value(i));
+                    if (record != null) {
+                        logs.get(source).addSpilled(record);
+                        counts[source][parcel.tag(i)]++;
+                    }
+                }
+            }
+        } while (greatest(large.isSending() ? A_LARGE_RECORD : NOTHING) != NOTHING);
     }
 
     private static <T> void deliver(List<TaggedValues<T>> parcels, int rounds, Sink<T> sink)
@@ -152,19 +204,19 @@ public final class RecordExchange<T> {
             this.left = this.rounds.stream().mapToLong(Records::size).sum();
         }
 
-        boolean hasMore() {
-            return left > 0;
+        int left() {
+            return large.isSending() ? A_LARGE_RECORD : left > 0 ? RECORDS : NOTHING;
         }
 
-        List<TaggedValues<T>> next() {
-            int slots = kind.sendsBlocks() ? peers.destinations().length : 1;
+        List<TaggedValues<T>> next() throws IOException {
             int capacity = (int) Math.min(left, MAX_FIRST_CAPACITY) / Math.max(1, slots);
             List<TaggedValues<T>> parcels = new ArrayList<>(slots);
             while (parcels.size() < slots) {
                 parcels.add(new TaggedValues<>(slots == 1 ? capacity : capacity + capacity / 8));
             }
-            // One rank may get all that the others send, so a large group sends less at a time.
-            long budget = BYTES_IN_A_CALL / (1 + communicator.whole().size() / 8);
+            SizeEstimator<T> sizer = emptyLog.sizer();
+            long room = roomForEachSource();
+            long budget = bytesInACall();
             for (long bytes = 0; bytes < budget && left > 0; left--) {
                 while (index == count) {
                     records = rounds.get(++round).iterator();
@@ -172,8 +224,18 @@ public final class RecordExchange<T> {
                     index = 0;
                 }
                 T record = records.next();
-                parcels.get(router.slot(round, record, index++, count, slots)).add(round, record);
-                bytes += sizer.sizeOf(record);
+                int slot = router.slot(round, record, index++, count, slots);
+                long recordBytes = sizer.sizeOf(record);
+                if (recordBytes > room) {
+                    large.send(record, serializer, round, slot);
+                } else {
+                    parcels.get(slot).add(round, record);
+                }
+                bytes += recordBytes;
+            }
+            if (index == count) {
+                // Lets go of the last page.
+                records = Collections.emptyIterator();
             }
             return parcels;
         }

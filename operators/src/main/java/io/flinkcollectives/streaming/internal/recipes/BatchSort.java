@@ -5,6 +5,7 @@ import static org.apache.flink.util.Preconditions.checkState;
 import io.flinkcollectives.streaming.internal.graph.Composite;
 import io.flinkcollectives.streaming.internal.graph.Parallelism;
 import io.flinkcollectives.streaming.internal.graph.RouteChoice;
+import io.flinkcollectives.streaming.internal.storage.HeapBudget;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -141,8 +142,10 @@ public final class BatchSort {
                     new RecordSampler<>(
                             serializer(),
                             rank(),
+                            size(),
                             (long) RecordSampler.SAMPLES_PER_RANGE * Math.min(size(), 8),
-                            RecordSampler.MAX_BYTES / size());
+                            1.0 / size(),
+                            HeapBudget.JVM.share());
         }
 
         @Override
@@ -187,24 +190,28 @@ public final class BatchSort {
         @Override
         public void processElement2(StreamRecord<T> element) throws IOException {
             partitioner.add(element.getValue());
-            if (partitioner.isFull()) {
-                send();
-            }
         }
 
         @Override
         public void endInput(int input) throws IOException {
             if (input == 1) {
                 partitioner =
-                        new RangePartitioner<>(samplers, serializer(), order, rank(), size(), 1);
+                        new RangePartitioner<>(
+                                RecordSampler.read(samplers, serializer()),
+                                serializer(),
+                                order,
+                                rank(),
+                                size(),
+                                1,
+                                HeapBudget.JVM.share(),
+                                this::send);
                 samplers.clear();
             } else {
-                send();
+                send(partitioner.takeMessages());
             }
         }
 
-        private void send() {
-            List<byte[]> messages = partitioner.takeMessages();
+        private void send(List<byte[]> messages) {
             for (int destination = 0; destination < messages.size(); destination++) {
                 output.collect(stamped(Tuple3.of(destination, rank(), messages.get(destination))));
             }

@@ -1,6 +1,7 @@
 package io.flinkcollectives.streaming.internal.recipes;
 
 import io.flinkcollectives.streaming.internal.recipes.RecordSampler.Sample;
+import io.flinkcollectives.streaming.internal.storage.PieceOutput;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -9,6 +10,7 @@ import java.util.Comparator;
 import java.util.List;
 import org.apache.flink.api.common.typeutils.TypeSerializer;
 import org.apache.flink.core.memory.DataOutputSerializer;
+import org.apache.flink.util.function.ThrowingConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -16,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  * told apart by their position, so a frequent key spreads over ranges and keeps its order.
  *
  * <p>Each destination gets many small ranges, so that it can sort each within the cache. A message
- * is a sequence of range number, length and serialized records.
+ * is a sequence of range number, length and bytes. A large record is cut into several messages.
  */
 final class RangePartitioner<T> {
     private static final int MAX_RANGES = 1024;
@@ -35,23 +37,34 @@ final class RangePartitioner<T> {
     private final List<T> splitters = new ArrayList<>();
     private final long[] splitterPositions;
     private final @Nullable DataOutputSerializer[] ranges;
+    private final PieceOutput pieces;
+    private final ThrowingConsumer<List<byte[]>, IOException> onFull;
+    private int current;
     private long position;
     private long heldBytes;
 
-    /** All ranks must give the same samples, which {@link RecordSampler#toBytes} made. */
+    /**
+     * All ranks must give the same samples.
+     *
+     * @param share the heap that a rank has for what is under way
+     * @param onFull is given {@link #takeMessages} whenever it is time
+     */
     RangePartitioner(
-            List<byte[]> samplers,
+            List<Sample<T>> samples,
             TypeSerializer<T> serializer,
             Comparator<? super T> comparator,
             int rank,
             int destinations,
-            long minRangesEach)
-            throws IOException {
+            long minRangesEach,
+            long share,
+            ThrowingConsumer<List<byte[]>, IOException> onFull) {
+        this.onFull = onFull;
         this.serializer = serializer;
         this.comparator = comparator;
         this.position = RecordSampler.firstPosition(rank);
-        this.fullBytes = Math.min(MAX_HELD_BYTES, INCOMING_BYTES / destinations);
-        List<Sample<T>> samples = RecordSampler.read(samplers, serializer);
+        this.fullBytes =
+                Math.min(MAX_HELD_BYTES, Math.min(INCOMING_BYTES, share / 2) / destinations);
+        this.pieces = new PieceOutput((int) Math.max(1, fullBytes / 4), this::append);
         samples.sort(
                 Comparator.<Sample<T>, T>comparing(Sample::record, comparator)
                         .thenComparingLong(Sample::position));
@@ -76,17 +89,24 @@ final class RangePartitioner<T> {
         }
     }
 
-    void add(T record) throws IOException {
-        int range = rangeOf(record);
+    void add(T value) throws IOException {
+        current = rangeOf(value);
         position++;
-        DataOutputSerializer out = ranges[range];
+        serializer.serialize(value, pieces);
+        pieces.drain();
+    }
+
+    private void append(byte[] bytes, int length) throws IOException {
+        DataOutputSerializer out = ranges[current];
         if (out == null) {
             out = new DataOutputSerializer(256);
-            ranges[range] = out;
+            ranges[current] = out;
         }
-        int before = out.length();
-        serializer.serialize(record, out);
-        heldBytes += out.length() - before;
+        out.write(bytes, 0, length);
+        heldBytes += length;
+        if (heldBytes >= fullBytes) {
+            onFull.accept(takeMessages());
+        }
     }
 
     private int rangeOf(T record) {
@@ -101,11 +121,6 @@ final class RangePartitioner<T> {
             }
         }
         return low;
-    }
-
-    /** Tells whether it is time for {@link #takeMessages}. */
-    boolean isFull() {
-        return heldBytes >= fullBytes;
     }
 
     /** Returns what has been added since the last call, in one message for each destination. */

@@ -1,6 +1,8 @@
 package io.flinkcollectives.streaming.internal.recipes;
 
+import io.flinkcollectives.streaming.internal.recipes.RecordSampler.Sample;
 import io.flinkcollectives.streaming.internal.storage.RecordStore;
+import io.flinkcollectives.streaming.internal.storage.SizeEstimator;
 import java.io.Closeable;
 import java.io.File;
 import java.io.IOException;
@@ -12,10 +14,10 @@ import java.util.Comparator;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.SplittableRandom;
 import java.util.function.Consumer;
 import org.apache.flink.api.common.functions.RuntimeContext;
 import org.apache.flink.api.common.typeutils.TypeSerializer;
-import org.apache.flink.core.memory.DataOutputSerializer;
 import org.apache.flink.streaming.api.operators.StreamingRuntimeContext;
 
 /**
@@ -23,12 +25,10 @@ import org.apache.flink.streaming.api.operators.StreamingRuntimeContext;
  * serialized, so their size is known exactly. A range that is too large to become objects is split.
  */
 final class RangeSorter<T> implements Closeable {
-    private static final long MAX_SORTED_BYTES = 2 << 20;
-
     private final TypeSerializer<T> serializer;
     private final Comparator<? super T> comparator;
     private final RecordStore store;
-    private final DataOutputSerializer spillBuffer = new DataOutputSerializer(64);
+    private final SizeEstimator<T> sizer;
     private final List<StoredRange> received = new ArrayList<>();
     private final Set<StoredRange> waiting = new LinkedHashSet<>();
 
@@ -41,6 +41,11 @@ final class RangeSorter<T> implements Closeable {
         this.serializer = serializer;
         this.comparator = comparator;
         this.store = store;
+        this.sizer = new SizeEstimator<>(serializer);
+    }
+
+    long share() {
+        return store.share();
     }
 
     private static File[] temporaryDirectories(RuntimeContext task) {
@@ -65,11 +70,11 @@ final class RangeSorter<T> implements Closeable {
                 ranges.add(new StoredRange(store));
                 waiting.add(ranges.get(ranges.size() - 1));
             }
-            fits = ranges.get(range).add(source, records);
+            fits &= ranges.get(range).add(source, records);
         }
         if (!fits) {
             for (StoredRange range : waiting) {
-                range.spill(spillBuffer);
+                range.spill();
             }
         }
     }
@@ -83,48 +88,105 @@ final class RangeSorter<T> implements Closeable {
             throws IOException {
         for (StoredRange range : ranges) {
             waiting.remove(range);
-            // A range that splitting has not made smaller is one huge record.
-            if (range.bytes() > MAX_SORTED_BYTES && range.bytes() < parentBytes) {
-                emit(split(range), range.bytes(), out);
-            } else {
-                List<T> records = new ArrayList<>();
-                range.forEach(serializer, records::add);
-                range.dropHeld();
+            List<T> records = new ArrayList<>();
+            if (range.bytes() <= StoredRange.MAX_SORTED_BYTES && load(range, records)) {
+                range.free();
                 records.sort(comparator);
                 records.forEach(out);
+            } else {
+                records.clear();
+                // If samples have not made it smaller, it is of records too large to be sampled.
+                emit(
+                        range.bytes() < parentBytes
+                                ? splitBySamples(range)
+                                : splitAtOne(range, out),
+                        range.bytes(),
+                        out);
             }
         }
     }
 
-    private List<StoredRange> split(StoredRange range) throws IOException {
+    /** Tells whether the records fit as objects. */
+    private boolean load(StoredRange range, List<T> records) throws IOException {
+        long[] room = {share()};
+        return range.readWhile(
+                serializer,
+                record -> {
+                    records.add(record);
+                    room[0] -= sizer.sizeOf(record);
+                    return room[0] >= 0;
+                });
+    }
+
+    private List<StoredRange> splitBySamples(StoredRange range) throws IOException {
         RecordSampler<T> sampler =
-                new RecordSampler<>(
-                        serializer, 0, RecordSampler.SAMPLES_PER_RANGE, RecordSampler.MAX_BYTES);
-        range.forEach(serializer, sampler::add);
+                new RecordSampler<>(serializer, 0, 1, RecordSampler.SAMPLES_PER_RANGE, 1, share());
+        long[] heapBytes = {0};
+        range.readWhile(
+                serializer,
+                record -> {
+                    sampler.add(record);
+                    heapBytes[0] += sizer.sizeOf(record);
+                    return true;
+                });
+        List<Sample<T>> samples = RecordSampler.read(List.of(sampler.toBytes()), serializer);
+        long parts =
+                4 * Math.max(range.bytes() / StoredRange.MAX_SORTED_BYTES, heapBytes[0] / share());
+        return samples.size() < 2 ? List.of(range) : split(range, samples, parts);
+    }
+
+    /** Splits into what is before one record, that record and the rest, or emits the only one. */
+    private List<StoredRange> splitAtOne(StoredRange range, Consumer<T> out) throws IOException {
+        SplittableRandom random = new SplittableRandom(range.bytes());
+        List<Sample<T>> pivot = new ArrayList<>();
+        long[] seen = {0};
+        range.readWhile(
+                serializer,
+                record -> {
+                    if (random.nextLong(++seen[0]) == 0) {
+                        pivot.clear();
+                        pivot.add(new Sample<>(record, seen[0] - 1, 1));
+                    }
+                    return true;
+                });
+        Sample<T> one = pivot.get(0);
+        if (seen[0] == 1) {
+            range.free();
+            out.accept(one.record());
+            return List.of();
+        }
+        pivot.addAll(List.of(one, new Sample<>(one.record(), one.position() + 1, 1)));
+        return split(range, pivot, pivot.size());
+    }
+
+    private List<StoredRange> split(StoredRange range, List<Sample<T>> samples, long count)
+            throws IOException {
+        List<StoredRange> parts = new ArrayList<>();
         RangePartitioner<T> partitioner =
                 new RangePartitioner<>(
-                        List.of(sampler.toBytes()),
+                        samples,
                         serializer,
                         comparator,
                         0,
                         1,
-                        4 * range.bytes() / MAX_SORTED_BYTES);
-        List<StoredRange> parts = new ArrayList<>();
-        range.forEach(
+                        count,
+                        share(),
+                        messages -> add(0, messages.get(0), parts));
+        range.readWhile(
                 serializer,
                 record -> {
                     partitioner.add(record);
-                    if (partitioner.isFull()) {
-                        add(0, partitioner.takeMessages().get(0), parts);
-                    }
+                    return true;
                 });
         add(0, partitioner.takeMessages().get(0), parts);
-        range.dropHeld();
+        range.free();
         return parts;
     }
 
     @Override
     public void close() {
+        received.clear();
+        waiting.clear();
         store.close();
     }
 }

@@ -1,5 +1,6 @@
 package io.flinkcollectives.streaming.internal.recipes;
 
+import io.flinkcollectives.streaming.internal.storage.SizeEstimator;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -10,35 +11,58 @@ import org.apache.flink.core.memory.DataOutputSerializer;
 
 /**
  * Picks one random record from each stretch of {@code stride} records, and doubles the stride
- * whenever the sample is full. Unlike every n-th record, that is not misled by periodic input.
+ * whenever the sample is full. Unlike every n-th record, that is not misled by periodic input. It
+ * passes over records that are too large for every rank to hold some of each rank.
  */
 final class RecordSampler<T> {
     /** Samples for each rank's range, which is then within a few percent of its fair share. */
     static final int SAMPLES_PER_RANGE = 2048;
 
-    /** For the samples of all ranks together. */
-    static final long MAX_BYTES = 4 << 20;
+    /** The heap for the samples of all ranks together. */
+    private static final long MAX_BYTES = 16 << 20;
 
+    private static final long MAX_BYTES_OF_LARGE_SAMPLES = 64 << 20;
+    private static final long SAMPLE_OVERHEAD = 32;
     private static final int MIN_FULL_SIZE = 4;
 
     /** A record that stands for {@code weight} others. Its position breaks ties. */
     record Sample<T>(T record, long position, long weight) {}
 
+    @SuppressWarnings("ArrayRecordComponent")
+    private record Pick(byte[] serialized, long heapBytes) {}
+
     private final TypeSerializer<T> serializer;
+    private final SizeEstimator<T> sizer;
+    private final long maxRecordBytes;
     private final long maxCount;
     private final long maxBytes;
     private final long firstPosition;
     private final SplittableRandom random;
-    private List<byte[]> picked = new ArrayList<>();
+    private List<Pick> picked = new ArrayList<>();
     private long bytes;
     private long stride = 1;
     private long seen;
+    private long passedOver;
     private long nextPick;
 
-    RecordSampler(TypeSerializer<T> serializer, int rank, long maxCount, long maxBytes) {
+    /**
+     * Makes the sampler of one of {@code size} ranks.
+     *
+     * @param part this rank's part of all samples
+     * @param share the heap that a rank has for all samples
+     */
+    RecordSampler(
+            TypeSerializer<T> serializer,
+            int rank,
+            int size,
+            long maxCount,
+            double part,
+            long share) {
         this.serializer = serializer;
+        this.sizer = new SizeEstimator<>(serializer);
         this.maxCount = maxCount;
-        this.maxBytes = maxBytes;
+        this.maxBytes = (long) (part * Math.min(MAX_BYTES, share));
+        this.maxRecordBytes = Math.min(MAX_BYTES_OF_LARGE_SAMPLES, share) / MIN_FULL_SIZE / size;
         this.firstPosition = firstPosition(rank);
         this.random = new SplittableRandom(rank);
     }
@@ -55,29 +79,35 @@ final class RecordSampler<T> {
     }
 
     private void pick(T record) throws IOException {
+        long heapBytes = SAMPLE_OVERHEAD + sizer.sizeOf(record);
+        if (heapBytes > maxRecordBytes) {
+            passedOver++;
+            seen--;
+            return;
+        }
         DataOutputSerializer out = new DataOutputSerializer(32);
-        out.writeLong(firstPosition + nextPick);
+        out.writeLong(firstPosition + nextPick + passedOver);
         serializer.serialize(record, out);
-        picked.add(out.getCopyOfBuffer());
-        bytes += out.length();
+        picked.add(new Pick(out.getCopyOfBuffer(), heapBytes));
+        bytes += heapBytes;
         int size = picked.size();
         if (size >= MIN_FULL_SIZE && size % 2 == 0 && (size > maxCount || bytes > maxBytes)) {
-            List<byte[]> half = new ArrayList<>(size);
+            List<Pick> half = new ArrayList<>(size);
             for (int pair = 0; pair < size; pair += 2) {
                 half.add(picked.get(pair + random.nextInt(2)));
             }
             picked = half;
-            bytes = half.stream().mapToLong(sample -> sample.length).sum();
+            bytes = half.stream().mapToLong(Pick::heapBytes).sum();
             stride *= 2;
         }
         nextPick = picked.size() * stride + random.nextLong(stride);
     }
 
     byte[] toBytes() throws IOException {
-        DataOutputSerializer out = new DataOutputSerializer((int) bytes + Long.BYTES);
+        DataOutputSerializer out = new DataOutputSerializer(256);
         out.writeLong(stride);
-        for (byte[] sample : picked) {
-            out.write(sample);
+        for (Pick sample : picked) {
+            out.write(sample.serialized);
         }
         return out.getCopyOfBuffer();
     }

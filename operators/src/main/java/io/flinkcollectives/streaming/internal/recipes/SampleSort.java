@@ -8,7 +8,6 @@ import io.flinkcollectives.streaming.RichCollectiveFunction;
 import io.flinkcollectives.streaming.RoundContext;
 import java.io.IOException;
 import java.util.Comparator;
-import java.util.Iterator;
 import java.util.List;
 import org.apache.flink.api.common.functions.OpenContext;
 import org.apache.flink.api.common.typeinfo.PrimitiveArrayTypeInfo;
@@ -20,6 +19,8 @@ import org.jspecify.annotations.Nullable;
 /** Sorts a round: samples, partitions the records by range, and sorts each rank's range. */
 public final class SampleSort<T> extends RichCollectiveFunction<T, T> {
     private static final long serialVersionUID = 1L;
+    private static final TypeInformation<byte[]> BYTES =
+            PrimitiveArrayTypeInfo.BYTE_PRIMITIVE_ARRAY_TYPE_INFO;
 
     private final TypeInformation<T> type;
     private final Comparator<? super T> order;
@@ -44,38 +45,48 @@ public final class SampleSort<T> extends RichCollectiveFunction<T, T> {
             return;
         }
         TypeSerializer<T> serializer = requireNonNull(this.serializer);
-        Communicator.Values<byte[]> bytes =
-                world.values(PrimitiveArrayTypeInfo.BYTE_PRIMITIVE_ARRAY_TYPE_INFO);
-        double share = (double) context.recordCount() / total;
-        RecordSampler<T> sampler =
-                new RecordSampler<>(
-                        serializer,
-                        world.rank(),
-                        (long) Math.ceil(share * world.size() * RecordSampler.SAMPLES_PER_RANGE),
-                        (long) (share * RecordSampler.MAX_BYTES));
-        for (T record : records) {
-            sampler.add(record);
-        }
-        RangePartitioner<T> partitioner =
-                new RangePartitioner<>(
-                        bytes.allGather(sampler.toBytes()),
-                        serializer,
-                        order,
-                        world.rank(),
-                        world.size(),
-                        1);
         try (RangeSorter<T> sorter = new RangeSorter<>(serializer, order, getRuntimeContext())) {
-            Iterator<T> rest = records.iterator();
-            do {
-                while (rest.hasNext() && !partitioner.isFull()) {
-                    partitioner.add(rest.next());
-                }
-                List<byte[]> messages = bytes.allToAll(partitioner.takeMessages());
-                for (int source = 0; source < messages.size(); source++) {
-                    sorter.add(source, messages.get(source));
-                }
-            } while (world.allReduce(rest.hasNext() ? 1 : 0, Ops.max()) > 0);
+            double part = (double) context.recordCount() / total;
+            RecordSampler<T> sampler =
+                    new RecordSampler<>(
+                            serializer,
+                            world.rank(),
+                            world.size(),
+                            (long) Math.ceil(part * world.size() * RecordSampler.SAMPLES_PER_RANGE),
+                            part,
+                            sorter.share());
+            for (T record : records) {
+                sampler.add(record);
+            }
+            RangePartitioner<T> partitioner =
+                    new RangePartitioner<>(
+                            RecordSampler.read(
+                                    world.values(BYTES).allGather(sampler.toBytes()), serializer),
+                            serializer,
+                            order,
+                            world.rank(),
+                            world.size(),
+                            1,
+                            sorter.share(),
+                            messages -> exchange(world, messages, true, sorter));
+            for (T record : records) {
+                partitioner.add(record);
+            }
+            while (exchange(world, partitioner.takeMessages(), false, sorter)) {
+                // Other ranks still send.
+            }
             sorter.emit(out::collect);
         }
+    }
+
+    /** Tells whether any rank has more. */
+    private static boolean exchange(
+            Communicator world, List<byte[]> sent, boolean hasMore, RangeSorter<?> sorter)
+            throws IOException {
+        List<byte[]> messages = world.values(BYTES).allToAll(sent);
+        for (int source = 0; source < messages.size(); source++) {
+            sorter.add(source, messages.get(source));
+        }
+        return world.allReduce(hasMore ? 1 : 0, Ops.max()) > 0;
     }
 }

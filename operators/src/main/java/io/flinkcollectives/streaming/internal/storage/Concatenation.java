@@ -19,6 +19,8 @@ public final class Concatenation<T> implements Iterator<T> {
             if (!parts.hasNext()) {
                 return false;
             }
+            // Lets go of a large record before the next is read.
+            part = Collections.emptyIterator();
             part = parts.next().iterator();
         }
         return true;

@@ -2,42 +2,50 @@ package io.flinkcollectives.streaming.internal.storage;
 
 import static java.util.Objects.requireNonNull;
 
+import io.flinkcollectives.streaming.internal.storage.SpillFiles.Extent;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Deque;
 import java.util.List;
 import org.apache.flink.api.common.typeutils.TypeSerializer;
+import org.apache.flink.core.memory.DataInputView;
 import org.jspecify.annotations.Nullable;
 
-/** A queue of records in pages. A full page stays on the heap if the budget allows, or spills. */
+/**
+ * A queue of records in pages. A page is sealed when it is full, or when the budget has no room for
+ * the store's open pages. It then stays on the heap if the budget allows, or spills.
+ */
 public final class RecordLog<T> {
-    /** Pages start small, since there may be a log for each of many windows or sources. */
-    private static final long FIRST_PAGE_BYTES = 4 << 10;
-
+    /** A record of this size has a page to itself, so that it is only ever read alone. */
     private static final long PAGE_BYTES = 256 << 10;
+
+    /** Smaller pages are joined as they spill, or their descriptions would fill the heap. */
+    private static final long SMALL_PAGE_BYTES = 16 << 10;
+
+    private static final long EMPTY_PAGE_BYTES = 96;
 
     private static final class Page {
         Object @Nullable [] values;
-        RecordStore.@Nullable Extent extent;
+        @Nullable Extent extent;
         int count;
         int taken;
         long bytes;
         long reserved;
-
-        Page(int capacity) {
-            values = new Object[capacity];
-        }
     }
 
     private final RecordStore store;
     private final TypeSerializer<T> serializer;
     private final SizeEstimator<T> sizer;
-    private final Deque<Page> pages = new ArrayDeque<>();
+    private final Deque<Page> pages = new ArrayDeque<>(1);
     private final List<Page> spent = new ArrayList<>();
     private @Nullable Page open;
-    private long pageBytes = FIRST_PAGE_BYTES;
+
+    /** What the store has counted for the open page, which may grow to this without asking. */
+    private long openBytes;
+
     private int nextCapacity = 4;
     private long size;
     private long bytes;
@@ -62,40 +70,153 @@ public final class RecordLog<T> {
         return bytes;
     }
 
-    public void add(T value) throws IOException {
-        Page page = open;
-        if (page == null) {
-            page = new Page(nextCapacity);
-            open = page;
-            pages.add(page);
+    public RecordStore store() {
+        return store;
+    }
+
+    public SizeEstimator<T> sizer() {
+        return sizer;
+    }
+
+    /** Returns about how many of the first records take so much heap. */
+    public long countWithin(long limit) {
+        long count = 0;
+        long left = limit;
+        for (Page page : pages) {
+            long waiting = page.count - page.taken;
+            long waitingBytes = page.bytes * waiting / page.count;
+            if (waitingBytes > left) {
+                return count + waiting * left / waitingBytes;
+            }
+            count += waiting;
+            left -= waitingBytes;
         }
+        return count;
+    }
+
+    public void add(T value) throws IOException {
+        long valueBytes = sizer.sizeOf(value);
+        if (valueBytes >= PAGE_BYTES) {
+            seal();
+        }
+        Page page = open == null ? openPage() : open;
         Object[] values = requireNonNull(page.values);
         if (page.count == values.length) {
             values = Arrays.copyOf(values, 4 * page.count);
             page.values = values;
         }
         values[page.count++] = value;
-        long valueBytes = sizer.sizeOf(value);
         page.bytes += valueBytes;
         bytes += valueBytes;
         size++;
-        if (page.bytes >= pageBytes) {
-            seal(page, values);
+        if (page.bytes >= openBytes) {
+            grow(page, values.length);
         }
     }
 
-    private void seal(Page page, Object[] values) throws IOException {
+    private Page openPage() {
+        Page page = new Page();
+        page.values = new Object[nextCapacity];
+        open = page;
+        pages.add(page);
+        store.logsWithOpenPages.add(this);
+        return page;
+    }
+
+    private void grow(Page page, int capacity) throws IOException {
+        if (page.bytes >= PAGE_BYTES) {
+            seal();
+            return;
+        }
+        long before = openBytes;
+        openBytes = Math.min(PAGE_BYTES, page.bytes + page.bytes / 2 + 4L * capacity);
+        if (!store.grow(openBytes - before)) {
+            store.sealOpenPages();
+        }
+    }
+
+    private void leaveOpenPage(Page page) {
         open = null;
         nextCapacity = page.count;
-        pageBytes = Math.min(PAGE_BYTES, 2 * pageBytes);
-        if (store.reserve(page.bytes)) {
-            page.reserved = page.bytes;
+        store.logsWithOpenPages.remove(this);
+        store.grow(-openBytes);
+        openBytes = 0;
+    }
+
+    /** Ends the open page, if there is one. */
+    public void seal() throws IOException {
+        Page page = open;
+        if (page == null) {
+            return;
+        }
+        leaveOpenPage(page);
+        if (store.reserve(EMPTY_PAGE_BYTES + page.bytes)) {
+            page.reserved = EMPTY_PAGE_BYTES + page.bytes;
         } else {
-            // What was taken belongs to others now, who may be changing it.
-            page.extent = store.spill(new Slice<T>(values, page.taken, page.count), serializer);
-            page.values = null;
-            page.count -= page.taken;
-            page.taken = 0;
+            spill(page);
+        }
+    }
+
+    private void spill(Page page) throws IOException {
+        // What was taken belongs to others now, who may be changing it.
+        Slice<T> values = new Slice<>(requireNonNull(page.values), page.taken, page.count);
+        page.values = null;
+        page.count -= page.taken;
+        page.taken = 0;
+        pages.removeLast();
+        Deque<Extent> joined = new ArrayDeque<>(1);
+        while (!pages.isEmpty() && mayJoin(pages.getLast(), page)) {
+            Page earlier = pages.removeLast();
+            joined.push(requireNonNull(earlier.extent));
+            page.count += earlier.count;
+            page.bytes += earlier.bytes;
+        }
+        pages.add(page);
+        page.extent =
+                store.files()
+                        .append(
+                                out -> {
+                                    for (Extent extent : joined) {
+                                        out.write(extent.read(0, extent.length()));
+                                    }
+                                    for (T value : values) {
+                                        Nullables.write(value, serializer, out);
+                                    }
+                                });
+        joined.forEach(store.files()::free);
+    }
+
+    /** Within one file, so that what {@link #peek} has returned stays readable. */
+    private boolean mayJoin(Page earlier, Page later) {
+        return earlier.extent != null
+                && earlier.taken == 0
+                && earlier.bytes <= 2 * later.bytes
+                && Math.max(earlier.bytes, later.bytes) < SMALL_PAGE_BYTES
+                && store.files().isInCurrentFile(earlier.extent);
+    }
+
+    /** Adds a record that {@link Nullables#write} has written, and takes over its extent. */
+    public void addSpilled(Extent record) throws IOException {
+        seal();
+        Page page = new Page();
+        page.extent = record;
+        page.count = 1;
+        page.bytes = record.length();
+        pages.add(page);
+        bytes += page.bytes;
+        size++;
+    }
+
+    private Object[] load(Extent extent, int count) {
+        try {
+            DataInputView in = store.read(extent);
+            Object[] values = new Object[count];
+            for (int i = 0; i < count; i++) {
+                values[i] = Nullables.read(serializer, in);
+            }
+            return values;
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
         }
     }
 
@@ -105,7 +226,7 @@ public final class RecordLog<T> {
         Page first = pages.peek();
         if (first != null && count > 0 && count <= first.count - first.taken) {
             if (first.values == null && count < first.count) {
-                first.values = store.load(requireNonNull(first.extent), serializer);
+                first.values = load(requireNonNull(first.extent), first.count);
             }
             return takeFrom(first, (int) count);
         }
@@ -124,8 +245,7 @@ public final class RecordLog<T> {
             spent.add(pages.remove());
             bytes -= page.bytes;
             if (open == page) {
-                open = null;
-                nextCapacity = page.count;
+                leaveOpenPage(page);
             }
             // The view keeps what it needs, and a batch may take many pages.
             page.values = null;
@@ -137,9 +257,8 @@ public final class RecordLog<T> {
         if (page.values != null) {
             return new Slice<>(page.values, from, to);
         }
-        RecordStore.Extent extent = requireNonNull(page.extent);
-        return Records.of(
-                to - from, () -> new Slice<T>(store.load(extent, serializer), from, to).iterator());
+        Extent extent = requireNonNull(page.extent);
+        return Records.of(to - from, () -> new Slice<T>(load(extent, to), from, to).iterator());
     }
 
     /** Returns all records without removing them. */
@@ -153,7 +272,7 @@ public final class RecordLog<T> {
     public void forgetTaken() {
         for (Page page : spent) {
             if (page.extent != null) {
-                store.free(page.extent);
+                store.files().free(page.extent);
             } else if (page.reserved > 0) {
                 store.unreserve(page.reserved);
             }

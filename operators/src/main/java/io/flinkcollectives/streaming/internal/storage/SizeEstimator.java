@@ -1,32 +1,31 @@
 package io.flinkcollectives.streaming.internal.storage;
 
-import io.flinkcollectives.spi.Primitives;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.lang.reflect.Array;
-import java.util.concurrent.ThreadLocalRandom;
 import org.apache.flink.api.common.typeutils.TypeSerializer;
-import org.apache.flink.api.java.tuple.Tuple;
-import org.apache.flink.core.memory.DataOutputSerializer;
 import org.jspecify.annotations.Nullable;
 
-/** Estimates the heap that a record takes: exactly where that is cheap, else from samples. */
+/**
+ * Estimates the heap that a record takes. It looks at every record, since no sample tells the size
+ * of the next: at its objects, or at its serialized length if they tell nothing.
+ */
 public final class SizeEstimator<T> {
     private static final long OBJECT_BYTES = 24;
-    private static final int MEAN_SAMPLE_GAP = 128;
 
-    /** Larger records are all measured, as a few of them fill a window. */
-    private static final int SAMPLE_BELOW_BYTES = 32 << 10;
+    /** What objects that cannot be walked are taken to need for each serialized byte. */
+    private static final long USUAL_EXPANSION = 8;
+
+    /** Objects that need more share most of it with other records, as a schema or a dictionary. */
+    private static final long MAX_EXPANSION = 64;
 
     private final TypeSerializer<T> serializer;
     private final int fixedLength;
+    private final ObjectWalker walker = new ObjectWalker();
+    private long length;
+    private final PieceOutput counter = new PieceOutput(4096, (bytes, count) -> length += count);
 
-    /** The last class whose size had to be sampled, which need not be looked at again. */
-    private @Nullable Class<?> sampledClass;
-
-    private int untilSample;
-    private int samples;
-    private long estimate;
+    /** Walks that find up to this much are believed. Negative once one has failed. */
+    private long believedBytes = 1024;
 
     public SizeEstimator(TypeSerializer<T> serializer) {
         this.serializer = serializer;
@@ -37,55 +36,29 @@ public final class SizeEstimator<T> {
         if (fixedLength > 0 || value == null) {
             return OBJECT_BYTES + Math.max(0, fixedLength);
         }
-        if (value.getClass() != sampledClass) {
-            long known = knownSize(value);
-            if (known >= 0) {
-                return known;
-            }
-            sampledClass = value instanceof Tuple ? null : value.getClass();
+        long flat = ObjectWalker.sizeOfFlat(value);
+        if (flat > 0) {
+            return flat;
         }
-        if (--untilSample < 0) {
-            // Objects take about twice their serialized size.
-            long sample = OBJECT_BYTES + 2 * serializedLength(value);
-            estimate = Math.max(sample, (3 * estimate + sample) / 4);
-            int gap =
-                    (int)
-                            Math.min(
-                                    Math.min(++samples, 2 * MEAN_SAMPLE_GAP),
-                                    64L * SAMPLE_BELOW_BYTES / estimate);
-            untilSample = ThreadLocalRandom.current().nextInt(gap + 1);
-        }
-        return estimate;
+        long walked = believedBytes < 0 ? ObjectWalker.UNKNOWN : walker.sizeOf(value);
+        return walked <= believedBytes ? walked : check(value, walked);
     }
 
-    /** Returns the size of a string, a primitive array or a tuple of those and numbers, or -1. */
-    private static long knownSize(@Nullable Object value) {
-        if (value instanceof String text) {
-            return 2 * OBJECT_BYTES + text.length();
-        }
-        if (value instanceof Tuple tuple) {
-            long total = OBJECT_BYTES;
-            for (int i = 0; i < tuple.getArity() && total >= 0; i++) {
-                long field = knownSize(tuple.getField(i));
-                total = field < 0 ? -1 : total + field;
-            }
-            return total;
-        }
-        int primitiveBytes = value == null ? 0 : Primitives.bytes(value.getClass());
-        if (value == null || primitiveBytes == 0) {
-            return value == null ? 0 : -1;
-        }
-        return OBJECT_BYTES
-                + (value.getClass().isArray() ? (long) Array.getLength(value) * primitiveBytes : 0);
+    /** Returns about how many objects the last estimate had to look at. */
+    public long effort() {
+        return believedBytes < 0 ? length / 8 : walker.objects();
     }
 
-    private long serializedLength(T value) {
-        DataOutputSerializer out = new DataOutputSerializer(128);
+    private long check(T value, long walked) {
+        length = 0;
         try {
-            serializer.serialize(value, out);
+            serializer.serialize(value, counter);
+            counter.drain();
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
-        return out.length();
+        boolean plausible = walked < ObjectWalker.UNKNOWN && walked <= MAX_EXPANSION * length;
+        believedBytes = plausible ? Math.min(2 * walked, ObjectWalker.UNKNOWN - 1) : -1;
+        return plausible ? walked : OBJECT_BYTES + USUAL_EXPANSION * length;
     }
 }

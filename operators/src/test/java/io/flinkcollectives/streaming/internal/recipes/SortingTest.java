@@ -2,6 +2,7 @@ package io.flinkcollectives.streaming.internal.recipes;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.flinkcollectives.streaming.internal.storage.HeapBudget;
 import io.flinkcollectives.streaming.internal.storage.RecordStore;
 import java.io.File;
 import java.io.IOException;
@@ -12,13 +13,13 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.IntUnaryOperator;
 import java.util.stream.Stream;
 import org.apache.flink.api.common.serialization.SerializerConfigImpl;
 import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.api.common.typeutils.TypeSerializer;
 import org.apache.flink.api.java.tuple.Tuple2;
+import org.apache.flink.util.function.ThrowingConsumer;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -62,14 +63,26 @@ class SortingTest {
     @ParameterizedTest
     @EnumSource(names = {"RANDOM", "EQUAL"})
     void spillsAndSplitsLargeRanges(Keys keys) throws IOException {
-        sort(input(keys, 1000, 6_000, 8_000), 3 << 20);
+        sort(input(keys, 1000, 6_000, 8_000), 12 << 20);
         assertThat(spilled).isTrue();
         assertThat(directory).isEmptyDirectory();
     }
 
     @Test
     void takesRecordsLargerThanARange() throws IOException {
-        assertThat(sort(input(Keys.DESCENDING, 2_200_000, 7), 1 << 20).get(0)).hasSize(7);
+        assertThat(sort(input(Keys.DESCENDING, 2_200_000, 7), 4 << 20).get(0)).hasSize(7);
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"EQUAL", "PERIODIC"})
+    void takesRecordsTooLargeToBeSampledAmongSmallOnes(Keys keys) throws IOException {
+        List<List<Tuple2<Integer, String>>> input = input(keys, 0, 2_000, 3_000);
+        for (List<Tuple2<Integer, String>> records : input) {
+            for (int i = 0; i < records.size(); i += 400) {
+                records.get(i).f1 += " ".repeat(200_000);
+            }
+        }
+        assertThat(sort(input, 1 << 20)).allSatisfy(range -> assertThat(range).isNotEmpty());
     }
 
     @Test
@@ -102,9 +115,9 @@ class SortingTest {
     private List<List<Tuple2<Integer, String>>> sort(
             List<List<Tuple2<Integer, String>>> input, long heapBytes) throws IOException {
         int size = input.size();
-        AtomicLong free = new AtomicLong(heapBytes - RecordStore.OVERDRAFT_BYTES);
+        HeapBudget budget = new HeapBudget(heapBytes);
         List<RecordStore> stores =
-                Stream.generate(() -> new RecordStore(new File[] {directory.toFile()}, free))
+                Stream.generate(() -> new RecordStore(new File[] {directory.toFile()}, budget))
                         .limit(size)
                         .toList();
         List<byte[]> samples = new ArrayList<>();
@@ -114,8 +127,10 @@ class SortingTest {
                     new RecordSampler<>(
                             SERIALIZER,
                             rank,
+                            size,
                             (long) size * RecordSampler.SAMPLES_PER_RANGE,
-                            RecordSampler.MAX_BYTES);
+                            1,
+                            budget.share());
             for (var record : input.get(rank)) {
                 sampler.add(record);
             }
@@ -124,18 +139,29 @@ class SortingTest {
         }
         // The last rank's messages come first, and must still end up behind the others'.
         for (int rank = size - 1; rank >= 0; rank--) {
-            var partitioner = new RangePartitioner<>(samples, SERIALIZER, BY_KEY, rank, size, 1);
-            for (var rest = input.get(rank).iterator(); rest.hasNext(); ) {
-                partitioner.add(rest.next());
-                List<byte[]> messages =
-                        partitioner.isFull() || !rest.hasNext()
-                                ? partitioner.takeMessages()
-                                : List.of();
-                for (int to = 0; to < messages.size(); to++) {
-                    sorters.get(to).add(rank, messages.get(to));
-                }
+            int source = rank;
+            ThrowingConsumer<List<byte[]>, IOException> send =
+                    messages -> {
+                        for (int to = 0; to < messages.size(); to++) {
+                            sorters.get(to).add(source, messages.get(to));
+                        }
+                    };
+            var partitioner =
+                    new RangePartitioner<>(
+                            RecordSampler.read(samples, SERIALIZER),
+                            SERIALIZER,
+                            BY_KEY,
+                            rank,
+                            size,
+                            1,
+                            budget.share(),
+                            send);
+            for (var record : input.get(rank)) {
+                partitioner.add(record);
             }
+            send.accept(partitioner.takeMessages());
         }
+        assertThat(budget.used()).isLessThanOrEqualTo(heapBytes / 4);
         spilled = stores.stream().anyMatch(store -> store.spilledBytes() > 0);
         List<List<Tuple2<Integer, String>>> ranges = new ArrayList<>();
         for (var sorter : sorters) {
@@ -147,7 +173,7 @@ class SortingTest {
         }
         assertThat(ranges.stream().flatMap(List::stream).toList())
                 .isEqualTo(input.stream().flatMap(List::stream).sorted(BY_KEY).toList());
-        assertThat(free).hasValue(heapBytes - RecordStore.OVERDRAFT_BYTES);
+        assertThat(budget.used()).isZero();
         return ranges;
     }
 }

@@ -10,13 +10,15 @@ import java.util.Deque;
 import java.util.List;
 import java.util.Optional;
 import java.util.SplittableRandom;
-import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 import net.jqwik.api.constraints.IntRange;
+import org.apache.flink.api.common.typeutils.base.LongSerializer;
 import org.apache.flink.api.common.typeutils.base.StringSerializer;
 import org.apache.flink.api.common.typeutils.base.array.BytePrimitiveArraySerializer;
+import org.apache.flink.api.common.typeutils.base.array.LongPrimitiveArraySerializer;
 import org.apache.flink.util.IterableUtils;
 import org.junit.jupiter.api.Assertions;
 import org.junit.jupiter.api.Test;
@@ -32,9 +34,9 @@ class RecordLogTest {
                 Duration.ofSeconds(60),
                 () -> {
                     SplittableRandom random = new SplittableRandom(seed);
-                    AtomicLong free = new AtomicLong(budget);
+                    HeapBudget heap = new HeapBudget(4L * budget);
                     Deque<Optional<String>> oracle = new ArrayDeque<>();
-                    try (RecordStore store = new RecordStore(TEMPORARY, free)) {
+                    try (RecordStore store = new RecordStore(TEMPORARY, heap)) {
                         RecordLog<String> log = store.newLog(StringSerializer.INSTANCE);
                         for (int step = 0; step < 40; step++) {
                             int count =
@@ -68,7 +70,7 @@ class RecordLogTest {
                                     .isEqualTo(expected)
                                     .isEqualTo(IterableUtils.toStream(taken).toList());
                             log.forgetTaken();
-                            assertThat(free.get()).isNotNegative();
+                            assertThat(heap.used()).isLessThanOrEqualTo(budget);
                         }
                         assertThat(
                                         IterableUtils.toStream(log.peek())
@@ -77,22 +79,62 @@ class RecordLogTest {
                                 .isEqualTo(List.copyOf(oracle));
                         log.clear();
                         assertThat(store.spilledBytes()).isZero();
-                        assertThat(free).hasValue(budget);
+                        assertThat(heap.used()).isZero();
                     }
                 });
     }
 
     @Test
     void closingGivesBackTheBudgetAndLeavesNoFile(@TempDir File directory) throws IOException {
-        AtomicLong free = new AtomicLong(1 << 20);
-        try (RecordStore store = new RecordStore(new File[] {directory}, free)) {
+        HeapBudget heap = new HeapBudget(5 << 20);
+        try (RecordStore store = new RecordStore(new File[] {directory}, heap)) {
             RecordLog<byte[]> log = store.newLog(BytePrimitiveArraySerializer.INSTANCE);
             for (int i = 0; i < 8; i++) {
                 log.add(new byte[300_000]);
             }
             assertThat(store.spilledBytes()).isGreaterThan(1_400_000);
         }
-        assertThat(free).hasValue(1 << 20);
+        assertThat(heap.used()).isZero();
         assertThat(directory).isEmptyDirectory();
+    }
+
+    @Test
+    void theOpenPagesOfManyLogsStayWithinTheBudget() throws IOException {
+        int count = 200;
+        long each = 1000;
+        long heapBytes = 256 << 10;
+        try (RecordStore store = new RecordStore(TEMPORARY, new HeapBudget(heapBytes))) {
+            RecordLog<Long> first = store.newLog(LongSerializer.INSTANCE);
+            List<RecordLog<Long>> logs = Stream.generate(first::sibling).limit(count).toList();
+            for (long i = 0; i < count * each; i++) {
+                logs.get((int) (i % count)).add(i);
+            }
+            long onHeap = count * each - store.spilledBytes() / (1 + Long.BYTES);
+            assertThat(onHeap * first.sizer().sizeOf(0L)).isLessThan(heapBytes / 3);
+            for (int log = 0; log < count; log++) {
+                assertThat(logs.get(log).take(each))
+                        .containsExactlyElementsOf(
+                                LongStream.iterate(log, i -> i + count)
+                                        .limit(each)
+                                        .boxed()
+                                        .toList());
+                logs.get(log).forgetTaken();
+            }
+            assertThat(store.spilledBytes()).isZero();
+        }
+    }
+
+    @Test
+    void aRecordLargerThanTheBudgetIsCountedAndReadAlone() throws IOException {
+        try (RecordStore store = new RecordStore(TEMPORARY, new HeapBudget(1 << 20))) {
+            RecordLog<long[]> log = store.newLog(LongPrimitiveArraySerializer.INSTANCE);
+            long[][] records = {{1}, {2}, LongStream.range(0, 300_000).toArray(), {3}};
+            for (long[] record : records) {
+                log.add(record);
+            }
+            assertThat(log.countWithin(1 << 20)).isEqualTo(2);
+            assertThat(store.spilledBytes()).isEqualTo(1 + Integer.BYTES + 300_000 * Long.BYTES);
+            assertThat(log.take(records.length)).containsExactly(records);
+        }
     }
 }
