@@ -1,50 +1,50 @@
 package io.flinkcollectives.it.operators;
 
 import io.flinkcollectives.it.support.Shared;
-import io.flinkcollectives.it.support.TestCluster;
-import java.util.EnumMap;
-import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.atomic.AtomicLong;
-import org.apache.flink.api.common.functions.MapFunction;
-import org.apache.flink.api.common.state.CheckpointListener;
-import org.apache.flink.runtime.state.FunctionInitializationContext;
-import org.apache.flink.runtime.state.FunctionSnapshotContext;
-import org.apache.flink.streaming.api.checkpoint.CheckpointedFunction;
-import org.apache.flink.util.function.ThrowingRunnable;
+import org.apache.flink.runtime.state.StateSnapshotContext;
+import org.apache.flink.streaming.api.datastream.DataStream;
+import org.apache.flink.streaming.api.operators.AbstractStreamOperator;
+import org.apache.flink.streaming.api.operators.OneInputStreamOperator;
+import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 
-/** The failures of one chaos job. Each point fails once, after a seeded number of visits. */
+/** The failures of one job. An armed point fails once, at a given visit. */
 final class Faults {
     /** Where a job fails. */
     enum Point {
         SOURCE,
         INTAKE,
         CONDUCTOR,
-        RANK,
+        USER_FUNCTION,
         SNAPSHOT,
         SINK,
-        TASK_MANAGER
+        TASK_MANAGER,
+        /** Behind the last result, so that the last round runs again. */
+        END_OF_OUTPUT,
+        /** Once a checkpoint behind the last result is complete, so that nothing runs again. */
+        FINAL_CHECKPOINT;
+
+        /** Tells whether it runs no code of the test, which must then strike from outside. */
+        boolean isExternal() {
+            return this == INTAKE || this == CONDUCTOR || this == TASK_MANAGER;
+        }
+
+        boolean isAfterTheLastRound() {
+            return this == END_OF_OUTPUT || this == FINAL_CHECKPOINT;
+        }
     }
 
-    private final Map<Point, AtomicLong> visitsLeft = new EnumMap<>(Point.class);
+    private final Map<Point, AtomicLong> visitsLeft = new ConcurrentHashMap<>();
     private final Set<Point> struck = ConcurrentHashMap.newKeySet();
-    private final TestCluster cluster;
-    private final String jobName;
-    private final List<CompletableFuture<?>> kills = new CopyOnWriteArrayList<>();
-
-    /** Set when any task has heard of an aborted checkpoint. */
-    volatile boolean checkpointAborted;
-
-    Faults(TestCluster cluster, String jobName) {
-        this.cluster = cluster;
-        this.jobName = jobName;
-    }
+    private final Set<Long> completedCheckpoints = ConcurrentHashMap.newKeySet();
+    private volatile CountDownLatch nextAbort = new CountDownLatch(1);
 
     void arm(Point point, long visits) {
+        struck.remove(point);
         visitsLeft.put(point, new AtomicLong(visits));
     }
 
@@ -54,77 +54,70 @@ final class Faults {
 
     void visit(Point point) {
         AtomicLong left = visitsLeft.get(point);
-        if (left == null || left.decrementAndGet() != 0) {
-            return;
-        }
-        struck.add(point);
-        switch (point) {
-            case INTAKE -> interrupt(": Intake");
-            case CONDUCTOR -> interrupt(": Conductor");
-            case TASK_MANAGER ->
-                    kills.add(
-                            CompletableFuture.runAsync(
-                                    ThrowingRunnable.unchecked(cluster::replaceTaskManager),
-                                    Faults::startOutsideTheJob));
-            default ->
-                    throw new IllegalStateException(
-                            "Injected failure at " + point + " of " + jobName);
+        if (left != null && left.decrementAndGet() == 0) {
+            struck.add(point);
+            throw new IllegalStateException("Injected failure at " + point);
         }
     }
 
-    private static void startOutsideTheJob(Runnable task) {
-        Thread thread = new Thread(task);
-        thread.setContextClassLoader(Faults.class.getClassLoader());
-        thread.start();
+    int completedCheckpoints() {
+        return completedCheckpoints.size();
     }
 
-    /** These operators run no user code, but a task whose thread is interrupted fails. */
-    private static void interrupt(String role) {
-        Thread.getAllStackTraces().keySet().stream()
-                .filter(
-                        thread ->
-                                thread.getName().contains(role)
-                                        && thread.getName().matches(".*\\)#\\d+")
-                                        && !thread.getName().contains(" for "))
-                .findAny()
-                .ifPresent(Thread::interrupt);
+    void awaitAbortedCheckpoint() throws InterruptedException {
+        nextAbort = new CountDownLatch(1);
+        nextAbort.await();
     }
 
-    void awaitKills() {
-        kills.forEach(CompletableFuture::join);
+    /** Passes results on, reports checkpoints, and visits the points that lie behind a Rank. */
+    static <T> DataStream<T> tripwire(DataStream<T> results, Shared<Faults> faults) {
+        return results.transform("tripwire", results.getType(), new Tripwire<>(faults))
+                .setParallelism(results.getParallelism());
     }
 
-    /** Passes records on, and fails at the sink's and the snapshots' points. */
-    static final class Tripwire
-            implements MapFunction<Long, Long>, CheckpointedFunction, CheckpointListener {
+    private static final class Tripwire<T> extends AbstractStreamOperator<T>
+            implements OneInputStreamOperator<T, T> {
         private static final long serialVersionUID = 1L;
 
         private final Shared<Faults> faults;
+        private boolean finished;
+        private long finalCheckpoint = Long.MAX_VALUE;
 
         Tripwire(Shared<Faults> faults) {
             this.faults = faults;
         }
 
         @Override
-        public Long map(Long value) {
+        public void processElement(StreamRecord<T> record) {
             faults.get().visit(Point.SINK);
-            return value;
+            output.collect(record);
         }
 
         @Override
-        public void snapshotState(FunctionSnapshotContext context) {
+        public void finish() {
+            faults.get().visit(Point.END_OF_OUTPUT);
+            finished = true;
+        }
+
+        @Override
+        public void snapshotState(StateSnapshotContext context) {
             faults.get().visit(Point.SNAPSHOT);
+            if (finished) {
+                finalCheckpoint = Math.min(finalCheckpoint, context.getCheckpointId());
+            }
         }
 
         @Override
-        public void initializeState(FunctionInitializationContext context) {}
-
-        @Override
-        public void notifyCheckpointComplete(long checkpoint) {}
+        public void notifyCheckpointComplete(long checkpoint) {
+            faults.get().completedCheckpoints.add(checkpoint);
+            if (checkpoint >= finalCheckpoint) {
+                faults.get().visit(Point.FINAL_CHECKPOINT);
+            }
+        }
 
         @Override
         public void notifyCheckpointAborted(long checkpoint) {
-            faults.get().checkpointAborted = true;
+            faults.get().nextAbort.countDown();
         }
     }
 }

@@ -6,6 +6,7 @@ import org.apache.flink.api.common.functions.ReduceFunction;
 import org.apache.flink.api.common.typeinfo.PrimitiveArrayTypeInfo;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.api.common.typeinfo.Types;
+import org.apache.flink.runtime.state.KeyGroupRangeAssignment;
 import org.apache.flink.types.Row;
 
 /**
@@ -122,6 +123,22 @@ record Kit<T>(
 
     static long index(long value) {
         return (int) value % 1_000_000;
+    }
+
+    static int script(long value) {
+        return (int) value / 1_000_000;
+    }
+
+    static int key(long value) {
+        return (int) value % 23;
+    }
+
+    /** The subtask that {@code keyBy} gives a value's key to, with Flink's default key groups. */
+    static int owner(long value, int parallelism) {
+        return KeyGroupRangeAssignment.assignKeyToParallelOperator(
+                key(value),
+                KeyGroupRangeAssignment.DEFAULT_LOWER_BOUND_MAX_PARALLELISM,
+                parallelism);
     }
 
     static long compose(long first, long then) {

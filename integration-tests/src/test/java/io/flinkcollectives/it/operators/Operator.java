@@ -55,6 +55,21 @@ enum Operator {
         return this != PROCESS && this != ITERATE;
     }
 
+    /** Tells whether it runs the hook. */
+    boolean callsUserCode() {
+        return switch (this) {
+            case BROADCAST,
+                    GATHER,
+                    SCATTER,
+                    ALL_GATHER,
+                    BARRIER,
+                    NEIGHBOR_ALL_GATHER,
+                    WITH_ORIGIN ->
+                    false;
+            default -> true;
+        };
+    }
+
     private static int root(int size) {
         return size / 2;
     }
@@ -137,7 +152,8 @@ enum Operator {
                 .toList();
     }
 
-    private List<Long> expect(List<List<List<Long>>> rounds, int number, int rank, int size) {
+    /** Returns what one rank emits in one round. */
+    List<Long> expect(List<List<List<Long>>> rounds, int number, int rank, int size) {
         List<List<Long>> round = rounds.get(number);
         List<Long> all = flat(round);
         List<Long> own = round.get(rank);

@@ -34,6 +34,11 @@ enum RoundKind {
         return timestamp(nextIndex | 3) - 1;
     }
 
+    /** The last millisecond of the event-time window that a value's record is in. */
+    static long windowEnd(long value) {
+        return (timestamp(Kit.index(value)) / WINDOW + 1) * WINDOW - 1;
+    }
+
     private static boolean isMarker(long value) {
         return Long.remainderUnsigned((value * 0x9E3779B97F4A7C15L) >>> 20, 3) == 0;
     }
@@ -68,7 +73,7 @@ enum RoundKind {
                             case COUNT_1 -> index;
                             case COUNT_3, COUNT_WITH_LONG_DELAY -> index / 3;
                             case UNTIL -> markers;
-                            case EVENT_TIME -> timestamp(index) / WINDOW;
+                            case EVENT_TIME -> timestamp(Kit.index(value)) / WINDOW;
                         };
                 rounds.computeIfAbsent(round, empty).get(rank).add(value);
                 markers += isMarker(value) ? 1 : 0;

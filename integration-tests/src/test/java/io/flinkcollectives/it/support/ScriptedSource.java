@@ -43,9 +43,11 @@ public final class ScriptedSource<T>
 
     private final long[] lengths;
     private final Script<T> script;
+    private final boolean ownWatermarks;
     private final NumberSequenceSource serializers = new NumberSequenceSource(0, 0);
 
-    private ScriptedSource(long[] lengths, Script<T> script) {
+    private ScriptedSource(long[] lengths, Script<T> script, boolean ownWatermarks) {
+        this.ownWatermarks = ownWatermarks;
         this.lengths = lengths;
         this.script = script;
     }
@@ -56,7 +58,20 @@ public final class ScriptedSource<T>
             long[] lengths,
             Script<T> script) {
         return environment.fromSource(
-                new ScriptedSource<>(lengths, script),
+                new ScriptedSource<>(lengths, script, false),
+                WatermarkStrategy.noWatermarks(),
+                "script",
+                type);
+    }
+
+    /** As {@link #add}, but a subtask that plays several scripts has their least watermark. */
+    public static <T> SingleOutputStreamOperator<T> addWithOwnWatermarks(
+            StreamExecutionEnvironment environment,
+            TypeInformation<T> type,
+            long[] lengths,
+            Script<T> script) {
+        return environment.fromSource(
+                new ScriptedSource<>(lengths, script, true),
                 WatermarkStrategy.noWatermarks(),
                 "script",
                 type);
@@ -197,10 +212,16 @@ public final class ScriptedSource<T>
                 long[] position = positions.remove();
                 if (position[1] < lengths[(int) position[0]]) {
                     positions.add(position);
-                    if (script.play((int) position[0], position[1], out)) {
+                    SourceOutput<T> its =
+                            ownWatermarks
+                                    ? out.createOutputForSplit(String.valueOf(position[0]))
+                                    : out;
+                    if (script.play((int) position[0], position[1], its)) {
                         position[1]++;
                         return InputStatus.MORE_AVAILABLE;
                     }
+                } else if (ownWatermarks) {
+                    out.releaseOutputForSplit(String.valueOf(position[0]));
                 }
             }
             return positions.isEmpty() ? InputStatus.END_OF_INPUT : InputStatus.NOTHING_AVAILABLE;

@@ -18,7 +18,9 @@ import org.apache.flink.runtime.jobgraph.SavepointRestoreSettings;
 import org.apache.flink.runtime.jobmaster.JobResult;
 import org.apache.flink.runtime.minicluster.MiniCluster;
 import org.apache.flink.runtime.minicluster.MiniClusterConfiguration;
+import org.apache.flink.runtime.rpc.RpcSystem;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.apache.flink.util.Reference;
 import org.apache.flink.util.function.ThrowingRunnable;
 import org.awaitility.Awaitility;
 import org.junit.jupiter.api.extension.AfterAllCallback;
@@ -39,6 +41,13 @@ public final class TestCluster implements AutoCloseable, AfterAllCallback {
      * finishes at that moment, and the job then waits for the next periodic one.
      */
     public static final String RARE_CHECKPOINTS = "execution.checkpointing.interval=20 s";
+
+    /** A cluster that loads its own has all of Pekko loaded and compiled again. */
+    private static final RpcSystem RPC = RpcSystem.load();
+
+    static {
+        Runtime.getRuntime().addShutdownHook(new Thread(RPC::close));
+    }
 
     private final Configuration configuration;
     private final int taskManagers;
@@ -81,7 +90,8 @@ public final class TestCluster implements AutoCloseable, AfterAllCallback {
                                     .setConfiguration(configuration)
                                     .setNumTaskManagers(taskManagers)
                                     .setNumSlotsPerTaskManager(slots)
-                                    .build());
+                                    .build(),
+                            () -> Reference.borrowed(RPC));
             ThrowingRunnable.unchecked(cluster::start).run();
         }
         return cluster;
@@ -132,11 +142,13 @@ public final class TestCluster implements AutoCloseable, AfterAllCallback {
     /** Waits for a condition, but fails with the job's own cause if the job ends first. */
     public void awaitWhileRunning(JobID job, Callable<Boolean> condition) throws Exception {
         CompletableFuture<JobResult> result = flink().requestJobResult(job);
-        Awaitility.await()
-                .pollInterval(Duration.ofMillis(5))
-                .atMost(Duration.ofSeconds(100))
-                .until(() -> result.isDone() || condition.call());
-        if (!condition.call()) {
+        // A restart may make the condition false again, so it is not asked twice.
+        boolean held =
+                Awaitility.await()
+                        .pollInterval(Duration.ofMillis(5))
+                        .atMost(Duration.ofSeconds(100))
+                        .until(condition, holds -> holds || result.isDone());
+        if (!held && !condition.call()) {
             await(job);
             throw new AssertionError("The job ended before the condition held");
         }

@@ -1,0 +1,284 @@
+package io.flinkcollectives.it.operators;
+
+import io.flinkcollectives.Ops;
+import io.flinkcollectives.it.support.Committed;
+import io.flinkcollectives.it.support.Committed.Entry;
+import io.flinkcollectives.streaming.CollectiveStream;
+import io.flinkcollectives.streaming.Collectives;
+import io.flinkcollectives.streaming.IterationFunction;
+import io.flinkcollectives.streaming.RoundContext;
+import io.flinkcollectives.streaming.Rounds;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.apache.flink.api.common.typeinfo.Types;
+import org.apache.flink.streaming.api.datastream.AllWindowedStream;
+import org.apache.flink.streaming.api.datastream.DataStream;
+import org.apache.flink.streaming.api.datastream.DataStreamUtils;
+import org.apache.flink.streaming.api.datastream.KeyedStream;
+import org.apache.flink.streaming.api.windowing.assigners.GlobalWindows;
+import org.apache.flink.streaming.api.windowing.assigners.TumblingEventTimeWindows;
+import org.apache.flink.streaming.api.windowing.triggers.PurgingTrigger;
+import org.apache.flink.streaming.api.windowing.triggers.Trigger;
+import org.apache.flink.streaming.api.windowing.windows.GlobalWindow;
+import org.apache.flink.streaming.api.windowing.windows.TimeWindow;
+import org.apache.flink.util.Collector;
+
+/** A computation written twice: with a collective, and with Flink's own operators. */
+enum Twin {
+    WINDOW_SUM,
+    WINDOW_RECORDS,
+    WINDOW_SUM_BY_KEY,
+    WINDOW_SUM_BY_PARTITION,
+    /** Counts a window's keys in a loop, as the sum of each rank's own. */
+    WINDOW_KEYS,
+    /** Its collective's input ends early, and its results join windows that go on. */
+    WINDOW_SUM_OF_A_BRIEF_INPUT,
+    WHOLE_SUM,
+    WHOLE_SUM_BY_KEY,
+    RUNNING_TOTAL,
+    NUMBERING,
+    ROUTING,
+    /** Flink's keyed state takes the collective's output where it is. */
+    NUMBERING_BY_KEY;
+
+    /** In the name of each task that ends before the rest of the job. */
+    static final String BRIEF = "brief";
+
+    /** What the two forms of a twin are built from. Each operator's uid starts with the name. */
+    record Setting(
+            String name,
+            DataStream<Long> input,
+            DataStream<Long> briefInput,
+            Rounds<? super Long> anyRounds,
+            Duration size,
+            Duration offset) {
+        Rounds<Object> eventTime() {
+            return Rounds.eventTime(size, offset);
+        }
+
+        TumblingEventTimeWindows windows() {
+            return TumblingEventTimeWindows.of(size, offset);
+        }
+
+        AllWindowedStream<Long, TimeWindow> inWindows() {
+            return input.windowAll(windows());
+        }
+
+        KeyedStream<Long, Integer> byKey() {
+            return input.keyBy(Kit::key, Types.INT);
+        }
+
+        DataStream<Long> sumWithInput(DataStream<Long> more, String uid) {
+            return input.union(more).windowAll(windows()).reduce(Long::sum).uid(uid);
+        }
+    }
+
+    boolean isWindowed() {
+        return name().startsWith("WINDOW");
+    }
+
+    boolean runsOnTheShuffleRoute() {
+        return !isWindowed() && this != WHOLE_SUM_BY_KEY;
+    }
+
+    DataStream<Long> collective(Setting setting) {
+        String uid = setting.name + "-collective";
+        CollectiveStream<Long> windows = Collectives.on(setting.input, setting.eventTime());
+        CollectiveStream<Long> rounds = Collectives.on(setting.input, setting.anyRounds);
+        return switch (this) {
+            case WINDOW_SUM -> windows.reduce(Ops.sum(), 0).uid(uid);
+            case WINDOW_RECORDS -> windows.gather(0).uid(uid);
+            case WINDOW_SUM_BY_KEY ->
+                    sumByKey(Collectives.on(setting.byKey(), setting.eventTime()), uid);
+            case WINDOW_SUM_BY_PARTITION ->
+                    sumByKey(
+                            Collectives.on(
+                                    setting.input.partitionCustom(
+                                            (Integer key, int ranks) -> key % ranks, Kit::key),
+                                    setting.eventTime()),
+                            uid);
+            case WINDOW_KEYS ->
+                    Collectives.on(setting.byKey(), setting.eventTime())
+                            .iterate(3, new CountKeys())
+                            .uid(uid);
+            case WINDOW_SUM_OF_A_BRIEF_INPUT ->
+                    setting.sumWithInput(
+                            Collectives.on(setting.briefInput, setting.eventTime())
+                                    .reduce(Long::sum, 0)
+                                    .name(BRIEF)
+                                    .uid(uid),
+                            uid + "-sum");
+            case WHOLE_SUM ->
+                    Collectives.on(setting.input, Rounds.endOfInput())
+                            .reduce(Long::sum, 0)
+                            .uid(uid);
+            case WHOLE_SUM_BY_KEY ->
+                    sumByKey(Collectives.on(setting.byKey(), Rounds.endOfInput()), uid);
+            case RUNNING_TOTAL -> rounds.cumulative().allReduce(Ops.sum()).uid(uid);
+            case NUMBERING ->
+                    Collectives.on(setting.input.map(value -> 1L, Types.LONG), setting.anyRounds)
+                            .cumulative()
+                            .scan(Long::sum)
+                            .uid(uid);
+            case ROUTING -> rounds.allToAll((value, ranks) -> Kit.key(value) % ranks).uid(uid);
+            case NUMBERING_BY_KEY ->
+                    number(
+                            DataStreamUtils.reinterpretAsKeyedStream(
+                                    Collectives.on(
+                                                    setting.input
+                                                            .map(Twin::firstOfItsKey, Types.LONG)
+                                                            .keyBy(Twin::keyOfNumber, Types.INT),
+                                                    setting.anyRounds)
+                                            .barrier()
+                                            .uid(uid),
+                                    Twin::keyOfNumber,
+                                    Types.INT),
+                            uid + "-number");
+        };
+    }
+
+    DataStream<Long> plain(Setting setting) {
+        String uid = setting.name + "-plain";
+        return switch (this) {
+            case WINDOW_SUM -> setting.inWindows().reduce(Long::sum).uid(uid);
+            case WINDOW_RECORDS ->
+                    setting.inWindows()
+                            .<Long>apply(
+                                    (window, records, out) -> records.forEach(out::collect),
+                                    Types.LONG)
+                            .uid(uid);
+            case WINDOW_SUM_BY_KEY, WINDOW_SUM_BY_PARTITION ->
+                    setting.byKey().window(setting.windows()).reduce(Long::sum).uid(uid);
+            case WINDOW_KEYS ->
+                    setting.inWindows()
+                            .<Long>apply(
+                                    (window, records, out) -> out.collect(countKeys(records)),
+                                    Types.LONG)
+                            .uid(uid);
+            case WINDOW_SUM_OF_A_BRIEF_INPUT ->
+                    setting.sumWithInput(
+                            setting.briefInput
+                                    .windowAll(setting.windows())
+                                    .reduce(Long::sum)
+                                    .name(BRIEF)
+                                    .uid(uid),
+                            uid + "-sum");
+            case WHOLE_SUM ->
+                    setting.input
+                            .windowAll(GlobalWindows.create())
+                            .trigger(atTheEnd())
+                            .reduce(Long::sum)
+                            .uid(uid);
+            case WHOLE_SUM_BY_KEY ->
+                    setting.byKey()
+                            .window(GlobalWindows.create())
+                            .trigger(atTheEnd())
+                            .reduce(Long::sum)
+                            .uid(uid);
+            case RUNNING_TOTAL ->
+                    setting.input.keyBy(value -> 0, Types.INT).reduce(Long::sum).uid(uid);
+            case NUMBERING ->
+                    number(
+                            setting.input
+                                    .map(value -> 1L, Types.LONG)
+                                    .keyBy(Twin::keyOfNumber, Types.INT),
+                            uid);
+            case ROUTING ->
+                    setting.input
+                            .partitionCustom((Integer key, int ranks) -> key % ranks, Kit::key)
+                            .map(value -> value, Types.LONG);
+            case NUMBERING_BY_KEY ->
+                    number(
+                            setting.input
+                                    .map(Twin::firstOfItsKey, Types.LONG)
+                                    .keyBy(Twin::keyOfNumber, Types.INT),
+                            uid);
+        };
+    }
+
+    /** Returns what the two forms must agree on once all that is pending has run. */
+    List<?> outcome(Committed<Long> committed) {
+        Stream<Entry<Long>> entries = committed.entries().stream();
+        return switch (this) {
+            case RUNNING_TOTAL ->
+                    entries.map(Entry::value).reduce((earlier, later) -> later).stream().toList();
+            // Flink stamps these with a record's own time or the end of time, and we with a
+            // round's.
+            case WHOLE_SUM, WHOLE_SUM_BY_KEY, NUMBERING, ROUTING, NUMBERING_BY_KEY ->
+                    entries.map(Entry::value).sorted().toList();
+            default ->
+                    entries.map(entry -> entry.timestamp() + ": " + entry.value())
+                            .sorted()
+                            .toList();
+        };
+    }
+
+    /** Purges, so that a job that resumes after a drain does not count those records again. */
+    private static Trigger<Object, GlobalWindow> atTheEnd() {
+        return PurgingTrigger.of(GlobalWindows.createWithEndOfStreamTrigger().getDefaultTrigger());
+    }
+
+    /** A number has its key in the upper half, and counts in the lower. */
+    private static long firstOfItsKey(long value) {
+        return (long) Kit.key(value) << 32 | 1;
+    }
+
+    private static int keyOfNumber(long number) {
+        return (int) (number >> 32);
+    }
+
+    private static DataStream<Long> number(KeyedStream<Long, Integer> firsts, String uid) {
+        return firsts.reduce((last, next) -> last + 1).uid(uid);
+    }
+
+    private static DataStream<Long> sumByKey(CollectiveStream<Long> stream, String uid) {
+        return stream.process(
+                        (records, context, out) -> {
+                            Map<Integer, Long> sums = new HashMap<>();
+                            records.forEach(value -> sums.merge(Kit.key(value), value, Long::sum));
+                            sums.values().forEach(out::collect);
+                        },
+                        Types.LONG)
+                .uid(uid);
+    }
+
+    private static long countKeys(Iterable<Long> records) {
+        Set<Integer> keys = new HashSet<>();
+        records.forEach(value -> keys.add(Kit.key(value)));
+        return keys.size();
+    }
+
+    /** Each step counts again. So does the end, as a drain may leave no time for a step. */
+    private static final class CountKeys implements IterationFunction<Long, Long, Long> {
+        private static final long serialVersionUID = 1L;
+
+        @Override
+        public Long initialize(Iterable<Long> records, RoundContext context) {
+            return 0L;
+        }
+
+        @Override
+        public Long step(Long most, Iterable<Long> records, RoundContext context) {
+            return Math.max(most, context.communicator().allReduce(countKeys(records), Ops.sum()));
+        }
+
+        @Override
+        public boolean isConverged(Long most) {
+            return false;
+        }
+
+        @Override
+        public void finish(
+                Long most, Iterable<Long> records, RoundContext context, Collector<Long> out) {
+            long keys = step(most, records, context);
+            if (context.communicator().rank() == 0) {
+                out.collect(keys);
+            }
+        }
+    }
+}
