@@ -24,10 +24,12 @@ import org.apache.flink.api.common.functions.AggregateFunction;
 import org.apache.flink.api.common.functions.Partitioner;
 import org.apache.flink.api.common.functions.ReduceFunction;
 import org.apache.flink.api.common.functions.RichFunction;
+import org.apache.flink.api.common.state.CheckpointListener;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.api.java.tuple.Tuple2;
 import org.apache.flink.api.java.typeutils.TypeExtractor;
+import org.apache.flink.streaming.api.checkpoint.CheckpointedFunction;
 import org.apache.flink.streaming.api.datastream.SingleOutputStreamOperator;
 import org.apache.flink.util.OutputTag;
 import org.jspecify.annotations.Nullable;
@@ -346,8 +348,10 @@ public final class CollectiveStream<T> {
 
     private <F> F plain(F function) {
         checkArgument(
-                !(requireNonNull(function) instanceof RichFunction),
-                "%s must not be a RichFunction here; use process",
+                !(requireNonNull(function) instanceof RichFunction
+                        || function instanceof CheckpointListener
+                        || function instanceof CheckpointedFunction),
+                "%s must not be a RichFunction here, nor take part in checkpoints; use process",
                 function.getClass().getName());
         return group.environment().clean(function);
     }

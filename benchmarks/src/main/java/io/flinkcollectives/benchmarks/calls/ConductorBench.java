@@ -5,14 +5,13 @@ import io.flinkcollectives.spi.Address;
 import io.flinkcollectives.spi.Secret;
 import io.flinkcollectives.streaming.internal.conductor.statemachine.ConductorStateMachine;
 import io.flinkcollectives.streaming.internal.protocol.Acknowledgement;
+import io.flinkcollectives.streaming.internal.protocol.ConductorMessage;
 import io.flinkcollectives.streaming.internal.protocol.Cue;
 import io.flinkcollectives.streaming.internal.protocol.EdgeMessage;
 import io.flinkcollectives.streaming.internal.protocol.IntakeId;
-import io.flinkcollectives.streaming.internal.protocol.LinkMessage;
 import io.flinkcollectives.streaming.internal.protocol.RoundRule;
 import java.io.IOException;
 import java.util.List;
-import java.util.Set;
 import java.util.UUID;
 import java.util.stream.IntStream;
 import org.apache.flink.util.function.ThrowingRunnable;
@@ -26,12 +25,13 @@ public final class ConductorBench implements ConductorStateMachine.Effects {
     private static final int EVENTS_PER_DECISION = 100;
 
     private final int ranks;
-    private final ConductorStateMachine score =
+    private final ConductorStateMachine decisions =
             new ConductorStateMachine(
-                    List.of(new RoundRule(RoundRule.Type.COUNT, 1, 0, 0)),
-                    Set.of(),
-                    60_000,
-                    600_000,
+                    new ConductorStateMachine.Settings(
+                            List.of(new RoundRule(RoundRule.Type.COUNT, 1, 0, 0)),
+                            false,
+                            60_000,
+                            600_000),
                     this);
     private long rounds;
     private int unacknowledged = 1;
@@ -62,33 +62,36 @@ public final class ConductorBench implements ConductorStateMachine.Effects {
     }
 
     private double microsPerRound(int recordsPerReport) throws IOException {
-        score.formed(ranks, ranks);
+        decisions.formed(ranks, ranks);
         Address nowhere = new Address("", 0, new UUID(0, 0), new UUID(0, 0));
         List<IntakeId> intakes =
                 IntStream.range(0, ranks).mapToObj(index -> new IntakeId(0, index, ranks)).toList();
         intakes.forEach(
                 intake ->
-                        score.introduce(
-                                new EdgeMessage.Introduction(intake, nowhere, Secret.random())));
-        byte[] acknowledgement = Acknowledgement.CODEC.encode(new Acknowledgement(0, 0, false));
+                        decisions.introduce(
+                                new EdgeMessage.Introduction(
+                                        intake, nowhere, nowhere, Secret.random())));
+        byte[] acknowledgement =
+                Acknowledgement.CODEC.encode(new Acknowledgement(0, 0, 0, Long.MAX_VALUE, false));
         long start = System.nanoTime();
         for (long report = 1; System.nanoTime() - start < 2e9; report++) {
             byte[] progress =
-                    LinkMessage.CODEC.encode(
-                            new LinkMessage.Progress(
+                    ConductorMessage.CODEC.encode(
+                            new ConductorMessage.Progress(
                                     report,
                                     0,
                                     report * recordsPerReport,
                                     report * recordsPerReport,
-                                    LinkMessage.Lead.FREE));
+                                    ConductorMessage.Lead.FREE));
             for (IntakeId intake : intakes) {
-                score.progress(intake, (LinkMessage.Progress) LinkMessage.CODEC.decode(progress));
+                decisions.progress(
+                        intake,
+                        (ConductorMessage.Progress) ConductorMessage.CODEC.decode(progress));
                 countEvent();
             }
-            for (score.decide(0); unacknowledged > 0; unacknowledged--, score.decide(0)) {
+            for (decisions.decide(0); unacknowledged > 0; unacknowledged--, decisions.decide(0)) {
                 for (int rank = 0; rank < ranks; rank++) {
-                    score.report(
-                            rank, 0, 0, Acknowledgement.CODEC.decode(acknowledgement).looping(), 0);
+                    decisions.acknowledge(rank, Acknowledgement.CODEC.decode(acknowledgement), 0);
                     countEvent();
                 }
             }
@@ -98,7 +101,7 @@ public final class ConductorBench implements ConductorStateMachine.Effects {
 
     private void countEvent() {
         if (++events % EVENTS_PER_DECISION == 0) {
-            score.decide(0);
+            decisions.decide(0);
         }
     }
 
@@ -110,7 +113,12 @@ public final class ConductorBench implements ConductorStateMachine.Effects {
     }
 
     @Override
-    public void grant(IntakeId intake, LinkMessage.Grant grant) {
-        ThrowingRunnable.unchecked(() -> LinkMessage.CODEC.encode(grant)).run();
+    public void warn(String message) {
+        throw new IllegalStateException(message);
+    }
+
+    @Override
+    public void grant(IntakeId intake, ConductorMessage.Grant grant) {
+        ThrowingRunnable.unchecked(() -> ConductorMessage.CODEC.encode(grant)).run();
     }
 }

@@ -9,14 +9,17 @@ import io.flinkcollectives.spi.MessageChannel;
 import io.flinkcollectives.spi.Secret;
 import io.flinkcollectives.streaming.internal.conductor.statemachine.ConductorStateMachine;
 import io.flinkcollectives.streaming.internal.protocol.Acknowledgement;
+import io.flinkcollectives.streaming.internal.protocol.ConductorMessage;
 import io.flinkcollectives.streaming.internal.protocol.Cue;
 import io.flinkcollectives.streaming.internal.protocol.EdgeMessage;
 import io.flinkcollectives.streaming.internal.protocol.IntakeId;
-import io.flinkcollectives.streaming.internal.protocol.LinkMessage;
 import io.flinkcollectives.streaming.internal.protocol.RoundRule;
 import io.flinkcollectives.streaming.internal.task.TaskOperator;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.lang.reflect.Proxy;
+import java.time.Duration;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -24,62 +27,141 @@ import java.util.Map;
 import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.FutureTask;
 import java.util.concurrent.ScheduledFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
-import org.apache.flink.api.common.state.ListState;
-import org.apache.flink.api.common.state.ListStateDescriptor;
-import org.apache.flink.api.common.typeutils.base.IntSerializer;
+import java.util.stream.IntStream;
 import org.apache.flink.configuration.CheckpointingOptions;
 import org.apache.flink.configuration.HeartbeatManagerOptions;
 import org.apache.flink.runtime.checkpoint.CheckpointOptions;
-import org.apache.flink.runtime.checkpoint.SavepointType;
 import org.apache.flink.runtime.state.CheckpointStreamFactory;
-import org.apache.flink.runtime.state.StateInitializationContext;
-import org.apache.flink.streaming.api.operators.BoundedOneInput;
+import org.apache.flink.streaming.api.operators.BoundedMultiInput;
 import org.apache.flink.streaming.api.operators.OperatorSnapshotFutures;
+import org.apache.flink.streaming.api.operators.Output;
 import org.apache.flink.streaming.api.operators.StreamOperatorParameters;
+import org.apache.flink.streaming.api.operators.TwoInputStreamOperator;
 import org.apache.flink.streaming.api.watermark.Watermark;
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 import org.apache.flink.streaming.runtime.watermarkstatus.WatermarkStatus;
+import org.apache.flink.util.function.ThrowingRunnable;
 import org.jspecify.annotations.Nullable;
 
-/** Reads notes, broadcasts cues, and hosts the hub of the control link. */
+/**
+ * Feeds the Intakes' messages to the state machine, broadcasts its cues, and hosts the group's hub.
+ * It keeps no state. Its first input is the first group's, and a second is the second group's or
+ * the keeper's: so Flink says when each has ended, also if that was before a restore.
+ */
 public final class ConductorOperator extends TaskOperator<byte[], byte[]>
-        implements BoundedOneInput {
+        implements TwoInputStreamOperator<byte[], byte[], byte[]>, BoundedMultiInput {
     private static final long serialVersionUID = 1L;
 
-    /** The 1 is this state's format version. */
-    private static final String ENDED_SIDES = "ended-sides-1";
-
-    private final transient List<RoundRule> rules;
+    private final int groups;
     private final boolean kept;
-    private final boolean checkpointing;
+    private final long checkpointIntervalMillis;
     private final long checkpointTimeoutMillis;
-    private final transient Queue<Runnable> events = new ConcurrentLinkedQueue<>();
+    private final transient ConductorStateMachine decisions;
+    private final transient KeeperRelease keeperRelease;
+    private final transient Output<StreamRecord<byte[]>> toRanks;
+    private final transient Queue<ThrowingRunnable<IOException>> events =
+            new ConcurrentLinkedQueue<>();
     private final transient AtomicBoolean decisionPosted = new AtomicBoolean();
-    private final transient Map<IntakeId, MessageChannel<LinkMessage>> intakes = new HashMap<>();
-    private transient @Nullable MessageChannel<LinkMessage> keeper;
-    private transient @Nullable ConductorStateMachine score;
-    private transient @Nullable ListState<Integer> endedSides;
+    private final transient Map<IntakeId, MessageChannel<ConductorMessage>> intakes =
+            new HashMap<>();
+    private final transient Map<Integer, EdgeMessage.Opened> openedSides = new HashMap<>();
+    private final transient Set<Integer> endedInputs = new HashSet<>();
+
+    /** The cues that must follow the welcome, until that has gone out. */
+    private transient @Nullable List<Cue> beforeWelcome = new ArrayList<>();
+
+    private transient @Nullable Hub hub;
+    private transient @Nullable MessageChannel<ConductorMessage> keeper;
     private transient @Nullable ScheduledFuture<?> timer;
     private long timerDeadline = Long.MAX_VALUE;
     private long warnedOfCueFrom;
     private boolean keeperReleased;
+    private boolean consistent;
 
     /** Makes a Conductor whose input is {@code kept} open by a {@link KeeperSource}, or is not. */
     public ConductorOperator(
-            StreamOperatorParameters<byte[]> parameters, List<RoundRule> rules, boolean kept) {
+            StreamOperatorParameters<byte[]> parameters,
+            List<RoundRule> rules,
+            boolean keyed,
+            boolean kept) {
         super(parameters);
-        this.rules = rules;
+        this.groups = rules.size();
         this.kept = kept;
-        this.checkpointing = options().contains(CheckpointingOptions.CHECKPOINTING_INTERVAL);
+        // Flink's checkpoint coordinator takes neither from the cluster's options.
+        this.checkpointIntervalMillis =
+                jobOptions()
+                        .get(CheckpointingOptions.CHECKPOINTING_INTERVAL, Duration.ZERO)
+                        .toMillis();
         this.checkpointTimeoutMillis =
-                options().get(CheckpointingOptions.CHECKPOINTING_TIMEOUT).toMillis();
+                jobOptions().get(CheckpointingOptions.CHECKPOINTING_TIMEOUT).toMillis();
+        long patience = options().get(HeartbeatManagerOptions.HEARTBEAT_TIMEOUT).toMillis();
+        this.decisions =
+                new ConductorStateMachine(
+                        new ConductorStateMachine.Settings(
+                                rules, keyed, patience, checkpointTimeoutMillis),
+                        new Sending());
+        this.keeperRelease = new KeeperRelease(checkpointIntervalMillis);
+        this.toRanks = output;
+        this.output = catchingStatus();
     }
 
-    private ConductorStateMachine score() {
-        return requireNonNull(score);
+    /** Flink emits the idleness of two inputs by itself, but the Ranks need it in a cue. */
+    @SuppressWarnings({"unchecked", "NullAway"})
+    private Output<StreamRecord<byte[]>> catchingStatus() {
+        return (Output<StreamRecord<byte[]>>)
+                Proxy.newProxyInstance(
+                        Output.class.getClassLoader(),
+                        new Class<?>[] {Output.class},
+                        (proxy, method, arguments) -> {
+                            if (arguments != null
+                                    && arguments[0] instanceof WatermarkStatus status) {
+                                decisions.idle(status.isIdle());
+                                postDecision();
+                                return null;
+                            }
+                            return method.invoke(toRanks, arguments);
+                        });
+    }
+
+    private final class Sending implements ConductorStateMachine.Effects {
+        @Override
+        public void cue(Cue.Run cue) {
+            emit(cue);
+        }
+
+        @Override
+        public void grant(IntakeId intake, ConductorMessage.Grant grant) {
+            requireNonNull(intakes.get(intake)).send(grant);
+        }
+
+        @Override
+        public void warn(String message) {
+            LOG.warn("{}: {}", getOperatorName(), message);
+        }
+    }
+
+    private final class Hosting implements Hub.Owner {
+        @Override
+        public void onFormed(int firstSize, int size) {
+            enqueue(() -> decisions.formed(firstSize, size));
+        }
+
+        @Override
+        public void onMessage(int rank, byte[] message) {
+            enqueue(
+                    () ->
+                            decisions.acknowledge(
+                                    rank, Acknowledgement.CODEC.decode(message), now()));
+        }
+
+        @Override
+        public void onFailure(String message) {
+            fail(new CollectiveException(message));
+        }
     }
 
     private long now() {
@@ -87,102 +169,54 @@ public final class ConductorOperator extends TaskOperator<byte[], byte[]>
     }
 
     @Override
-    public void initializeState(StateInitializationContext context) throws Exception {
-        endedSides =
-                context.getOperatorStateStore()
-                        .getListState(
-                                new ListStateDescriptor<>(ENDED_SIDES, IntSerializer.INSTANCE));
-        Set<Integer> ended = new HashSet<>();
-        endedSides.get().forEach(ended::add);
-        long patience = options().get(HeartbeatManagerOptions.HEARTBEAT_TIMEOUT).toMillis();
-        score =
-                new ConductorStateMachine(
-                        rules,
-                        ended,
-                        patience,
-                        checkpointTimeoutMillis,
-                        new ConductorStateMachine.Effects() {
-                            @Override
-                            public void cue(Cue.Run cue) {
-                                emit(cue);
-                            }
-
-                            @Override
-                            public void grant(IntakeId intake, LinkMessage.Grant grant) {
-                                requireNonNull(intakes.get(intake)).send(grant);
-                            }
-                        });
-    }
-
-    @Override
     public void open() throws Exception {
         requireDirectRoute();
-        Hub hub =
-                own(
-                        new Hub(
-                                node(),
-                                rules.size(),
-                                new Hub.Owner() {
-                                    @Override
-                                    public void onFormed(int firstSize, int size) {
-                                        enqueue(() -> score().formed(firstSize, size));
-                                    }
-
-                                    @Override
-                                    public void onMessage(int rank, byte[] message) {
-                                        enqueue(() -> acknowledge(rank, message));
-                                    }
-
-                                    @Override
-                                    public void onFailure(String message) {
-                                        fail(message);
-                                    }
-                                }));
-        emit(new Cue.Welcome(hub.address(), hub.secret()));
+        hub = own(new Hub(node(), groups, new Hosting()));
     }
 
-    private void acknowledge(int rank, byte[] message) {
-        try {
-            Acknowledgement held = Acknowledgement.CODEC.decode(message);
-            score().report(rank, held.waitingRounds(), held.openRecords(), held.looping(), now());
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
+    /** The Ranks restore when they are welcomed, and must know by then where keys go. */
+    private void welcomeIfInputsAreKnown() {
+        List<Cue> waiting = beforeWelcome;
+        if (waiting != null
+                && IntStream.range(0, groups)
+                        .allMatch(
+                                side ->
+                                        openedSides.containsKey(side)
+                                                || endedInputs.contains(side))) {
+            beforeWelcome = null;
+            emit(
+                    new Cue.Welcome(
+                            requireNonNull(hub).address(),
+                            hub.secret(),
+                            List.copyOf(openedSides.values())));
+            waiting.forEach(this::emit);
         }
     }
 
     /** Takes an event from another thread. One decision then covers all that have come. */
-    private void enqueue(Runnable event) {
+    private void enqueue(ThrowingRunnable<IOException> event) {
         events.add(event);
         postDecision();
     }
 
     private void postDecision() {
         if (decisionPosted.compareAndSet(false, true)) {
-            post(
-                    () -> {
-                        decisionPosted.set(false);
-                        decide();
-                    });
+            mailbox()
+                    .post(
+                            () -> {
+                                decisionPosted.set(false);
+                                decide();
+                            });
         }
     }
 
-    private void fail(String message) {
-        post(
-                () -> {
-                    throw new CollectiveException(message);
-                });
-    }
-
-    private void decide() {
-        for (Runnable event; (event = events.poll()) != null; ) {
+    private void decide() throws IOException {
+        for (ThrowingRunnable<IOException> event; (event = events.poll()) != null; ) {
             event.run();
         }
-        score().decide(now());
-        if (keeper != null && !keeperReleased && score().isDone()) {
-            keeperReleased = true;
-            keeper.send(new LinkMessage.End());
-        }
-        long deadline = Math.min(score().deadline(), warnOfLongRound());
+        decisions.decide(now());
+        long deadline =
+                Math.min(decisions.deadline(), Math.min(releaseKeeper(), warnOfLongRound()));
         if (deadline < timerDeadline) {
             if (timer != null) {
                 timer.cancel(false);
@@ -200,9 +234,23 @@ public final class ConductorOperator extends TaskOperator<byte[], byte[]>
     }
 
     /** Returns when to look again. */
+    private long releaseKeeper() {
+        if (keeper == null || keeperReleased || !decisions.isDone()) {
+            return Long.MAX_VALUE;
+        }
+        long time = keeperRelease.time(now(), decisions.isCheckpointUnderWay());
+        if (now() < time) {
+            return time;
+        }
+        keeperReleased = true;
+        keeper.send(new ConductorMessage.Keep(false));
+        return Long.MAX_VALUE;
+    }
+
+    /** Returns when to look again. */
     private long warnOfLongRound() {
-        long since = score().busySince().orElse(warnedOfCueFrom);
-        if (since == warnedOfCueFrom || !checkpointing) {
+        long since = decisions.busySince().orElse(warnedOfCueFrom);
+        if (since == warnedOfCueFrom || checkpointIntervalMillis == 0) {
             return Long.MAX_VALUE;
         }
         if (now() - since < checkpointTimeoutMillis / 2) {
@@ -221,82 +269,77 @@ public final class ConductorOperator extends TaskOperator<byte[], byte[]>
 
     @Override
     public void processElement(StreamRecord<byte[]> element) throws IOException {
-        EdgeMessage note = EdgeMessage.CODEC.decode(element.getValue());
-        if (note instanceof EdgeMessage.Mark mark) {
-            score().mark(mark, now());
-        } else if (note instanceof EdgeMessage.Introduction intake) {
+        EdgeMessage message = EdgeMessage.CODEC.decode(element.getValue());
+        if (message instanceof EdgeMessage.Mark mark) {
+            decisions.mark(mark, now());
+        } else if (message instanceof EdgeMessage.Opened input) {
+            openedSides.put(input.side(), input);
+            welcomeIfInputsAreKnown();
+        } else if (message instanceof EdgeMessage.Introduction intake) {
             intakes.put(
                     intake.origin(),
                     connect(
-                            intake.address(),
+                            intake.forConductor(),
                             intake.secret(),
                             "Intake " + intake.origin().index(),
-                            talk ->
-                                    score().progress(
-                                                    intake.origin(), (LinkMessage.Progress) talk)));
-            score().introduce(intake);
-        } else if (note instanceof EdgeMessage.Keeper source) {
+                            progress ->
+                                    decisions.progress(
+                                            intake.origin(),
+                                            (ConductorMessage.Progress) progress)));
+            decisions.introduce(intake);
+        } else if (message instanceof EdgeMessage.Keeper source) {
             keeper =
                     connect(
                             source.address(),
                             source.secret(),
                             "the source that keeps it open",
-                            talk -> {});
+                            checkpoint ->
+                                    decisions.announce(
+                                            ((ConductorMessage.Checkpoint) checkpoint).id(),
+                                            now()));
+            keeper.send(new ConductorMessage.Keep(true));
         }
         postDecision();
     }
 
-    private MessageChannel<LinkMessage> connect(
-            Address address, Secret secret, String name, Consumer<LinkMessage> handler)
+    @Override
+    public void processElement1(StreamRecord<byte[]> element) throws IOException {
+        processElement(element);
+    }
+
+    @Override
+    public void processElement2(StreamRecord<byte[]> element) throws IOException {
+        processElement(element);
+    }
+
+    private MessageChannel<ConductorMessage> connect(
+            Address address, Secret secret, String name, Consumer<ConductorMessage> handler)
             throws IOException {
-        MessageChannel<LinkMessage> channel =
+        String lost = "The Conductor lost its link to " + name + " at " + address;
+        MessageChannel<ConductorMessage> channel =
                 node().connect(
                                 address,
                                 secret,
-                                LinkMessage.CODEC,
-                                new MessageChannel.Receiver<>() {
-                                    @Override
-                                    public void onMessage(
-                                            MessageChannel<LinkMessage> from, LinkMessage message) {
-                                        enqueue(() -> handler.accept(message));
-                                    }
-
-                                    @Override
-                                    public void onClosed(
-                                            MessageChannel<LinkMessage> from,
-                                            @Nullable IOException failure) {
-                                        if (failure != null) {
-                                            fail(
-                                                    "The Conductor lost its link to "
-                                                            + name
-                                                            + " at "
-                                                            + address
-                                                            + ": "
-                                                            + failure.getMessage());
-                                        }
-                                    }
-                                });
+                                ConductorMessage.CODEC,
+                                failingIfLost(
+                                        lost,
+                                        (from, message) -> enqueue(() -> handler.accept(message))));
         own(channel::close);
         return channel;
     }
 
     @Override
     public void processWatermark(Watermark mark) {
-        score().watermark(mark.getTimestamp(), now());
-        postDecision();
-    }
-
-    @Override
-    public void processWatermarkStatus(WatermarkStatus status) {
-        score().idle(status.isIdle());
+        decisions.watermark(mark.getTimestamp(), now());
         postDecision();
     }
 
     @Override
     public void prepareSnapshotPreBarrier(long checkpointId) {
-        score().beforeBarrier(checkpointId, now());
+        consistent = decisions.beforeBarrier(checkpointId, now());
     }
 
+    /** Flink has given up on a checkpoint that comes after its timeout. It must not complete. */
     @Override
     public OperatorSnapshotFutures snapshotState(
             long checkpointId,
@@ -304,36 +347,73 @@ public final class ConductorOperator extends TaskOperator<byte[], byte[]>
             CheckpointOptions options,
             CheckpointStreamFactory factory)
             throws Exception {
-        requireNonNull(endedSides).update(List.copyOf(score().endedSides()));
-        score().afterBarrier(checkpointId);
-        if (options.getCheckpointType() instanceof SavepointType savepoint
-                && savepoint.isSynchronous()) {
-            score().halt();
+        OperatorSnapshotFutures snapshot =
+                super.snapshotState(checkpointId, timestamp, options, factory);
+        if (!consistent) {
+            snapshot.setOperatorStateRawFuture(
+                    new FutureTask<>(
+                            () -> {
+                                throw new CollectiveException(
+                                        "Checkpoint "
+                                                + checkpointId
+                                                + " reached the Conductor after its timeout");
+                            }));
+        }
+        return snapshot;
+    }
+
+    @Override
+    protected void onSnapshot(long checkpointId, boolean savepoint, boolean stopsJob) {
+        decisions.afterBarrier(checkpointId);
+        if (stopsJob) {
+            decisions.halt();
+        } else if (kept && !savepoint) {
+            keeperRelease.taken(checkpointId);
         }
         postDecision();
-        return super.snapshotState(checkpointId, timestamp, options, factory);
+    }
+
+    @Override
+    public void notifyCheckpointComplete(long checkpointId) throws Exception {
+        super.notifyCheckpointComplete(checkpointId);
+        keeperRelease.completed(checkpointId, now());
+        postDecision();
     }
 
     @Override
     public void notifyCheckpointAborted(long checkpointId) throws Exception {
         super.notifyCheckpointAborted(checkpointId);
-        score().abort(checkpointId);
+        decisions.abort(checkpointId);
+        keeperRelease.aborted(checkpointId);
         postDecision();
     }
 
     /** Stays until the last round is over, so that no Rank leaves while a peer needs it. */
     @Override
-    public void endInput() throws InterruptedException {
-        score().endOfInput(kept && !keeperReleased);
-        keeperReleased = true;
+    public void endInput(int input) throws IOException, InterruptedException {
+        int side = input - 1;
+        endedInputs.add(side);
+        if (side < groups) {
+            decisions.endOfInput(side);
+            welcomeIfInputsAreKnown();
+        } else if (!keeperReleased) {
+            keeperReleased = true;
+            decisions.drain();
+        }
         decide();
-        await(score()::isDone);
-        score().halt();
+        if (endedInputs.size() == groups + (kept ? 1 : 0)) {
+            mailbox().await(decisions::isDone);
+            decisions.halt();
+        }
     }
 
     private void emit(Cue cue) {
+        if (beforeWelcome != null) {
+            beforeWelcome.add(cue);
+            return;
+        }
         try {
-            output.collect(new StreamRecord<>(Cue.CODEC.encode(cue)));
+            toRanks.collect(new StreamRecord<>(Cue.CODEC.encode(cue)));
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }

@@ -3,8 +3,8 @@ package io.flinkcollectives.streaming.internal.conductor;
 import io.flinkcollectives.spi.MessageChannel;
 import io.flinkcollectives.spi.Node;
 import io.flinkcollectives.spi.Secret;
+import io.flinkcollectives.streaming.internal.protocol.ConductorMessage;
 import io.flinkcollectives.streaming.internal.protocol.EdgeMessage;
-import io.flinkcollectives.streaming.internal.protocol.LinkMessage;
 import io.flinkcollectives.streaming.internal.task.Nodes;
 import java.io.IOException;
 import java.util.Collection;
@@ -85,10 +85,12 @@ public final class KeeperSource
 
     private static final class Reader
             implements SourceReader<byte[], NumberSequenceSplit>,
-                    MessageChannel.Receiver<LinkMessage> {
+                    MessageChannel.Receiver<ConductorMessage> {
         private final Node node;
         private final CompletableFuture<Void> released = new CompletableFuture<>();
         private MessageChannel.@Nullable Server server;
+        private volatile @Nullable MessageChannel<ConductorMessage> conductor;
+        private volatile long checkpoint = -1;
 
         Reader(Node node) {
             this.node = node;
@@ -98,7 +100,7 @@ public final class KeeperSource
         public InputStatus pollNext(ReaderOutput<byte[]> output) throws IOException {
             if (server == null) {
                 Secret secret = Secret.random();
-                server = node.listen(secret, LinkMessage.CODEC, this);
+                server = node.listen(secret, ConductorMessage.CODEC, this);
                 output.collect(
                         EdgeMessage.CODEC.encode(new EdgeMessage.Keeper(server.address(), secret)));
                 output.markIdle();
@@ -112,19 +114,34 @@ public final class KeeperSource
         }
 
         @Override
-        public void onMessage(MessageChannel<LinkMessage> channel, LinkMessage message) {
-            released.complete(null);
+        public void onMessage(MessageChannel<ConductorMessage> channel, ConductorMessage message) {
+            conductor = channel;
+            if (((ConductorMessage.Keep) message).open()) {
+                announce();
+            } else {
+                released.complete(null);
+            }
+        }
+
+        private void announce() {
+            MessageChannel<ConductorMessage> channel = conductor;
+            if (channel != null && checkpoint >= 0) {
+                channel.send(new ConductorMessage.Checkpoint(checkpoint));
+            }
         }
 
         /** The Conductor reports a lost link. */
         @Override
-        public void onClosed(MessageChannel<LinkMessage> channel, @Nullable IOException failure) {}
+        public void onClosed(
+                MessageChannel<ConductorMessage> channel, @Nullable IOException failure) {}
 
         @Override
         public void start() {}
 
         @Override
         public List<NumberSequenceSplit> snapshotState(long checkpointId) {
+            checkpoint = checkpointId;
+            announce();
             return List.of();
         }
 

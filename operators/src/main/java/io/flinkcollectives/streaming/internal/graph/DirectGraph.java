@@ -9,6 +9,7 @@ import io.flinkcollectives.streaming.internal.program.Program;
 import io.flinkcollectives.streaming.internal.protocol.RoundRule;
 import io.flinkcollectives.streaming.internal.rank.RankOperator;
 import io.flinkcollectives.streaming.internal.rank.RankPlan;
+import io.flinkcollectives.streaming.internal.state.KeyPartitioning;
 import io.flinkcollectives.streaming.internal.task.OperatorFactory;
 import java.util.ArrayList;
 import java.util.List;
@@ -24,13 +25,15 @@ import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.datastream.SingleOutputStreamOperator;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.streaming.api.operators.ChainingStrategy;
+import org.apache.flink.streaming.api.transformations.OneInputTransformation;
+import org.apache.flink.streaming.api.transformations.TwoInputTransformation;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Adds the operators of the direct route to a job.
  *
  * <pre>
- * upstream = Intake[P] --notes--> Conductor[1] --cues--> Rank[P] = downstream
+ * upstream = Intake[P] --marks--> Conductor[1] --cues--> Rank[P] = downstream
  * </pre>
  *
  * <p>Flink keeps barriers aligned on rescale and broadcast edges even in unaligned checkpoints,
@@ -61,18 +64,28 @@ public final class DirectGraph {
             intakes.add(intake(group, intakes.size()));
         }
         keeper = kept ? keeper(environment) : null;
-        DataStream<byte[]> notes =
+        List<Transformation<byte[]>> inputs =
                 Stream.concat(intakes.stream(), Stream.ofNullable(keeper))
-                        .map(from -> new DataStream<>(environment, from).rescale())
-                        .reduce(DirectGraph::union)
-                        .orElseThrow();
+                        .map(
+                                from ->
+                                        new DataStream<>(environment, from)
+                                                .rescale()
+                                                .getTransformation())
+                        .toList();
         List<RoundRule> rules = groups.stream().map(GroupInput::rule).toList();
+        boolean keyed =
+                groups.stream().anyMatch(group -> KeyPartitioning.of(group.input()) != null);
         OperatorFactory<byte[], byte[]> factory =
                 new OperatorFactory<>(
                         ConductorOperator.class,
-                        parameters -> new ConductorOperator(parameters, rules, kept));
-        conductor = groups.get(0).operator(notes.getTransformation(), factory, BYTES);
-        conductor.setParallelism(1);
+                        parameters -> new ConductorOperator(parameters, rules, keyed, kept));
+        conductor =
+                inputs.size() == 1
+                        ? new OneInputTransformation<>(inputs.get(0), name, factory, BYTES, 1)
+                        : new TwoInputTransformation<>(
+                                inputs.get(0), inputs.get(1), name, factory, BYTES, 1);
+        environment.addOperator(conductor);
+
         conductor.setMaxParallelism(1);
         Deferred.beforeAll(environment, conductor, this::settle);
     }
@@ -114,11 +127,6 @@ public final class DirectGraph {
                 graph.ranks(1, second, secondProgram, secondType));
     }
 
-    @SuppressWarnings("unchecked")
-    private static DataStream<byte[]> union(DataStream<byte[]> first, DataStream<byte[]> second) {
-        return first.union(second);
-    }
-
     private static <IN> Transformation<byte[]> intake(GroupInput<IN, ?> group, int side) {
         RoundRule rule = group.rule();
         FilterFunction<? super IN> marker = group.marker();
@@ -155,7 +163,13 @@ public final class DirectGraph {
             Program<T, R> program,
             TypeInformation<R> outputType) {
         RankPlan<IN, ?, T, R> plan =
-                new RankPlan<>(side, group.rule(), group.preparation(), group.lateTag(), program);
+                new RankPlan<>(
+                        side,
+                        group.rule(),
+                        KeyPartitioning.of(group.input()),
+                        group.preparation(),
+                        group.lateTag(),
+                        program);
         Transformation<byte[]> intake = intakes.get(side);
         RankInput cues =
                 new RankInput(

@@ -9,6 +9,7 @@ import io.flinkcollectives.streaming.internal.protocol.RoundRule;
 import io.flinkcollectives.streaming.internal.shuffle.Envelopes;
 import io.flinkcollectives.streaming.internal.shuffle.ReceiverOperator;
 import io.flinkcollectives.streaming.internal.shuffle.SenderOperator;
+import io.flinkcollectives.streaming.internal.state.KeyPartitioning;
 import io.flinkcollectives.streaming.internal.task.OperatorFactory;
 import java.util.concurrent.atomic.AtomicReference;
 import org.apache.flink.api.common.functions.Partitioner;
@@ -19,9 +20,6 @@ import org.apache.flink.api.java.tuple.Tuple2;
 import org.apache.flink.api.java.tuple.Tuple4;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.datastream.SingleOutputStreamOperator;
-import org.apache.flink.streaming.api.transformations.PartitionTransformation;
-import org.apache.flink.streaming.runtime.partitioner.CustomPartitionerWrapper;
-import org.apache.flink.streaming.runtime.partitioner.KeyGroupStreamPartitioner;
 
 /** Adds the operators of the shuffle route to a job. */
 public final class ShuffleGraph {
@@ -72,10 +70,7 @@ public final class ShuffleGraph {
             GroupInput<IN, T> group, Shuffled<T, ?> operator) {
         RoundRule rule = group.rule();
         Preparation<IN, ?, T> preparation = group.preparation();
-        boolean keyed =
-                group.input().getTransformation() instanceof PartitionTransformation<?> edge
-                        && (edge.getPartitioner() instanceof KeyGroupStreamPartitioner
-                                || edge.getPartitioner() instanceof CustomPartitionerWrapper);
+        boolean keyed = KeyPartitioning.of(group.input()) != null;
         OperatorFactory<IN, Tuple4<Integer, Integer, Integer, byte[]>> factory =
                 new OperatorFactory<>(
                         SenderOperator.class,

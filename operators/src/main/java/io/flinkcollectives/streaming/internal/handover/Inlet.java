@@ -3,7 +3,6 @@ package io.flinkcollectives.streaming.internal.handover;
 import io.flinkcollectives.spi.MessageChannel;
 import io.flinkcollectives.spi.Node;
 import io.flinkcollectives.streaming.internal.protocol.EdgeMessage;
-import io.flinkcollectives.streaming.internal.protocol.LinkMessage;
 import java.io.IOException;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
@@ -14,16 +13,18 @@ import org.apache.flink.core.memory.DataOutputSerializer;
 import org.jspecify.annotations.Nullable;
 
 /** A Rank's end of the hand-over from one Intake. Records wait here until a cue admits them. */
-public final class Inlet<T> implements MessageChannel.Receiver<LinkMessage>, AutoCloseable {
+public final class Inlet<T> implements MessageChannel.Receiver<HandOverMessage>, AutoCloseable {
     private final EdgeMessage.Introduction intake;
     private final TypeSerializer<T> serializer;
     private final Consumer<IOException> onLost;
-    private final MessageChannel<LinkMessage> channel;
+    private final MessageChannel<HandOverMessage> channel;
 
-    /** Ends with an {@link LinkMessage.End}, however the link ends. */
-    private final BlockingQueue<LinkMessage> arrived = new LinkedBlockingQueue<>();
+    /** Ends with an {@link HandOverMessage.End}, however the link ends. */
+    private final BlockingQueue<HandOverMessage> arrived = new LinkedBlockingQueue<>();
 
     private final DataOutputSerializer pieces = new DataOutputSerializer(64);
+
+    private long takenBytes;
 
     public Inlet(
             Node node,
@@ -34,32 +35,32 @@ public final class Inlet<T> implements MessageChannel.Receiver<LinkMessage>, Aut
         this.intake = intake;
         this.serializer = serializer;
         this.onLost = onLost;
-        this.channel = node.connect(intake.address(), intake.secret(), LinkMessage.CODEC, this);
-        channel.send(new LinkMessage.Attach(node.sharesMemory(intake.address()), folded));
+        this.channel = node.connect(intake.forRank(), intake.secret(), HandOverMessage.CODEC, this);
+        channel.send(new HandOverMessage.Attach(node.sharesMemory(intake.forRank()), folded));
     }
 
     @Override
-    public void onMessage(MessageChannel<LinkMessage> from, LinkMessage message) {
+    public void onMessage(MessageChannel<HandOverMessage> from, HandOverMessage message) {
         arrived.add(message);
-        if (message instanceof LinkMessage.End) {
+        if (message instanceof HandOverMessage.End) {
             from.send(message);
         }
     }
 
     @Override
-    public void onClosed(MessageChannel<LinkMessage> from, @Nullable IOException failure) {
+    public void onClosed(MessageChannel<HandOverMessage> from, @Nullable IOException failure) {
         if (failure != null) {
             onLost.accept(
                     new IOException(
                             "the link to Intake "
                                     + intake.origin().index()
                                     + " at "
-                                    + intake.address()
+                                    + intake.forRank()
                                     + " failed: "
                                     + failure.getMessage(),
                             failure));
         }
-        arrived.add(new LinkMessage.End());
+        arrived.add(new HandOverMessage.End());
     }
 
     /**
@@ -68,18 +69,27 @@ public final class Inlet<T> implements MessageChannel.Receiver<LinkMessage>, Aut
      */
     public boolean take(long count, RecordBatch.Sink<T> sink) throws Exception {
         for (long left = count; left > 0; ) {
-            LinkMessage message = arrived.take();
-            if (message instanceof LinkMessage.Objects objects) {
+            HandOverMessage message = arrived.take();
+            if (message instanceof HandOverMessage.Objects objects) {
                 objects.delivery().drainTo(sink);
+                takenBytes += objects.bytes();
                 left -= objects.delivery().size();
-            } else if (message instanceof LinkMessage.Bytes bytes) {
+            } else if (message instanceof HandOverMessage.Bytes bytes) {
                 pieces.write(bytes.piece());
+                takenBytes += bytes.piece().length;
                 left -= bytes.last() ? readPieces(sink) : 0;
             } else {
                 return false;
             }
         }
         return true;
+    }
+
+    /** Returns how many bytes have been taken since the last call. */
+    public long takeByteCount() {
+        long count = takenBytes;
+        takenBytes = 0;
+        return count;
     }
 
     private int readPieces(RecordBatch.Sink<T> sink) throws Exception {

@@ -1,7 +1,6 @@
 package io.flinkcollectives.streaming.internal.handover;
 
 import io.flinkcollectives.spi.MessageChannel;
-import io.flinkcollectives.streaming.internal.protocol.LinkMessage;
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.function.UnaryOperator;
@@ -12,16 +11,18 @@ import org.apache.flink.core.memory.DataOutputSerializer;
 public final class Outlet<T> {
     private static final int PIECE_BYTES = 256 << 10;
 
-    private final MessageChannel<LinkMessage> rank;
+    private final MessageChannel<HandOverMessage> rank;
     private final TypeSerializer<T> serializer;
     private final boolean byReference;
     private final UnaryOperator<T> own;
     private final DataOutputSerializer bytes = new DataOutputSerializer(64);
+    private long batchBytes;
+    private long sentBytes;
     private RecordBatch delivery = new RecordBatch(1);
 
     /** Makes a hand-over that calls {@code own} for a record that it passes by reference. */
     public Outlet(
-            MessageChannel<LinkMessage> rank,
+            MessageChannel<HandOverMessage> rank,
             TypeSerializer<T> serializer,
             boolean byReference,
             UnaryOperator<T> own) {
@@ -31,8 +32,9 @@ public final class Outlet<T> {
         this.own = own;
     }
 
-    public void add(T value, long stamp, boolean marker) throws IOException {
+    public void add(T value, long stamp, boolean marker, long estimatedBytes) throws IOException {
         if (byReference) {
+            batchBytes += estimatedBytes;
             delivery.add(own.apply(value), stamp, marker);
         } else {
             RecordBatch.write(value, stamp, marker, serializer, bytes);
@@ -46,19 +48,29 @@ public final class Outlet<T> {
         if (delivery.size() > 0) {
             RecordBatch full = delivery;
             delivery = new RecordBatch(full.size());
-            rank.send(new LinkMessage.Objects(full));
+            rank.send(new HandOverMessage.Objects(full, batchBytes));
+            sentBytes += batchBytes;
+            batchBytes = 0;
         }
         for (int from = 0, to; from < bytes.length(); from = to) {
             to = from + Math.min(PIECE_BYTES, bytes.length() - from);
             rank.send(
-                    new LinkMessage.Bytes(
+                    new HandOverMessage.Bytes(
                             Arrays.copyOfRange(bytes.getSharedBuffer(), from, to),
                             to == bytes.length()));
         }
+        sentBytes += bytes.length();
         bytes.clear();
     }
 
+    /** Returns how many bytes have gone since the last call. */
+    public long takeByteCount() {
+        long count = sentBytes;
+        sentBytes = 0;
+        return count;
+    }
+
     public void end() {
-        rank.send(new LinkMessage.End());
+        rank.send(new HandOverMessage.End());
     }
 }

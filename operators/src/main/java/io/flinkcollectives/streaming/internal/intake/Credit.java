@@ -1,6 +1,6 @@
 package io.flinkcollectives.streaming.internal.intake;
 
-import io.flinkcollectives.streaming.internal.protocol.LinkMessage;
+import io.flinkcollectives.streaming.internal.protocol.ConductorMessage;
 import io.flinkcollectives.streaming.internal.protocol.RoundRule;
 
 /** Turns a grant into a limit, by the size of this Intake's records. */
@@ -36,25 +36,30 @@ final class Credit {
         return Math.max(2, Math.min(atMost, bytes / Math.max(1, recordBytes)));
     }
 
-    boolean isFull(long totalRecords, LinkMessage.Grant grant) {
+    /** Tells whether so many records beyond the credit are too many. */
+    boolean isOverdrawn(long excessRecords) {
+        return excessRecords >= records / 2;
+    }
+
+    boolean isFull(long totalRecords, ConductorMessage.Grant grant) {
         return totalRecords - grant.records() >= records;
     }
 
-    LinkMessage.Lead lead(long totalRecords, long totalUnits, LinkMessage.Grant grant) {
+    ConductorMessage.Lead lead(long totalRecords, long totalUnits, ConductorMessage.Grant grant) {
         long ahead = totalUnits - grant.units();
         if (!rule.waitsForAll() || ahead < 2L * rule.count()) {
-            return LinkMessage.Lead.FREE;
+            return ConductorMessage.Lead.FREE;
         }
         double recordsAhead =
                 totalUnits == totalRecords
                         ? ahead
                         : (double) ahead * (totalRecords + 1) / (totalUnits + 1);
         if (recordsAhead * recordBytes >= maxSkewBytes) {
-            return LinkMessage.Lead.CAPPED;
+            return ConductorMessage.Lead.CAPPED;
         }
         return ahead >= 2L * rule.count() * grant.factor()
                         && recordsAhead >= records * grant.factor()
-                ? LinkMessage.Lead.HELD
-                : LinkMessage.Lead.FREE;
+                ? ConductorMessage.Lead.HELD
+                : ConductorMessage.Lead.FREE;
     }
 }

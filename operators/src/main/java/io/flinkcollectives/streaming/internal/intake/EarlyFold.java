@@ -43,7 +43,7 @@ final class EarlyFold<T, E> {
         if (!hasRecords) {
             return false;
         }
-        toRank.add(folded, stamp, false);
+        toRank.add(folded, stamp, false, 0);
         toRank.flush();
         folded = null;
         hasRecords = false;

@@ -2,16 +2,16 @@ package io.flinkcollectives.streaming.internal.intake;
 
 import static java.util.Objects.requireNonNull;
 
-import io.flinkcollectives.CollectiveException;
 import io.flinkcollectives.CollectiveOptions;
 import io.flinkcollectives.spi.MessageChannel;
 import io.flinkcollectives.spi.Secret;
+import io.flinkcollectives.streaming.internal.handover.HandOverMessage;
 import io.flinkcollectives.streaming.internal.handover.Outlet;
 import io.flinkcollectives.streaming.internal.handover.RecordBatch;
 import io.flinkcollectives.streaming.internal.pending.Preparation;
+import io.flinkcollectives.streaming.internal.protocol.ConductorMessage;
 import io.flinkcollectives.streaming.internal.protocol.EdgeMessage;
 import io.flinkcollectives.streaming.internal.protocol.IntakeId;
-import io.flinkcollectives.streaming.internal.protocol.LinkMessage;
 import io.flinkcollectives.streaming.internal.protocol.RoundRule;
 import io.flinkcollectives.streaming.internal.storage.SizeEstimator;
 import io.flinkcollectives.streaming.internal.task.TaskOperator;
@@ -27,35 +27,43 @@ import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 import org.apache.flink.streaming.runtime.watermarkstatus.WatermarkStatus;
 import org.jspecify.annotations.Nullable;
 
-/** Takes a subtask's records. Only notes leave it on Flink's edge. */
+/** Takes a subtask's records. Only its totals leave it on Flink's edge. */
 public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements BoundedOneInput {
     private static final long serialVersionUID = 1L;
+    private static final long NOT_PAUSED = -1;
 
     private final RoundRule rule;
     private final transient IntakeId origin;
     private final transient @Nullable FilterFunction<? super T> marker;
     private final transient TypeSerializer<T> serializer;
     private final transient SizeEstimator<T> sizer;
-    private final transient Credit window;
+    private final transient Credit credit;
 
     private final transient Preparation<T, ?, ?> preparation;
-    private transient @Nullable Outlet<T> handOver;
+    private transient @Nullable Outlet<T> outlet;
     private transient @Nullable EarlyFold<T, ?> earlyFold;
-    private transient volatile @Nullable MessageChannel<LinkMessage> conductor;
-    private transient volatile LinkMessage.Grant grant = new LinkMessage.Grant(0, 0, 1, 0, false);
-    private transient LinkMessage.Progress reported =
-            new LinkMessage.Progress(0, 0, 0, 0, LinkMessage.Lead.FREE);
-    private transient LinkMessage.Lead lead = LinkMessage.Lead.FREE;
+    private transient volatile @Nullable MessageChannel<ConductorMessage> conductor;
+    private transient volatile ConductorMessage.Grant grant =
+            new ConductorMessage.Grant(0, 0, 1, 0, false);
+    private transient ConductorMessage.Progress reported =
+            new ConductorMessage.Progress(0, 0, 0, 0, ConductorMessage.Lead.FREE);
+    private transient ConductorMessage.Lead lead = ConductorMessage.Lead.FREE;
 
     /** Set while the next grant would let this operator do something. */
     private volatile boolean wantsGrant;
 
+    /** The count of records at which the input was paused, while it is. */
+    private long pausedAt = NOT_PAUSED;
+
     private long records;
+    private long countedRecords;
+
     private long units;
     private long marks;
     private long watermark = Long.MIN_VALUE;
     private long forwardedWatermark = Long.MIN_VALUE;
     private boolean ended;
+    private boolean stopped;
     private boolean rankHasAll;
 
     public IntakeOperator(
@@ -69,14 +77,16 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
         this.marker = marker;
         this.origin = new IntakeId(side, subtask(), parallelism());
         this.preparation = preparation;
-        this.serializer = preparation.inputType().createSerializer(serializers());
+        this.serializer = serializerOf(preparation.inputType());
         this.sizer = new SizeEstimator<>(serializer);
-        this.window = new Credit(rule, options().get(CollectiveOptions.MAX_SKEW).getBytes());
+        this.credit = new Credit(rule, options().get(CollectiveOptions.MAX_SKEW).getBytes());
     }
 
     @Override
     public void open() throws Exception {
         requireDirectRoute();
+        emit(new EdgeMessage.Opened(origin.side(), parallelism(), maxParallelism()));
+        flush();
     }
 
     @Override
@@ -88,30 +98,50 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
                     "Rounds.eventTime got a record without a timestamp; give the stream a"
                             + " WatermarkStrategy with a timestamp assigner");
         }
-        Outlet<T> toRank = handOver == null ? connect() : handOver;
+        Outlet<T> toRank = outlet == null ? connect() : outlet;
         if (earlyFold != null) {
             earlyFold.add(value, stamp);
             return;
         }
         boolean isMarker = marker != null && marker.filter(value);
-        window.observe(sizer.sizeOf(value));
-        toRank.add(value, stamp, isMarker);
+        long bytes = sizer.sizeOf(value);
+        credit.observe(bytes);
+        toRank.add(value, stamp, isMarker, bytes);
         records++;
         units += isMarker || rule.type() == RoundRule.Type.COUNT ? 1 : 0;
         if (isHeld()) {
-            await(this::mayGoOn);
+            hold();
         }
         offerProgress();
     }
 
+    /**
+     * Pauses the input, so that checkpoints still pass. An operator before this one may be in the
+     * middle of emitting, as a flatMap is; it may overdraw the credit once, and must then wait.
+     */
+    private void hold() throws InterruptedException {
+        if (pausedAt == NOT_PAUSED) {
+            pausedAt = records;
+            mailbox()
+                    .pauseInputUntil(
+                            () -> {
+                                boolean free = ended || stopped || mayGoOn();
+                                pausedAt = free ? NOT_PAUSED : pausedAt;
+                                return free;
+                            });
+        } else if (credit.isOverdrawn(records - pausedAt)) {
+            mailbox().awaitBackPressured(this::mayGoOn);
+        }
+    }
+
     private boolean isHeld() {
-        LinkMessage.Grant current = grant;
-        LinkMessage.Lead now = window.lead(records, units, current);
+        ConductorMessage.Grant current = grant;
+        ConductorMessage.Lead now = credit.lead(records, units, current);
         // With G1, storing a reference in a long-lived object costs a memory fence.
         if (now != lead) {
             lead = now;
         }
-        return lead != LinkMessage.Lead.FREE || window.isFull(records, current);
+        return lead != ConductorMessage.Lead.FREE || credit.isFull(records, current);
     }
 
     private boolean mayGoOn() {
@@ -128,23 +158,37 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
     /** An Intake without records needs no links, and may end before anyone could connect. */
     private Outlet<T> connect() throws IOException, InterruptedException {
         Secret secret = Secret.random();
-        MessageChannel.Server server = own(node().listen(secret, LinkMessage.CODEC, new Links()));
-        emit(new EdgeMessage.Introduction(origin, server.address(), secret));
+        String lost = "Intake " + origin.index() + " lost its link to ";
+        MessageChannel.Server forConductor =
+                own(
+                        node().listen(
+                                        secret,
+                                        ConductorMessage.CODEC,
+                                        failingIfLost(lost + "the Conductor", this::onGrant)));
+        MessageChannel.Server forRank =
+                own(
+                        node().listen(
+                                        secret,
+                                        HandOverMessage.CODEC,
+                                        failingIfLost(lost + "its Rank", this::onRankMessage)));
+        emit(
+                new EdgeMessage.Introduction(
+                        origin, forConductor.address(), forRank.address(), secret));
         flush();
-        await(() -> handOver != null && conductor != null);
-        return requireNonNull(handOver);
+        mailbox().awaitBackPressured(() -> outlet != null && conductor != null);
+        return requireNonNull(outlet);
     }
 
     private <E> void attach(
-            MessageChannel<LinkMessage> rank,
-            LinkMessage.Attach attach,
+            MessageChannel<HandOverMessage> rank,
+            HandOverMessage.Attach attach,
             Preparation<T, E, ?> input) {
         // Only a chained upstream can reuse objects; Flink's network input makes new ones.
         boolean reuses = getExecutionConfig().isObjectReuseEnabled() && !config.isChainStart();
         UnaryOperator<T> own = value -> reuses && value != null ? serializer.copy(value) : value;
-        handOver = new Outlet<>(rank, serializer, attach.byReference(), own);
+        outlet = new Outlet<>(rank, serializer, attach.byReference(), own);
         if (attach.folded()) {
-            TypeSerializer<E> folds = input.entryType().createSerializer(serializers());
+            TypeSerializer<E> folds = serializerOf(input.entryType());
             earlyFold =
                     new EarlyFold<>(
                             requireNonNull(input.folder()),
@@ -153,39 +197,21 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
         }
     }
 
-    private final class Links implements MessageChannel.Receiver<LinkMessage> {
-        @Override
-        public void onMessage(MessageChannel<LinkMessage> channel, LinkMessage message) {
-            if (message instanceof LinkMessage.Grant latest) {
-                boolean first = conductor == null;
-                conductor = channel;
-                grant = latest;
-                if (wantsGrant || first) {
-                    wantsGrant = false;
-                    post(IntakeOperator.this::offerProgress);
-                }
-            } else if (message instanceof LinkMessage.Attach attach) {
-                post(() -> attach(channel, attach, preparation));
-            } else {
-                post(() -> rankHasAll = true);
-            }
+    private void onGrant(MessageChannel<ConductorMessage> channel, ConductorMessage message) {
+        boolean first = conductor == null;
+        conductor = channel;
+        grant = (ConductorMessage.Grant) message;
+        if (wantsGrant || first) {
+            wantsGrant = false;
+            mailbox().post(this::offerProgress);
         }
+    }
 
-        @Override
-        public void onClosed(MessageChannel<LinkMessage> channel, @Nullable IOException failure) {
-            if (failure != null) {
-                post(
-                        () -> {
-                            throw new CollectiveException(
-                                    "Intake "
-                                            + origin.index()
-                                            + " lost its link to "
-                                            + (channel == conductor ? "the Conductor" : "its Rank")
-                                            + ": "
-                                            + failure.getMessage(),
-                                    failure);
-                        });
-            }
+    private void onRankMessage(MessageChannel<HandOverMessage> channel, HandOverMessage message) {
+        if (message instanceof HandOverMessage.Attach attach) {
+            mailbox().post(() -> attach(channel, attach, preparation));
+        } else {
+            mailbox().post(() -> rankHasAll = true);
         }
     }
 
@@ -208,11 +234,12 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
     }
 
     private void sendProgress() {
-        requireNonNull(handOver).flush();
+        flushRecords();
         if (watermark > forwardedWatermark) {
             forwardWatermark();
         }
-        reported = new LinkMessage.Progress(reported.number() + 1, marks, records, units, lead);
+        reported =
+                new ConductorMessage.Progress(reported.number() + 1, marks, records, units, lead);
         requireNonNull(conductor).send(reported);
     }
 
@@ -254,40 +281,54 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
         }
     }
 
+    /** No grant comes after a savepoint that stops the job, and the task must reach its end. */
+    @Override
+    protected void onSnapshot(long checkpointId, boolean savepoint, boolean stopsJob) {
+        stopped = stopsJob;
+    }
+
     @Override
     public void endInput() throws IOException, InterruptedException {
         handOverFold();
         ended = true;
         mark(EdgeMessage.Mark.NO_BARRIER);
         flush();
-        if (handOver != null) {
-            handOver.end();
-            await(
-                    () -> {
-                        wantsGrant = true;
-                        return rankHasAll && grant.complete();
-                    });
+        if (outlet != null) {
+            outlet.end();
+            mailbox()
+                    .awaitBackPressured(
+                            () -> {
+                                wantsGrant = true;
+                                return rankHasAll && grant.complete();
+                            });
         }
     }
 
     private void handOverFold() throws IOException {
         if (earlyFold != null && earlyFold.handOver()) {
             records++;
-            post(this::offerProgress);
+            mailbox().post(this::offerProgress);
         }
     }
 
     private void mark(long barrier) {
-        if (handOver != null) {
-            handOver.flush();
-        }
+        flushRecords();
         marks++;
         emit(new EdgeMessage.Mark(origin, records, units, barrier, ended));
     }
 
-    private void emit(EdgeMessage note) {
+    private void flushRecords() {
+        if (outlet != null) {
+            outlet.flush();
+            taskMetrics().countOut(records - countedRecords, outlet.takeByteCount());
+            countedRecords = records;
+        }
+    }
+
+    private void emit(EdgeMessage message) {
+        taskMetrics().countOut(-1, 0);
         try {
-            output.collect(new StreamRecord<>(EdgeMessage.CODEC.encode(note)));
+            output.collect(new StreamRecord<>(EdgeMessage.CODEC.encode(message)));
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }

@@ -12,8 +12,8 @@ import java.io.IOException;
 import java.util.Iterator;
 import java.util.List;
 import org.apache.flink.api.common.typeutils.base.array.LongPrimitiveArraySerializer;
-import org.apache.flink.core.memory.DataInputView;
-import org.apache.flink.core.memory.DataOutputView;
+import org.apache.flink.streaming.api.windowing.windows.TimeWindow;
+import org.jspecify.annotations.Nullable;
 
 /** Count, marker and end-of-input rounds, which fill one after another in one log. */
 public final class PendingQueue<IN, E> extends PendingRounds<IN, E> {
@@ -79,14 +79,15 @@ public final class PendingQueue<IN, E> extends PendingRounds<IN, E> {
             due = Math.max(due, everyone.allReduce(roundsLeft(), Ops.max()));
             ended = true;
         }
-        restored();
+        closeDueRounds();
     }
 
-    /** Makes all that is left due, on a rank that meets no others. */
-    public void releaseAll() throws IOException {
+    /** Takes the one round of a subtask that meets no others, or null if it has been taken. */
+    public @Nullable Round<E> takeAll() throws IOException {
         due = roundsLeft();
         ended = true;
-        restored();
+        closeDueRounds();
+        return due == 0 ? null : take(0);
     }
 
     private long roundsLeft() {
@@ -97,11 +98,15 @@ public final class PendingQueue<IN, E> extends PendingRounds<IN, E> {
     }
 
     /** A rank that is short of due rounds brings what it has, and then nothing. */
-    @Override
-    public void restored() throws IOException {
+    private void closeDueRounds() throws IOException {
         while (closed < due) {
             closeRound();
         }
+    }
+
+    @Override
+    public long dueRounds() {
+        return due;
     }
 
     @Override
@@ -144,15 +149,21 @@ public final class PendingQueue<IN, E> extends PendingRounds<IN, E> {
     }
 
     @Override
-    public void writeProgress(DataOutputView out) throws IOException {
-        out.writeLong(due);
-        out.writeBoolean(ended);
+    public Position position() {
+        return new Position(due, ended, Long.MIN_VALUE);
     }
 
     @Override
-    public void readProgress(DataInputView in) throws IOException {
-        due = in.readLong();
-        ended = in.readBoolean();
+    public void restore(Position position) {
+        due = position.due();
+        ended = position.ended();
+    }
+
+    @Override
+    @SuppressWarnings("unchecked")
+    public void restoreRecord(E record, @Nullable TimeWindow window, long stamp, boolean marker)
+            throws IOException {
+        add((IN) record, stamp, marker);
     }
 
     @Override
@@ -164,12 +175,12 @@ public final class PendingQueue<IN, E> extends PendingRounds<IN, E> {
         for (EqualRounds run = new EqualRounds(); runs.hasNext(); ) {
             run.set(runs.next());
             out.accept(
-                    new Segment(Segment.Type.CLOSED, 0, run.rounds, run.entries, 0, run.stamp),
+                    new Segment(Segment.Type.CLOSED, null, run.rounds, run.entries, 0, run.stamp),
                     entries);
         }
         Records<E> rest = open.entries(entries);
         out.accept(
-                new Segment(Segment.Type.OPEN, 0, 1, rest.size(), open.records, open.stamp),
+                new Segment(Segment.Type.OPEN, null, 1, rest.size(), open.records, open.stamp),
                 rest.iterator());
     }
 

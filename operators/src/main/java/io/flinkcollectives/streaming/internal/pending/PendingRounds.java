@@ -5,23 +5,39 @@ import io.flinkcollectives.streaming.internal.handover.RecordBatch;
 import io.flinkcollectives.streaming.internal.protocol.Cue;
 import java.io.IOException;
 import java.util.Iterator;
-import org.apache.flink.core.memory.DataInputView;
-import org.apache.flink.core.memory.DataOutputView;
+import org.apache.flink.streaming.api.windowing.windows.TimeWindow;
+import org.jspecify.annotations.Nullable;
 
 /** The records that wait for their rounds. Rounds become due on all ranks together. */
 public abstract class PendingRounds<IN, E> implements RecordBatch.Sink<IN> {
     /** How much a batch of rounds may bring onto the heap. */
     static final long BATCH_BYTES = 4 << 20;
 
+    /**
+     * How far the rounds have come, which is equal on all ranks.
+     *
+     * @param due how many count or marker rounds are due
+     * @param ended whether the round at the end of the input has been due
+     * @param closedUpTo event-time windows that end by this time take no more records
+     */
+    public record Position(long due, boolean ended, long closedUpTo) {
+        public static final Position START = new Position(0, false, Long.MIN_VALUE);
+    }
+
     PendingRounds() {}
 
     /** Tells the Conductor's time, before the records that it admits at that time. */
     public void tick(long clock) {}
 
+    /** Tells the watermark, after the records that came before it. */
+    public void watermark(long watermark) {}
+
     /** Makes the rounds due that the cue asks for. All ranks call this together. */
     public abstract void release(Cue.Run cue, Communicator everyone) throws IOException;
 
-    /** Returns how many due rounds fit one batch: at most {@code limit}, and 0 only if none is. */
+    public abstract long dueRounds();
+
+    /** Returns how many due rounds fit one batch: at least one, unless the limit is 0. */
     public abstract int batchSize(int limit);
 
     /** Takes the next due round, whose records can be read until {@link #forgetTaken}. */
@@ -37,17 +53,28 @@ public abstract class PendingRounds<IN, E> implements RecordBatch.Sink<IN> {
         return 0;
     }
 
+    /** Returns the end of the first window that is not due. */
+    public long nextWindowEnd() {
+        return Long.MAX_VALUE;
+    }
+
+    /** Returns the last millisecond of the first window that is due. */
+    public long nextDueStamp() {
+        return Long.MAX_VALUE;
+    }
+
     public abstract long bytes();
 
-    /** Writes what is equal on all ranks. */
-    public abstract void writeProgress(DataOutputView out) throws IOException;
-
-    public abstract void readProgress(DataInputView in) throws IOException;
+    public abstract Position position();
 
     public abstract void write(Segment.Sink<E> out) throws IOException;
 
+    /** Begins a restore, which goes on with its segments. */
+    public abstract void restore(Position position);
+
     public abstract void restore(Segment segment, Iterator<E> entries) throws IOException;
 
-    /** Called when all segments have been restored. */
-    public void restored() throws IOException {}
+    /** Restores a record that has come from another rank's rounds, as if it had just arrived. */
+    public abstract void restoreRecord(
+            E record, @Nullable TimeWindow window, long stamp, boolean marker) throws IOException;
 }

@@ -3,6 +3,7 @@ package io.flinkcollectives.streaming.internal.pending;
 import static java.util.Objects.requireNonNull;
 
 import io.flinkcollectives.Communicator;
+import io.flinkcollectives.Ops;
 import io.flinkcollectives.streaming.internal.handover.RecordBatch;
 import io.flinkcollectives.streaming.internal.protocol.Cue;
 import io.flinkcollectives.streaming.internal.protocol.RoundRule;
@@ -10,7 +11,8 @@ import io.flinkcollectives.streaming.internal.storage.RecordLog;
 import io.flinkcollectives.streaming.internal.storage.Records;
 import java.io.IOException;
 import java.util.ArrayList;
-import java.util.Arrays;
+import java.util.Collections;
+import java.util.Comparator;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
@@ -18,29 +20,41 @@ import java.util.NavigableMap;
 import java.util.NavigableSet;
 import java.util.TreeMap;
 import java.util.TreeSet;
+import java.util.stream.LongStream;
 import org.apache.flink.api.common.typeinfo.PrimitiveArrayTypeInfo;
-import org.apache.flink.core.memory.DataInputView;
-import org.apache.flink.core.memory.DataOutputView;
 import org.apache.flink.streaming.api.windowing.windows.TimeWindow;
 import org.jspecify.annotations.Nullable;
 
-/** Rounds in event time, or in processing time by the Conductor's clock. */
+/**
+ * Rounds in event time, or in processing time by the Conductor's clock. A restored window keeps its
+ * bounds, even if the job now has others.
+ */
 public final class PendingWindows<IN, E> extends PendingRounds<IN, E> {
+    private static final Comparator<TimeWindow> BY_END =
+            Comparator.comparingLong(TimeWindow::getEnd).thenComparingLong(TimeWindow::getStart);
+
     private final RoundRule rule;
     private final boolean eventTime;
     private final OpenRound<IN, E> prototype;
     private final RecordBatch.Sink<IN> late;
-    private final NavigableMap<Long, OpenRound<IN, E>> windows = new TreeMap<>();
-    private final NavigableSet<Long> due = new TreeSet<>();
+    private final NavigableMap<TimeWindow, OpenRound<IN, E>> windows = new TreeMap<>(BY_END);
+    private final NavigableSet<TimeWindow> due = new TreeSet<>(BY_END);
     private final List<RecordLog<E>> taken = new ArrayList<>();
     private @Nullable OpenRound<IN, E> recent;
     private long recentStart;
+    private long recentEnd;
     private long clock;
 
     /** Windows that end by this time take no more records. */
     private long closedUpTo = Long.MIN_VALUE;
 
-    private boolean agreed;
+    /** The ranks have told each other of their windows that end by this time. */
+    private long agreedUpTo = Long.MIN_VALUE;
+
+    /** Up to this time, a restored window may end where none of the job's own does. */
+    private long irregularUpTo = Long.MIN_VALUE;
+
+    private boolean agreedOnRestored;
 
     public PendingWindows(RoundRule rule, OpenRound<IN, E> prototype, RecordBatch.Sink<IN> late) {
         this.rule = rule;
@@ -55,75 +69,95 @@ public final class PendingWindows<IN, E> extends PendingRounds<IN, E> {
     }
 
     @Override
+    public void watermark(long watermark) {
+        long time = eventTime ? watermark : clock - 1;
+        if (time > closedUpTo) {
+            closedUpTo = time;
+            recent = null;
+        }
+    }
+
+    @Override
     public void add(IN record, long stamp, boolean marker) throws Exception {
         long time = eventTime ? stamp : clock;
-        OpenRound<IN, E> bucket = recent;
-        if (bucket == null || Long.compareUnsigned(time - recentStart, rule.millis()) >= 0) {
-            long start = rule.windowStart(time);
-            if (window(start).maxTimestamp() <= closedUpTo) {
+        OpenRound<IN, E> round = recent;
+        if (round == null || time < recentStart || time >= recentEnd) {
+            TimeWindow window = new TimeWindow(rule.windowStart(time), rule.windowEnd(time));
+            if (window.maxTimestamp() <= closedUpTo) {
                 late.add(record, stamp, false);
                 return;
             }
-            bucket = bucket(start);
-            recent = bucket;
-            recentStart = start;
+            round = roundOf(window);
+            recent = round;
+            recentStart = window.getStart();
+            recentEnd = window.getEnd();
         }
-        bucket.add(record, stamp);
+        round.add(record, stamp);
     }
 
-    private OpenRound<IN, E> bucket(long start) {
-        return windows.computeIfAbsent(start, key -> prototype.sibling());
-    }
-
-    private TimeWindow window(long start) {
-        return new TimeWindow(
-                start, start + rule.millis() < start ? Long.MAX_VALUE : start + rule.millis());
+    private OpenRound<IN, E> roundOf(TimeWindow window) {
+        return windows.computeIfAbsent(window, key -> prototype.sibling());
     }
 
     @Override
     public void release(Cue.Run cue, Communicator everyone) {
-        long before = closedUpTo;
-        closedUpTo = Math.max(before, eventTime ? cue.watermark() : cue.clock() - 1);
-        if (cue.last() || !agreed || rule.closesWindow(before, closedUpTo)) {
-            agreed = true;
-            recent = null;
-            long[] own =
-                    windows.keySet().stream()
-                            .takeWhile(
-                                    start ->
-                                            cue.last()
-                                                    || window(start).maxTimestamp() <= closedUpTo)
-                            .mapToLong(Long::longValue)
-                            .toArray();
-            for (long[] starts :
-                    everyone.values(PrimitiveArrayTypeInfo.LONG_PRIMITIVE_ARRAY_TYPE_INFO)
-                            .allGather(own)) {
-                Arrays.stream(requireNonNull(starts)).forEach(due::add);
+        if (!agreedOnRestored) {
+            agreedOnRestored = true;
+            irregularUpTo = everyone.allReduce(irregularUpTo, Ops.max());
+        }
+        long upTo = cue.last() ? Long.MAX_VALUE : closedUpTo;
+        if (!rule.closesWindow(agreedUpTo, upTo) && agreedUpTo >= Math.min(upTo, irregularUpTo)) {
+            return;
+        }
+        LongStream.Builder own = LongStream.builder();
+        for (TimeWindow window = firstNotDue();
+                window != null && window.maxTimestamp() <= upTo;
+                window = windows.higherKey(window)) {
+            own.add(window.getStart()).add(window.getEnd());
+        }
+        agreedUpTo = upTo;
+        recent = null;
+        for (long[] bounds :
+                everyone.values(PrimitiveArrayTypeInfo.LONG_PRIMITIVE_ARRAY_TYPE_INFO)
+                        .allGather(own.build().toArray())) {
+            for (int i = 0; i < requireNonNull(bounds).length; i += 2) {
+                due.add(new TimeWindow(bounds[i], bounds[i + 1]));
             }
         }
+    }
+
+    private @Nullable TimeWindow firstNotDue() {
+        return agreedUpTo == Long.MAX_VALUE
+                ? null
+                : windows.higherKey(new TimeWindow(Long.MAX_VALUE, agreedUpTo + 1));
+    }
+
+    @Override
+    public long dueRounds() {
+        return due.size();
     }
 
     @Override
     public int batchSize(int limit) {
         int count = 0;
         long bytes = 0;
-        for (Iterator<Long> starts = due.iterator();
-                starts.hasNext() && count < limit && bytes < BATCH_BYTES;
+        for (Iterator<TimeWindow> rest = due.iterator();
+                rest.hasNext() && count < limit && bytes < BATCH_BYTES;
                 count++) {
-            OpenRound<IN, E> bucket = windows.get(starts.next());
-            bytes += bucket == null ? 0 : bucket.log.bytes();
+            OpenRound<IN, E> round = windows.get(rest.next());
+            bytes += round == null ? 0 : round.log.bytes();
         }
         return count;
     }
 
     @Override
     public Round<E> take(long number) throws IOException {
-        long start = requireNonNull(due.pollFirst());
-        OpenRound<IN, E> bucket = bucket(start);
-        windows.remove(start);
-        taken.add(bucket.log);
-        long stamp = eventTime ? window(start).maxTimestamp() : bucket.stamp;
-        return new Round<>(number, bucket.log.take(bucket.close()), stamp, window(start));
+        TimeWindow window = requireNonNull(due.pollFirst());
+        OpenRound<IN, E> round = roundOf(window);
+        windows.remove(window);
+        taken.add(round.log);
+        long stamp = eventTime ? window.maxTimestamp() : round.stamp;
+        return new Round<>(number, round.log.take(round.close()), stamp, window);
     }
 
     @Override
@@ -138,44 +172,67 @@ public final class PendingWindows<IN, E> extends PendingRounds<IN, E> {
     }
 
     @Override
+    public long nextWindowEnd() {
+        TimeWindow next = firstNotDue();
+        return next == null ? Long.MAX_VALUE : next.getEnd();
+    }
+
+    @Override
+    public long nextDueStamp() {
+        return due.first().maxTimestamp();
+    }
+
+    @Override
     public long bytes() {
-        return windows.values().stream().mapToLong(bucket -> bucket.log.bytes()).sum();
+        return windows.values().stream().mapToLong(round -> round.log.bytes()).sum();
     }
 
     /** The next attempt may have another clock, which must make no record late. */
     @Override
-    public void writeProgress(DataOutputView out) throws IOException {
-        out.writeLong(eventTime ? closedUpTo : Long.MIN_VALUE);
-    }
-
-    @Override
-    public void readProgress(DataInputView in) throws IOException {
-        closedUpTo = in.readLong();
+    public Position position() {
+        return new Position(0, false, eventTime ? closedUpTo : Long.MIN_VALUE);
     }
 
     @Override
     public void write(Segment.Sink<E> out) throws IOException {
-        for (Map.Entry<Long, OpenRound<IN, E>> window : windows.entrySet()) {
-            OpenRound<IN, E> bucket = window.getValue();
-            Records<E> entries = bucket.entries(bucket.log.peek().iterator());
+        for (Map.Entry<TimeWindow, OpenRound<IN, E>> window : windows.entrySet()) {
+            OpenRound<IN, E> round = window.getValue();
+            Records<E> entries = round.entries(round.log.peek().iterator());
             out.accept(
                     new Segment(
                             Segment.Type.OPEN,
                             window.getKey(),
                             1,
                             entries.size(),
-                            bucket.records,
-                            bucket.stamp),
+                            round.records,
+                            round.stamp),
                     entries.iterator());
         }
     }
 
     @Override
+    public void restore(Position position) {
+        closedUpTo = position.closedUpTo();
+    }
+
+    @Override
     public void restore(Segment segment, Iterator<E> entries) throws IOException {
-        OpenRound<IN, E> bucket = bucket(segment.window());
-        bucket.count(segment.records(), segment.stamp());
-        for (long i = 0; i < segment.entries(); i++) {
-            bucket.restore(entries.next());
+        TimeWindow window = requireNonNull(segment.window());
+        if (rule.windowEnd(window.maxTimestamp()) != window.getEnd()) {
+            irregularUpTo = Math.max(irregularUpTo, window.maxTimestamp());
         }
+        OpenRound<IN, E> round = roundOf(window);
+        round.count(segment.records(), segment.stamp());
+        for (long i = 0; i < segment.entries(); i++) {
+            round.restore(entries.next());
+        }
+    }
+
+    @Override
+    public void restoreRecord(E record, @Nullable TimeWindow window, long stamp, boolean marker)
+            throws IOException {
+        restore(
+                new Segment(Segment.Type.OPEN, window, 1, 1, 1, stamp),
+                Collections.singleton(record).iterator());
     }
 }

@@ -43,6 +43,11 @@ public record Preparation<IN, E, T>(
         return new Preparation<>(type, null, type, null, type);
     }
 
+    /** Tells whether a rank only counts its records, as another's alone are needed. */
+    public static boolean drops(int onlySource, int rank) {
+        return onlySource != EVERY_SOURCE && onlySource != rank;
+    }
+
     /** Tells whether this is the fold of a reduction, which must be able to merge anyway. */
     public boolean isReduction() {
         return folder != null && view == null;

@@ -18,7 +18,12 @@ public interface RecordFold<IN, E> extends Serializable {
         return false;
     }
 
-    /** Returns the folder whose records are this one's folds. */
+    /** Tells whether a fold is an accumulator, and not a record that stands for many. */
+    default boolean accumulates() {
+        return false;
+    }
+
+    /** Returns the fold whose records are this one's folds. */
     default RecordFold<E, E> ofFolds() {
         return of((ReduceFunction<E>) this::merge);
     }
@@ -50,8 +55,13 @@ public interface RecordFold<IN, E> extends Serializable {
             }
 
             @Override
-            public ACC merge(@Nullable ACC left, ACC right) {
-                return left == null ? right : function.merge(left, right);
+            public @Nullable ACC merge(@Nullable ACC left, ACC right) {
+                return GroupValues.combine(function::merge, left, right);
+            }
+
+            @Override
+            public boolean accumulates() {
+                return true;
             }
         };
     }

@@ -2,14 +2,21 @@ package io.flinkcollectives.streaming.internal.pending;
 
 import java.io.IOException;
 import java.util.Iterator;
+import org.apache.flink.streaming.api.windowing.windows.TimeWindow;
+import org.jspecify.annotations.Nullable;
 
 /**
  * In a checkpoint, the head of {@code rounds} equal rounds of {@code entries} entries each.
  *
- * @param window the start of the window, in rounds that have one
  * @param records how many records went into an open round
  */
-public record Segment(Type type, long window, long rounds, long entries, long records, long stamp) {
+public record Segment(
+        Type type,
+        @Nullable TimeWindow window,
+        long rounds,
+        long entries,
+        long records,
+        long stamp) {
     /** The state of a segment's rounds. The codes are in checkpoints. */
     public enum Type {
         OPEN('O'),
@@ -27,5 +34,10 @@ public record Segment(Type type, long window, long rounds, long entries, long re
     @FunctionalInterface
     public interface Sink<E> {
         void accept(Segment segment, Iterator<E> entries) throws IOException;
+    }
+
+    /** Tells whether any record is in its rounds, or was and has been dropped. */
+    public boolean hasRecords() {
+        return rounds > 0 && (type == Type.CLOSED || entries > 0 || records > 0);
     }
 }

@@ -18,7 +18,7 @@ public final class Constant<T> implements Serializable {
     public Constant(T value, TypeInformation<T> type, SerializerConfig serializers) {
         DataOutputSerializer out = new DataOutputSerializer(64);
         try {
-            type.createSerializer(serializers).serialize(value, out);
+            type.createSerializer(serializers).duplicate().serialize(value, out);
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }

@@ -10,6 +10,7 @@ import java.util.Optional;
 import org.apache.flink.api.common.functions.DefaultOpenContext;
 import org.apache.flink.api.common.functions.RuntimeContext;
 import org.apache.flink.api.common.functions.util.FunctionUtils;
+import org.apache.flink.api.common.state.CheckpointListener;
 import org.apache.flink.api.common.state.ValueState;
 import org.apache.flink.api.common.state.ValueStateDescriptor;
 import org.apache.flink.streaming.api.checkpoint.CheckpointedFunction;
@@ -42,6 +43,13 @@ abstract class FunctionProgram<F extends org.apache.flink.api.common.functions.F
     @Override
     public final void join(RankServices joined) {
         services = joined;
+    }
+
+    @Override
+    public final CheckpointListener checkpointListener() {
+        return function instanceof CheckpointListener listener
+                ? listener
+                : Program.super.checkpointListener();
     }
 
     @Override

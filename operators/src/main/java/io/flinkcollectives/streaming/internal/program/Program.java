@@ -5,6 +5,7 @@ import io.flinkcollectives.streaming.internal.pending.Round;
 import java.io.Serializable;
 import java.util.List;
 import org.apache.flink.api.common.functions.RuntimeContext;
+import org.apache.flink.api.common.state.CheckpointListener;
 
 /** What a Rank runs. */
 public interface Program<T, R> extends Serializable {
@@ -29,6 +30,10 @@ public interface Program<T, R> extends Serializable {
      * @param drain whether a loop must end at once
      */
     boolean run(List<Round<T>> rounds, Emitter<R> out, boolean drain) throws Exception;
+
+    default CheckpointListener checkpointListener() {
+        return checkpoint -> {};
+    }
 
     default void close() throws Exception {}
 }

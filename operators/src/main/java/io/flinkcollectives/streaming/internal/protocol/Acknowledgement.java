@@ -2,8 +2,21 @@ package io.flinkcollectives.streaming.internal.protocol;
 
 import io.flinkcollectives.spi.MessageCodec;
 
-/** What a Rank holds. It tells the Conductor once it has joined, and after each cue. */
-public record Acknowledgement(long waitingRounds, long openRecords, boolean looping) {
+/**
+ * Where a Rank stands. It tells the Conductor once it has joined, and after each cue.
+ *
+ * @param roundsRun how many rounds have ended
+ * @param waitingRounds the full count or marker rounds that are not due
+ * @param openRecords the records of the count or marker round that is still filling
+ * @param nextWindowEnd the end of its first window that is not due, or {@link Long#MAX_VALUE}
+ * @param unfinished whether due rounds are left, which another cue must go on with
+ */
+public record Acknowledgement(
+        long roundsRun,
+        long waitingRounds,
+        long openRecords,
+        long nextWindowEnd,
+        boolean unfinished) {
     public static final MessageCodec<Acknowledgement> CODEC =
             new MessageCodec<>(Acknowledgement.class);
 }

@@ -9,14 +9,19 @@ import java.util.List;
 public sealed interface Cue {
     MessageCodec<Cue> CODEC = new MessageCodec<>(Cue.class);
 
-    /** The first cue of an attempt: where the ranks register. */
-    record Welcome(Address hub, Secret secret) implements Cue {}
+    /**
+     * The first cue of an attempt: where the ranks register.
+     *
+     * @param inputs those of the groups' inputs that had not ended before this attempt
+     */
+    record Welcome(Address hub, Secret secret, List<EdgeMessage.Opened> inputs) implements Cue {}
 
     /** Takes so many more records of one Intake. */
     record Admission(IntakeId origin, long records) {}
 
     /**
-     * Admits records and, if it {@code plays}, runs what is due. Every Rank acknowledges it.
+     * Admits records and, if it {@code runsRounds}, runs what is due for a moment. Every Rank
+     * acknowledges it.
      *
      * @param rounds how many more count or marker rounds are due
      * @param clock the Conductor's time
@@ -26,7 +31,7 @@ public sealed interface Cue {
     record Run(
             List<EdgeMessage.Introduction> introductions,
             List<Admission> admissions,
-            boolean plays,
+            boolean runsRounds,
             long rounds,
             long clock,
             long watermark,

@@ -8,8 +8,12 @@ import io.flinkcollectives.spi.Secret;
 public sealed interface EdgeMessage {
     MessageCodec<EdgeMessage> CODEC = new MessageCodec<>(EdgeMessage.class);
 
+    /** An Intake's first message: the two numbers by which Flink picks the Intake for a key. */
+    record Opened(int side, int parallelism, int maxParallelism) implements EdgeMessage {}
+
     /** An Intake has its first record, and waits for the Conductor and its Rank to connect. */
-    record Introduction(IntakeId origin, Address address, Secret secret) implements EdgeMessage {}
+    record Introduction(IntakeId origin, Address forConductor, Address forRank, Secret secret)
+            implements EdgeMessage {}
 
     /**
      * An Intake's totals at a point of its stream: before a barrier, around a watermark, or at the

@@ -32,15 +32,24 @@ public record RoundRule(Type type, int count, long millis, long offset) implemen
                 || (type == other.type && millis == other.millis && offset == other.offset);
     }
 
-    /** Returns the start of the window that holds this time. */
+    /** Returns the start of the window that holds this time, or the least long if it is earlier. */
     public long windowStart(long time) {
-        return time
-                - Math.floorMod(
-                        Math.floorMod(time, millis) - Math.floorMod(offset, millis), millis);
+        long start = time - intoWindow(time);
+        return start <= time ? start : Long.MIN_VALUE;
+    }
+
+    /** Returns the end of the window that holds this time, or the greatest long if it is later. */
+    public long windowEnd(long time) {
+        long end = time + (millis - intoWindow(time));
+        return end > time ? end : Long.MAX_VALUE;
+    }
+
+    private long intoWindow(long time) {
+        return Math.floorMod(Math.floorMod(time, millis) - Math.floorMod(offset, millis), millis);
     }
 
     /** Tells whether a window ends between two watermarks. */
     public boolean closesWindow(long from, long to) {
-        return to > from && (to == Long.MAX_VALUE || windowStart(to + 1) - 1 > from);
+        return to > from && (to == Long.MAX_VALUE || windowEnd(from + 1) - 1 <= to);
     }
 }

@@ -6,8 +6,10 @@ import io.flinkcollectives.CollectiveException;
 import io.flinkcollectives.CollectiveOptions;
 import io.flinkcollectives.spi.GroupCommunicator;
 import io.flinkcollectives.spi.Member;
-import io.flinkcollectives.spi.WaitListener;
 import io.flinkcollectives.streaming.internal.handover.Inlet;
+import io.flinkcollectives.streaming.internal.pending.OpenRound;
+import io.flinkcollectives.streaming.internal.pending.PendingQueue;
+import io.flinkcollectives.streaming.internal.pending.PendingWindows;
 import io.flinkcollectives.streaming.internal.pending.Preparation;
 import io.flinkcollectives.streaming.internal.program.RankServices;
 import io.flinkcollectives.streaming.internal.protocol.Acknowledgement;
@@ -15,9 +17,12 @@ import io.flinkcollectives.streaming.internal.protocol.Cue;
 import io.flinkcollectives.streaming.internal.protocol.EdgeMessage;
 import io.flinkcollectives.streaming.internal.protocol.IntakeId;
 import io.flinkcollectives.streaming.internal.protocol.RoundRule;
+import io.flinkcollectives.streaming.internal.state.Contents;
+import io.flinkcollectives.streaming.internal.state.RankFormat;
 import io.flinkcollectives.streaming.internal.state.RankState;
 import io.flinkcollectives.streaming.internal.state.Restorer;
 import io.flinkcollectives.streaming.internal.state.StatePartition;
+import io.flinkcollectives.streaming.internal.storage.RecordLog;
 import io.flinkcollectives.streaming.internal.storage.RecordStore;
 import io.flinkcollectives.streaming.internal.task.TaskOperator;
 import java.io.IOException;
@@ -29,9 +34,7 @@ import org.apache.flink.configuration.HeartbeatManagerOptions;
 import org.apache.flink.runtime.state.StateInitializationContext;
 import org.apache.flink.runtime.state.StateSnapshotContext;
 import org.apache.flink.streaming.api.operators.StreamOperatorParameters;
-import org.apache.flink.streaming.api.watermark.Watermark;
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
-import org.apache.flink.streaming.runtime.watermarkstatus.WatermarkStatus;
 import org.jspecify.annotations.Nullable;
 
 /** Follows the Conductor's cues. Its barriers come between them, so it snapshots between rounds. */
@@ -42,14 +45,16 @@ public final class RankOperator<IN, E, T, R> extends TaskOperator<byte[], R> {
     private final boolean foldsEarly;
     private final transient RecordStore store;
     private final transient RankState<IN, E> state;
+    private final transient RankFormat<E> format;
+    private final transient OutputClock outputClock;
     private final transient StampingEmitter<R> emitter;
     private final transient RankMetrics rankMetrics;
     private final transient TypeSerializer<IN> inputSerializer;
     private final transient Map<IntakeId, Inlet<IN>> inlets = new HashMap<>();
-    private transient List<StatePartition> shares = List.of();
+    private transient List<StatePartition> partitions = List.of();
     private transient @Nullable Member member;
-    private transient @Nullable RoundRunner<IN, E, T, R> player;
-    private boolean idle;
+    private transient @Nullable RoundRunner<IN, E, T, R> runner;
+    private boolean takesSavepoint;
 
     @SuppressWarnings("unchecked")
     public RankOperator(StreamOperatorParameters<R> parameters, RankPlan<IN, E, T, R> plan) {
@@ -67,23 +72,34 @@ public final class RankOperator<IN, E, T, R> extends TaskOperator<byte[], R> {
                 foldsEarly
                         ? (Preparation<IN, E, T>) plan.preparation().afterEarlyFold()
                         : plan.preparation();
-        this.inputSerializer = preparation.inputType().createSerializer(serializers());
+        this.inputSerializer = serializerOf(preparation.inputType());
         int onlySource = plan.program().onlySource();
-        boolean drops = onlySource != Preparation.EVERY_SOURCE && onlySource != subtask();
+        TypeSerializer<E> entries = serializerOf(preparation.entryType());
+        RecordLog<E> log = store.newLog(entries);
+        OpenRound<IN, E> open =
+                new OpenRound<>(
+                        log.sibling(),
+                        preparation.folder(),
+                        Preparation.drops(onlySource, subtask()));
         this.state =
                 new RankState<>(
+                        plan.rule().hasWindows()
+                                ? new PendingWindows<>(plan.rule(), open, this::onLateRecord)
+                                : new PendingQueue<>(plan.rule(), open, store),
+                        log,
+                        serializers());
+        this.format =
+                new RankFormat<>(
                         plan.rule(),
-                        preparation,
-                        drops,
-                        this::onLateRecord,
-                        store,
-                        serializers(),
+                        Contents.of(plan.rule(), plan.preparation(), onlySource),
+                        entries,
                         getUserCodeClassloader());
+        this.outputClock = new OutputClock(output, state, plan.rule());
     }
 
     @Override
     public void initializeState(StateInitializationContext context) throws IOException {
-        shares = StatePartition.readAll(context, store);
+        partitions = StatePartition.readAll(context, StatePartition.Role.RANK, store);
     }
 
     @Override
@@ -95,6 +111,7 @@ public final class RankOperator<IN, E, T, R> extends TaskOperator<byte[], R> {
     @Override
     public void processElement(StreamRecord<byte[]> element) throws Exception {
         Cue cue = Cue.CODEC.decode(element.getValue());
+        taskMetrics().countIn(-1, 0);
         try {
             if (cue instanceof Cue.Run run) {
                 follow(run);
@@ -133,21 +150,21 @@ public final class RankOperator<IN, E, T, R> extends TaskOperator<byte[], R> {
                                 serializers()));
 
         rankMetrics.watch(member.metrics());
-        GroupCommunicator communicator = member.awaitWorld(WaitListener.NONE);
-        member.onFailure(
-                message ->
-                        post(
-                                () -> {
-                                    throw new CollectiveException(message);
-                                }));
-        new Restorer<>(
-                        state,
-                        communicator.local(),
-                        serializers(),
-                        store,
-                        plan.program().onlySource())
-                .restore(shares);
-        shares = List.of();
+        GroupCommunicator communicator = member.awaitWorld(taskMetrics()::setIdle);
+        member.onFailure(message -> fail(new CollectiveException(message)));
+        Restorer.Job<IN> job =
+                new Restorer.Job<>(
+                        jobId(),
+                        plan.preparation(),
+                        plan.program().loops(),
+                        plan.keys(),
+                        welcome.inputs().stream()
+                                .filter(input -> input.side() == plan.side())
+                                .findAny()
+                                .orElse(null),
+                        maxParallelism());
+        new Restorer<>(job, state, format, communicator, serializers(), store).restore(partitions);
+        partitions = List.of();
         plan.program()
                 .join(
                         new RankServices(
@@ -157,32 +174,23 @@ public final class RankOperator<IN, E, T, R> extends TaskOperator<byte[], R> {
                                 state.groupState,
                                 state.rankState,
                                 state.loopState));
-        player = new RoundRunner<>(plan, state, communicator, emitter);
+        runner = new RoundRunner<>(plan, state, communicator, emitter);
         report();
+    }
+
+    private String jobId() {
+        return getRuntimeContext().getJobInfo().getJobId().toString();
     }
 
     private void follow(Cue.Run cue) throws Exception {
         admit(cue);
-        if (cue.plays()) {
-            if (idle && (!cue.idle() || cue.last())) {
-                setIdle(false);
-            }
-            requireNonNull(player).play(cue);
-            long watermark = cue.last() ? Long.MAX_VALUE : cue.watermark();
-            if (state.looping == null && watermark > state.watermark) {
-                state.watermark = watermark;
-                output.emitWatermark(new Watermark(watermark));
-            }
-            if (!idle && cue.idle() && !cue.last() && state.looping == null) {
-                setIdle(true);
-            }
+        state.pending.watermark(cue.watermark());
+        if (cue.runsRounds()) {
+            outputClock.beforeRounds(cue);
+            requireNonNull(runner).run(cue, outputClock.watermark());
+            outputClock.afterRounds(cue);
         }
         report();
-    }
-
-    private void setIdle(boolean now) {
-        idle = now;
-        output.emitWatermarkStatus(now ? WatermarkStatus.IDLE : WatermarkStatus.ACTIVE);
     }
 
     private void admit(Cue.Run cue) throws Exception {
@@ -204,11 +212,15 @@ public final class RankOperator<IN, E, T, R> extends TaskOperator<byte[], R> {
         state.pending.tick(cue.clock());
         for (Cue.Admission admission : cue.admissions()) {
             Inlet<IN> inlet = inlets.get(admission.origin());
-            if (inlet != null && !inlet.take(admission.records(), state)) {
+            if (inlet == null) {
+                continue;
+            }
+            if (!inlet.take(admission.records(), state)) {
                 // A lost link has been reported. Else the Intake's task has failed or is cancelled.
                 throw joined.failFromElsewhere(
                         "Intake " + admission.origin().index() + " has closed");
             }
+            taskMetrics().countIn(admission.records(), inlet.takeByteCount());
         }
     }
 
@@ -225,13 +237,36 @@ public final class RankOperator<IN, E, T, R> extends TaskOperator<byte[], R> {
                 .send(
                         Acknowledgement.CODEC.encode(
                                 new Acknowledgement(
+                                        state.roundsRun(),
                                         state.pending.waitingRounds(),
                                         state.pending.openRecords(),
-                                        state.looping != null)));
+                                        state.pending.nextWindowEnd(),
+                                        state.isUnfinished())));
+    }
+
+    @Override
+    protected void onSnapshot(long checkpointId, boolean savepoint, boolean stopsJob) {
+        takesSavepoint = savepoint;
     }
 
     @Override
     public void snapshotState(StateSnapshotContext context) throws Exception {
-        state.write(StatePartition.begin(context, subtask(), parallelism()));
+        format.write(
+                StatePartition.begin(context, StatePartition.Role.RANK, subtask(), parallelism()),
+                state.header(format.contents(), takesSavepoint ? "" : jobId()),
+                state.looping,
+                state.pending);
+    }
+
+    @Override
+    public void notifyCheckpointComplete(long checkpointId) throws Exception {
+        super.notifyCheckpointComplete(checkpointId);
+        plan.program().checkpointListener().notifyCheckpointComplete(checkpointId);
+    }
+
+    @Override
+    public void notifyCheckpointAborted(long checkpointId) throws Exception {
+        super.notifyCheckpointAborted(checkpointId);
+        plan.program().checkpointListener().notifyCheckpointAborted(checkpointId);
     }
 }

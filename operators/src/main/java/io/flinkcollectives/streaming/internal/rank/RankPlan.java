@@ -3,6 +3,7 @@ package io.flinkcollectives.streaming.internal.rank;
 import io.flinkcollectives.streaming.internal.pending.Preparation;
 import io.flinkcollectives.streaming.internal.program.Program;
 import io.flinkcollectives.streaming.internal.protocol.RoundRule;
+import io.flinkcollectives.streaming.internal.state.KeyPartitioning;
 import java.io.Serializable;
 import org.apache.flink.util.OutputTag;
 import org.jspecify.annotations.Nullable;
@@ -15,6 +16,7 @@ import org.jspecify.annotations.Nullable;
 public record RankPlan<IN, E, T, R>(
         int side,
         RoundRule rule,
+        @Nullable KeyPartitioning<IN> keys,
         Preparation<IN, E, T> preparation,
         @Nullable OutputTag<IN> lateTag,
         Program<T, R> program)

@@ -13,14 +13,21 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Runs the rounds that are due, in batches on which all ranks agree. */
+/**
+ * Runs the rounds that are due, in batches on which all ranks agree. It stops after a moment, so
+ * that a barrier never waits for a backlog.
+ */
 final class RoundRunner<IN, E, T, R> {
     private static final int MAX_BATCH = 4096;
+    private static final long SLICE_NANOS = 25_000_000;
 
     private final RankPlan<IN, E, T, R> plan;
     private final RankState<IN, E> state;
     private final GroupCommunicator communicator;
     private final Emitter<R> out;
+
+    /** How many rounds this rank expects to run within a slice. */
+    private int batchLimit = 1;
 
     RoundRunner(
             RankPlan<IN, E, T, R> plan,
@@ -33,35 +40,47 @@ final class RoundRunner<IN, E, T, R> {
         this.out = out;
     }
 
-    /** Runs until nothing is due, or a loop stops for a moment. */
-    void play(Cue.Run cue) throws Exception {
+    /** Runs at least one due round or step. No result is late for the {@code watermark}. */
+    void run(Cue.Run cue, long watermark) throws Exception {
         state.pending.release(cue, communicator.whole());
-        List<Round<E>> batch = state.looping == null ? nextBatch() : List.of(state.looping);
-        for (; !batch.isEmpty(); batch = nextBatch()) {
+        long start = System.nanoTime();
+        List<Round<E>> batch =
+                state.looping == null ? nextBatch(batchLimit, watermark) : List.of(state.looping);
+        for (long before = start; !batch.isEmpty(); ) {
             if (!plan.program()
                     .run(plan.preparation().apply(batch, communicator.rank()), out, cue.drain())) {
                 state.looping = batch.get(0);
                 return;
             }
             state.forgetRounds();
+            long now = System.nanoTime();
+            resize(batch.size(), now - before);
+            before = now;
+            batch = nextBatch(now - start < SLICE_NANOS ? batchLimit : 0, watermark);
         }
     }
 
-    private List<Round<E>> nextBatch() throws IOException {
-        int[] size = {
-            state.pending.batchSize(plan.program().loops() ? 1 : MAX_BATCH), state.stamped ? 0 : 1
-        };
-        if (size[0] == 0) {
+    private void resize(int rounds, long nanos) {
+        if (nanos > SLICE_NANOS) {
+            batchLimit = (int) Math.max(1, rounds * SLICE_NANOS / nanos);
+        } else if (rounds == batchLimit && nanos < SLICE_NANOS / 2 && !plan.program().loops()) {
+            batchLimit = Math.min(MAX_BATCH, 2 * rounds);
+        }
+    }
+
+    private List<Round<E>> nextBatch(int limit, long watermark) throws IOException {
+        if (state.pending.dueRounds() == 0) {
             return List.of();
         }
+        int[] size = {state.pending.batchSize(limit), state.stamped ? 0 : 1};
         communicator.beginRound(state.nextRound);
         communicator.whole().allReduce(Buffer.of(size), Buffer.of(size), Ops.min());
         List<Round<E>> batch = new ArrayList<>(size[0]);
         while (batch.size() < size[0]) {
             batch.add(state.pending.take(state.nextRound++));
         }
-        if (size[1] == 0 && plan.rule().type() != RoundRule.Type.EVENT_TIME) {
-            agreeOnStamps(batch);
+        if (size[0] > 0 && size[1] == 0 && plan.rule().type() != RoundRule.Type.EVENT_TIME) {
+            agreeOnStamps(batch, watermark);
         }
         return batch;
     }
@@ -69,15 +88,15 @@ final class RoundRunner<IN, E, T, R> {
     /**
      * A round's output has the latest timestamp of any rank's records, unless that would be late.
      */
-    private void agreeOnStamps(List<Round<E>> batch) {
+    private void agreeOnStamps(List<Round<E>> batch, long watermark) {
         long[] stamps = batch.stream().mapToLong(Round::stamp).toArray();
         communicator.whole().allReduce(Buffer.of(stamps), Buffer.of(stamps), Ops.max());
         for (int i = 0; i < stamps.length; i++) {
             Round<E> round = batch.get(i);
             long stamp =
-                    stamps[i] == RecordBatch.NO_STAMP || state.watermark == Long.MAX_VALUE
+                    stamps[i] == RecordBatch.NO_STAMP || watermark == Long.MAX_VALUE
                             ? stamps[i]
-                            : Math.max(stamps[i], state.watermark + 1);
+                            : Math.max(stamps[i], watermark + 1);
             batch.set(i, new Round<>(round.number(), round.records(), stamp, round.window()));
         }
     }

@@ -59,20 +59,22 @@ public final class ReceiverOperator<R>
 
     @Override
     public void initializeState(StateInitializationContext context) throws IOException {
-        for (StatePartition share : StatePartition.readAll(context, store)) {
-            BlockStream.Reader in = new BlockStream.Reader(share.blocks().peek());
+        for (StatePartition partition :
+                StatePartition.readAll(context, StatePartition.Role.RECEIVER, store)) {
+            BlockStream.Reader in = new BlockStream.Reader(partition.blocks().peek());
             checkState(
-                    !in.hasNext() || (share.size() == parallelism() && share.rank() == subtask()),
+                    !in.hasNext()
+                            || (partition.size() == parallelism() && partition.rank() == subtask()),
                     "On the shuffle route, a checkpoint from after the end of a rank's input cannot"
                             + " be rescaled. Restore at parallelism %s.",
-                    share.size());
+                    partition.size());
             while (in.hasNext()) {
                 DataInputView entry = in.next();
                 keep(
                         new Sender(entry.readInt(), entry.readInt()),
                         BytePrimitiveArraySerializer.INSTANCE.deserialize(entry));
             }
-            share.blocks().clear();
+            partition.blocks().clear();
         }
     }
 
@@ -153,7 +155,9 @@ public final class ReceiverOperator<R>
 
     @Override
     public void snapshotState(StateSnapshotContext context) throws Exception {
-        BlockStream out = StatePartition.begin(context, subtask(), parallelism());
+        BlockStream out =
+                StatePartition.begin(
+                        context, StatePartition.Role.RECEIVER, subtask(), parallelism());
         for (Map.Entry<Sender, RecordLog<byte[]>> stream : received.entrySet()) {
             for (byte[] block : stream.getValue().peek()) {
                 DataOutputView entry = out.next();

@@ -3,11 +3,15 @@ package io.flinkcollectives.streaming.internal.shuffle;
 import static org.apache.flink.util.Preconditions.checkState;
 
 import io.flinkcollectives.streaming.internal.handover.RecordBatch;
+import io.flinkcollectives.streaming.internal.pending.OpenRound;
+import io.flinkcollectives.streaming.internal.pending.PendingQueue;
 import io.flinkcollectives.streaming.internal.pending.Preparation;
 import io.flinkcollectives.streaming.internal.pending.Round;
 import io.flinkcollectives.streaming.internal.program.Shuffled;
 import io.flinkcollectives.streaming.internal.protocol.RoundRule;
-import io.flinkcollectives.streaming.internal.state.RankState;
+import io.flinkcollectives.streaming.internal.state.Contents;
+import io.flinkcollectives.streaming.internal.state.RankFormat;
+import io.flinkcollectives.streaming.internal.state.RankHeader;
 import io.flinkcollectives.streaming.internal.state.StatePartition;
 import io.flinkcollectives.streaming.internal.storage.Nullables;
 import io.flinkcollectives.streaming.internal.storage.RecordStore;
@@ -39,7 +43,8 @@ public final class SenderOperator<IN, E, T>
     private final Preparation<IN, E, T> preparation;
     private final Shuffled<T, ?> operator;
     private final transient RecordStore store;
-    private final transient RankState<IN, E> state;
+    private final transient PendingQueue<IN, E> pending;
+    private final transient RankFormat<E> format;
     private final transient TypeSerializer<IN> serializer;
     private final transient List<Runnable> flushes = new ArrayList<>();
     private final boolean copies;
@@ -56,49 +61,55 @@ public final class SenderOperator<IN, E, T>
         this.operator = operator;
         this.keyed = keyed;
         this.store = newStore();
-        this.serializer = preparation.inputType().createSerializer(serializers()).duplicate();
+        this.serializer = serializerOf(preparation.inputType());
         this.copies = getExecutionConfig().isObjectReuseEnabled();
-        boolean drops =
-                operator.onlySource() != Preparation.EVERY_SOURCE
-                        && operator.onlySource() != subtask();
-        this.state =
-                new RankState<>(
+        TypeSerializer<E> entries = serializerOf(preparation.entryType());
+        boolean drops = Preparation.drops(operator.onlySource(), subtask());
+        this.pending =
+                new PendingQueue<>(
                         rule,
-                        preparation,
-                        drops,
-                        (record, stamp, marker) -> {},
-                        store,
-                        serializers(),
+                        new OpenRound<>(store.newLog(entries), preparation.folder(), drops),
+                        store);
+        this.format =
+                new RankFormat<>(
+                        rule,
+                        Contents.of(rule, preparation, operator.onlySource()),
+                        entries,
                         getUserCodeClassloader());
     }
 
     @Override
     public void initializeState(StateInitializationContext context) throws IOException {
-        List<StatePartition> shares = StatePartition.readAll(context, store);
-        state.readAll(shares);
-        for (StatePartition share : shares) {
+        List<StatePartition> partitions =
+                StatePartition.readAll(context, StatePartition.Role.SENDER, store);
+        for (StatePartition partition : partitions) {
+            RankFormat<E>.Saved saved = format.open(partition);
+            pending.restore(saved.header.position());
+            saved.readSegments(pending::restore);
+        }
+        for (StatePartition partition : partitions) {
             checkState(
-                    share.size() == parallelism()
-                            || state.pending.openRecords() == 0
-                            || mayKeep(share),
+                    partition.size() == parallelism()
+                            || pending.openRecords() == 0
+                            || mayKeep(partition),
                     "On the shuffle route, the pending records of %s cannot move to the rank of"
                             + " their key or to the root. Restore at parallelism %s.",
                     getOperatorName(),
-                    share.size());
+                    partition.size());
         }
     }
 
-    /** Flink deals shares out without regard to rank, and Senders cannot pass them on. */
-    private boolean mayKeep(StatePartition share) {
+    /** Flink deals partitions out without regard to rank, and Senders cannot pass them on. */
+    private boolean mayKeep(StatePartition partition) {
         return keyed
                 ? preparation.isReduction() || (preparation.isPlain() && operator.poolsRecords())
-                : share.rank() != operator.onlySource() || share.rank() == subtask();
+                : partition.rank() != operator.onlySource() || partition.rank() == subtask();
     }
 
     @Override
     public void processElement(StreamRecord<IN> element) throws Exception {
         IN record = element.getValue();
-        state.add(
+        pending.add(
                 copies && record != null ? serializer.copy(record) : record,
                 element.hasTimestamp() ? element.getTimestamp() : RecordBatch.NO_STAMP,
                 false);
@@ -114,7 +125,7 @@ public final class SenderOperator<IN, E, T>
 
     @Override
     public void endInput() throws Exception {
-        Round<E> round = state.takeAll();
+        Round<E> round = pending.takeAll();
         if (round == null) {
             signOff(Envelopes.ENDED_BEFORE, RecordBatch.NO_STAMP);
             return;
@@ -126,7 +137,7 @@ public final class SenderOperator<IN, E, T>
                 serializers(),
                 this);
         flushes.forEach(Runnable::run);
-        state.forgetRounds();
+        pending.forgetTaken();
         signOff(Envelopes.SIGN_OFF, round.stamp());
     }
 
@@ -172,6 +183,10 @@ public final class SenderOperator<IN, E, T>
 
     @Override
     public void snapshotState(StateSnapshotContext context) throws Exception {
-        state.write(StatePartition.begin(context, subtask(), parallelism()));
+        format.write(
+                StatePartition.begin(context, StatePartition.Role.SENDER, subtask(), parallelism()),
+                RankHeader.of(format.contents(), pending.position()),
+                null,
+                pending);
     }
 }

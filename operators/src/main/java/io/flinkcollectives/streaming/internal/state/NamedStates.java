@@ -70,7 +70,7 @@ public final class NamedStates {
                 new SerializerFactory() {
                     @Override
                     public <T> TypeSerializer<T> createSerializer(TypeInformation<T> type) {
-                        return type.createSerializer(serializers);
+                        return type.createSerializer(serializers).duplicate();
                     }
                 });
         TypeSerializer<S> serializer = descriptor.getSerializer();

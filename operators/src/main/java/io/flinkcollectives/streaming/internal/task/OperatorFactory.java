@@ -6,10 +6,12 @@ import org.apache.flink.streaming.api.operators.ChainingStrategy;
 import org.apache.flink.streaming.api.operators.OneInputStreamOperatorFactory;
 import org.apache.flink.streaming.api.operators.StreamOperator;
 import org.apache.flink.streaming.api.operators.StreamOperatorParameters;
+import org.apache.flink.streaming.api.operators.TwoInputStreamOperatorFactory;
 
 /** Makes an operator on its task. */
 public final class OperatorFactory<IN, OUT> extends AbstractStreamOperatorFactory<OUT>
-        implements OneInputStreamOperatorFactory<IN, OUT> {
+        implements OneInputStreamOperatorFactory<IN, OUT>,
+                TwoInputStreamOperatorFactory<IN, IN, OUT> {
     private static final long serialVersionUID = 1L;
 
     /** An operator's constructor. */

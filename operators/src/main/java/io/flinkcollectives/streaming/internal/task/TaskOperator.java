@@ -2,26 +2,31 @@ package io.flinkcollectives.streaming.internal.task;
 
 import static org.apache.flink.util.Preconditions.checkState;
 
+import io.flinkcollectives.CollectiveException;
 import io.flinkcollectives.CollectiveOptions;
+import io.flinkcollectives.spi.MessageChannel;
 import io.flinkcollectives.spi.Node;
 import io.flinkcollectives.streaming.internal.storage.RecordStore;
 import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.Deque;
-import java.util.concurrent.RejectedExecutionException;
-import java.util.function.BooleanSupplier;
-import org.apache.flink.api.common.operators.MailboxExecutor;
+import java.util.function.BiConsumer;
 import org.apache.flink.api.common.serialization.SerializerConfig;
+import org.apache.flink.api.common.typeinfo.TypeInformation;
+import org.apache.flink.api.common.typeutils.TypeSerializer;
 import org.apache.flink.configuration.Configuration;
+import org.apache.flink.runtime.checkpoint.CheckpointOptions;
+import org.apache.flink.runtime.checkpoint.SavepointType;
+import org.apache.flink.runtime.checkpoint.SnapshotType;
 import org.apache.flink.runtime.execution.Environment;
 import org.apache.flink.runtime.io.network.api.writer.ResultPartitionWriter;
+import org.apache.flink.runtime.state.CheckpointStreamFactory;
 import org.apache.flink.runtime.taskmanager.TaskManagerRuntimeInfo;
 import org.apache.flink.streaming.api.operators.AbstractStreamOperator;
 import org.apache.flink.streaming.api.operators.OneInputStreamOperator;
+import org.apache.flink.streaming.api.operators.OperatorSnapshotFutures;
 import org.apache.flink.streaming.api.operators.StreamOperatorParameters;
-import org.apache.flink.streaming.runtime.tasks.mailbox.TaskMailbox;
 import org.apache.flink.util.IOUtils;
-import org.apache.flink.util.function.ThrowingRunnable;
 import org.jspecify.annotations.Nullable;
 
 /** The base of our operators. It uses only what Flink 1.20 and 2.x have in common. */
@@ -29,21 +34,31 @@ public abstract class TaskOperator<IN, OUT> extends AbstractStreamOperator<OUT>
         implements OneInputStreamOperator<IN, OUT> {
     private static final long serialVersionUID = 1L;
 
-    private final transient MailboxExecutor ownMail;
-    private final transient MailboxExecutor urgentMail;
+    private final transient TaskMetrics taskMetrics;
+    private final transient Mailbox mailbox;
     private final transient Deque<AutoCloseable> resources = new ArrayDeque<>();
     private transient @Nullable Node node;
 
     protected TaskOperator(StreamOperatorParameters<OUT> parameters) {
         processingTimeService = parameters.getProcessingTimeService();
         setup(parameters.getContainingTask(), parameters.getStreamConfig(), parameters.getOutput());
-        ownMail = parameters.getMailboxExecutor();
-        // Runs while any operator of the chain yields, so one held Intake does not mute another.
-        urgentMail =
-                parameters
-                        .getContainingTask()
-                        .getMailboxExecutorFactory()
-                        .createExecutor(TaskMailbox.MAX_PRIORITY);
+        taskMetrics =
+                new TaskMetrics(
+                        environment().getMetricGroup().getIOMetricGroup(),
+                        getMetricGroup().getIOMetricGroup());
+        mailbox =
+                new Mailbox(
+                        parameters.getMailboxExecutor(),
+                        getContainingTask().getMailboxExecutorFactory(),
+                        taskMetrics);
+    }
+
+    protected final Mailbox mailbox() {
+        return mailbox;
+    }
+
+    protected final TaskMetrics taskMetrics() {
+        return taskMetrics;
     }
 
     protected final int subtask() {
@@ -58,15 +73,26 @@ public abstract class TaskOperator<IN, OUT> extends AbstractStreamOperator<OUT>
         return getExecutionConfig().getSerializerConfig();
     }
 
+    protected final int maxParallelism() {
+        return getRuntimeContext().getTaskInfo().getMaxNumberOfParallelSubtasks();
+    }
+
+    /** Returns a serializer of this operator's own: a type may hand out a shared one. */
+    protected final <T> TypeSerializer<T> serializerOf(TypeInformation<T> type) {
+        return type.createSerializer(serializers()).duplicate();
+    }
+
+    protected final Configuration jobOptions() {
+        return environment().getJobConfiguration();
+    }
+
     private Environment environment() {
         return getContainingTask().getEnvironment();
     }
 
     /** Returns the job's options on top of the cluster's. */
     protected final Configuration options() {
-        return Nodes.options(
-                environment().getTaskManagerInfo().getConfiguration(),
-                environment().getJobConfiguration());
+        return Nodes.options(environment().getTaskManagerInfo().getConfiguration(), jobOptions());
     }
 
     protected final Node node() throws IOException {
@@ -77,7 +103,7 @@ public abstract class TaskOperator<IN, OUT> extends AbstractStreamOperator<OUT>
                             Nodes.acquire(
                                     getMetricGroup(),
                                     taskManager.getConfiguration(),
-                                    environment().getJobConfiguration(),
+                                    jobOptions(),
                                     taskManager.getTaskManagerExternalAddress()));
         }
         return node;
@@ -104,20 +130,48 @@ public abstract class TaskOperator<IN, OUT> extends AbstractStreamOperator<OUT>
         return resource;
     }
 
-    /** Runs an action on the task's thread. Any thread may call this. */
-    protected final void post(ThrowingRunnable<Exception> action) {
-        try {
-            urgentMail.execute(action, "collectives");
-        } catch (RejectedExecutionException e) {
-            LOG.debug("The task is ending and takes no more mail", e);
-        }
+    /** Returns a receiver whose lost channel fails the task, with a message that starts so. */
+    protected final <M> MessageChannel.Receiver<M> failingIfLost(
+            String lost, BiConsumer<MessageChannel<M>, M> handler) {
+        return new MessageChannel.Receiver<>() {
+            @Override
+            public void onMessage(MessageChannel<M> channel, M message) {
+                handler.accept(channel, message);
+            }
+
+            @Override
+            public void onClosed(MessageChannel<M> channel, @Nullable IOException failure) {
+                if (failure != null) {
+                    fail(new CollectiveException(lost + ": " + failure.getMessage(), failure));
+                }
+            }
+        };
     }
 
-    /** Runs posted actions until the condition holds. */
-    protected final void await(BooleanSupplier condition) throws InterruptedException {
-        while (!condition.getAsBoolean()) {
-            ownMail.yield();
-        }
+    /** Fails the task. Any thread may call this. */
+    protected final void fail(CollectiveException cause) {
+        mailbox.post(
+                () -> {
+                    throw cause;
+                });
+    }
+
+    /** Tells what kind of snapshot begins, which Flink's other hooks do not. */
+    protected void onSnapshot(long checkpointId, boolean savepoint, boolean stopsJob) {}
+
+    @Override
+    public OperatorSnapshotFutures snapshotState(
+            long checkpointId,
+            long timestamp,
+            CheckpointOptions options,
+            CheckpointStreamFactory factory)
+            throws Exception {
+        SnapshotType type = options.getCheckpointType();
+        onSnapshot(
+                checkpointId,
+                type.isSavepoint(),
+                type instanceof SavepointType savepoint && savepoint.isSynchronous());
+        return super.snapshotState(checkpointId, timestamp, options, factory);
     }
 
     /** Sends what was emitted now. A buffer timeout of 0 would also send each mark on its own. */

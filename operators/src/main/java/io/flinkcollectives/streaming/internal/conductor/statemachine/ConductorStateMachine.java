@@ -1,109 +1,124 @@
 package io.flinkcollectives.streaming.internal.conductor.statemachine;
 
+import io.flinkcollectives.streaming.internal.protocol.Acknowledgement;
+import io.flinkcollectives.streaming.internal.protocol.ConductorMessage;
 import io.flinkcollectives.streaming.internal.protocol.Cue;
 import io.flinkcollectives.streaming.internal.protocol.EdgeMessage;
 import io.flinkcollectives.streaming.internal.protocol.IntakeId;
-import io.flinkcollectives.streaming.internal.protocol.LinkMessage;
 import io.flinkcollectives.streaming.internal.protocol.RoundRule;
-import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.Deque;
 import java.util.List;
 import java.util.OptionalLong;
-import java.util.Set;
 
 /**
- * Decides which records are admitted and which rounds run. Tell it what happened, then call {@link
- * #decide}, and again at its {@link #deadline}.
+ * Decides which records are admitted and which rounds are due. Tell it what happened, then call
+ * {@link #decide}, and again at its {@link #deadline}.
  */
 public final class ConductorStateMachine {
     /** One cue runs while the next waits, so the Ranks never idle; the rest is fused. */
-    private static final int MAX_OUTSTANDING = 2;
+    static final int MAX_RUNNING = 2;
+
+    /**
+     * What is fixed for an attempt.
+     *
+     * @param rules one for each group
+     * @param keyed whether an input comes by key
+     * @param patienceMillis how long a rank may starve once another is at the skew limit
+     */
+    public record Settings(
+            List<RoundRule> rules,
+            boolean keyed,
+            long patienceMillis,
+            long checkpointTimeoutMillis) {
+        public Settings {
+            checkpointTimeoutMillis = Math.min(checkpointTimeoutMillis, Long.MAX_VALUE / 4);
+        }
+    }
 
     /** Where decisions go. */
     public interface Effects {
         void cue(Cue.Run cue);
 
-        void grant(IntakeId intake, LinkMessage.Grant grant);
-    }
+        void grant(IntakeId intake, ConductorMessage.Grant grant);
 
-    /** At {@code time}, the round count must have reached {@code rounds}. */
-    private record Due(long time, long rounds) {}
+        void warn(String message);
+    }
 
     private final RoundRule rule;
     private final Effects effects;
-    private final RecordCounts ledger;
-    private final FlowControl pacing;
+    private final RecordCounts counts;
+    private final FlowControl flowControl;
     private final CheckpointTracker checkpoints;
-    private final OutstandingCues acknowledgements = new OutstandingCues();
+    private final DelayedRounds delayed;
+    private final OutstandingCues cues = new OutstandingCues();
     private final List<EdgeMessage.Introduction> introductions = new ArrayList<>();
-    private final Deque<Due> delayed = new ArrayDeque<>();
     private long cuedRounds;
     private long clock;
-    private long windowEnd = Long.MAX_VALUE;
 
+    /** The time of the last cue that ran rounds, which took the windows that had ended by then. */
+    private long runClock = Long.MIN_VALUE;
+
+    private long nextWindowEnd = Long.MAX_VALUE;
     private long inputWatermark = Long.MIN_VALUE;
-    private long nextWatermark = Long.MIN_VALUE;
-    private long roundsBeforeNextWatermark;
     private long cuedWatermark = Long.MIN_VALUE;
+
+    /** Whether a cue that ran no rounds may have made some due. */
+    private boolean runOwed;
+
     private boolean inputIdle;
     private boolean cuedIdle;
     private boolean draining;
     private boolean cuedLast;
     private boolean halted;
 
-    /**
-     * Makes the score of one attempt.
-     *
-     * @param rules one for each group
-     * @param endedSides from the checkpoint: Flink does not open Intakes that had all ended
-     * @param patienceMillis how long a rank may starve once another is at the skew limit
-     */
-    public ConductorStateMachine(
-            List<RoundRule> rules,
-            Set<Integer> endedSides,
-            long patienceMillis,
-            long checkpointTimeoutMillis,
-            Effects effects) {
-        this.rule = rules.get(0);
+    public ConductorStateMachine(Settings settings, Effects effects) {
+        this.rule = settings.rules.get(0);
         this.effects = effects;
-        this.ledger = new RecordCounts(rules, endedSides);
-        this.pacing = new FlowControl(ledger, effects, rule.waitsForAll(), patienceMillis);
+        this.counts = new RecordCounts(settings.rules);
         this.checkpoints =
-                new CheckpointTracker(
-                        Math.min(checkpointTimeoutMillis, Long.MAX_VALUE / 4) + patienceMillis);
+                new CheckpointTracker(settings.checkpointTimeoutMillis + settings.patienceMillis);
+        this.flowControl = new FlowControl(settings, counts, cues, checkpoints, effects);
+        this.delayed = new DelayedRounds(rule.millis());
     }
 
     public void formed(int firstSize, int size) {
-        ledger.form(firstSize, size);
-        acknowledgements.form(size);
+        counts.form(firstSize, size);
+        cues.form(size);
     }
 
-    /** Takes a Rank's first report, of what it restored, or its acknowledgement of a cue. */
-    public void report(int rank, long rounds, long openRecords, boolean unfinished, long now) {
-        if (acknowledgements.isFirstReport(rank)) {
-            ledger.restore(rank, rounds, openRecords);
-            if (rounds > 0) {
-                awaitWindowEnd(now);
-            }
+    /** Takes a Rank's word of what it restored, or its acknowledgement of a cue. */
+    public void acknowledge(int rank, Acknowledgement held, long now) {
+        if (cues.isFirst(rank)) {
+            counts.restore(rank, held.waitingRounds(), held.openRecords());
+            runOwed |= held.waitingRounds() > 0 || held.openRecords() > 0;
         }
-        acknowledgements.report(rank, unfinished, now);
+        if (rule.type() == RoundRule.Type.PROCESSING_TIME && held.nextWindowEnd() > runClock) {
+            nextWindowEnd = Math.min(nextWindowEnd, held.nextWindowEnd());
+        }
+        cues.acknowledge(rank, held, now);
     }
 
     public void introduce(EdgeMessage.Introduction introduction) {
-        ledger.account(introduction.origin()).introduced = true;
+        counts.of(introduction.origin()).introduced = true;
         introductions.add(introduction);
     }
 
     public void mark(EdgeMessage.Mark mark, long now) {
+        IntakeProgress intake = counts.of(mark.origin());
         if (mark.barrier() != EdgeMessage.Mark.NO_BARRIER) {
-            checkpoints.announce(mark.barrier(), now);
+            checkpoints.reach(intake.lastBarrier, mark.barrier(), now);
+            intake.lastBarrier = mark.barrier();
         }
-        ledger.account(mark.origin()).add(mark);
+        intake.add(mark);
     }
 
-    public void progress(IntakeId intake, LinkMessage.Progress progress) {
-        ledger.account(intake).add(progress);
+    /** Takes word of a checkpoint whose barriers are on their way. */
+    public void announce(long checkpoint, long now) {
+        checkpoints.announce(checkpoint, now);
+    }
+
+    public void progress(IntakeId intake, ConductorMessage.Progress progress) {
+        counts.of(intake).add(progress);
     }
 
     /** A watermark that closes a window is cued at once, so that later records are late for it. */
@@ -113,7 +128,12 @@ public final class ConductorStateMachine {
                 && rule.closesWindow(cuedWatermark, watermark)
                 && !halted) {
             clear(now);
-            cueWhatIsNew();
+            if (mayRun()) {
+                cueWhatIsNew();
+            } else if (!isAligning()) {
+                cuedWatermark = watermark;
+                cue(counts.admit(), false, 0);
+            }
         }
     }
 
@@ -121,18 +141,23 @@ public final class ConductorStateMachine {
         inputIdle = idle;
     }
 
-    /** Admits every record from before the barrier, so that the Ranks' snapshots hold them. */
-    public void beforeBarrier(long checkpoint, long now) {
+    /**
+     * Admits every record from before the barrier, so that the Ranks' snapshots hold them. Returns
+     * false if the checkpoint has expired, so that they may hold later ones too.
+     */
+    public boolean beforeBarrier(long checkpoint, long now) {
+        checkpoints.closeBefore(checkpoint);
         clear(now);
-        checkpoints.checkNotExpired(checkpoint);
-        List<Cue.Admission> admissions = admit();
+
+        List<Cue.Admission> admissions = counts.admit();
         if (!admissions.isEmpty()) {
-            cue(admissions, false, 0, false);
+            cue(admissions, false, 0);
         }
+        return !checkpoints.hasExpired(checkpoint);
     }
 
     public void afterBarrier(long checkpoint) {
-        checkpoints.take(checkpoint);
+        checkpoints.closeBefore(checkpoint + 1);
     }
 
     public void abort(long checkpoint) {
@@ -144,12 +169,14 @@ public final class ConductorStateMachine {
         halted = true;
     }
 
-    /** Every input has ended. With {@code drain}, that was forced, and loops must end too. */
-    public void endOfInput(boolean drain) {
-        draining = drain;
-        // An Intake ends only after its records are admitted, so what is left holds none.
-        ledger.accounts().forEach(account -> account.clear(checkpoint -> true));
-        ledger.endAll();
+    /** All Intakes of a group have ended, in this attempt or before it. */
+    public void endOfInput(int side) {
+        counts.end(side);
+    }
+
+    /** The end of the input was forced, so loops must end too. */
+    public void drain() {
+        draining = true;
     }
 
     public void decide(long now) {
@@ -157,144 +184,109 @@ public final class ConductorStateMachine {
             return;
         }
         clear(now);
-        while (acknowledgements.outstanding() < MAX_OUTSTANDING && cueWhatIsNew()) {}
-        if (acknowledgements.allReady()) {
-            boolean free = !acknowledgements.unfinished();
-            pacing.update(
-                    clock,
-                    free && acknowledgements.outstanding() <= MAX_OUTSTANDING,
-                    free && acknowledgements.outstanding() == 0);
+        while (mayRun() && cueWhatIsNew()) {}
+        if (cues.allReady()) {
+            flowControl.update(clock);
         }
+    }
+
+    /** While due rounds are left every cue takes its full time, and a barrier waits behind each. */
+    private boolean mayRun() {
+        return cues.running() < (cues.unfinished() ? 1 : MAX_RUNNING);
     }
 
     private void clear(long now) {
         clock = Math.max(clock, now);
         checkpoints.expire(clock);
-        ledger.accounts().forEach(account -> account.clear(checkpoints::isOver));
-    }
-
-    private List<Cue.Admission> admit() {
-        List<Cue.Admission> admissions = ledger.admit();
-        if (!admissions.isEmpty()) {
-            awaitWindowEnd(clock);
-        }
-        return admissions;
-    }
-
-    private void awaitWindowEnd(long now) {
-        if (rule.type() == RoundRule.Type.PROCESSING_TIME) {
-            windowEnd = Math.min(windowEnd, rule.windowStart(now) + rule.millis());
-        }
+        counts.intakes().forEach(intake -> intake.clear(checkpoints::isOver));
     }
 
     private boolean cueWhatIsNew() {
-        boolean windowEnded = clock >= windowEnd;
-        windowEnd = windowEnded ? Long.MAX_VALUE : windowEnd;
-        List<Cue.Admission> admissions = admit();
-        boolean ready = acknowledgements.allReady();
-        long due = ready ? Math.max(ledger.readyRounds(), overdueRounds()) : 0;
-        long rounds =
-                acknowledgements.unfinished() ? 0 : Math.min(due, acknowledgements.roundsPerCue());
-        ledger.consume(rounds);
-        cuedRounds += rounds;
-
-        long watermark = ready || rule.hasWindows() ? watermarkAfter(due - rounds) : cuedWatermark;
-        boolean idle = inputIdle && due == rounds;
-        boolean last = ready && ledger.hasEnded() && due == rounds;
-        boolean goesOn = acknowledgements.unfinished() && acknowledgements.outstanding() == 0;
+        List<Cue.Admission> admissions = counts.admit();
+        boolean ready = cues.allReady();
+        long rounds = ready ? dueRounds() : 0;
+        long watermark = ready || rule.hasWindows() ? watermarkToCue() : cuedWatermark;
+        boolean last = ready && counts.hasEnded();
         if (admissions.isEmpty()
                 && introductions.isEmpty()
                 && rounds == 0
-                && !windowEnded
-                && !goesOn
+                && clock < nextWindowEnd
+                && !runOwed
+                && !cues.unfinished()
                 && watermark == cuedWatermark
-                && idle == cuedIdle
+                && inputIdle == cuedIdle
                 && last == cuedLast) {
             return false;
         }
+        counts.consume(rounds);
+        cuedRounds += rounds;
         cuedWatermark = watermark;
-        cuedIdle = idle;
+        cuedIdle = inputIdle;
         cuedLast = last;
-        cue(admissions, true, rounds, last);
+        runClock = clock;
+        nextWindowEnd = clock < nextWindowEnd ? nextWindowEnd : Long.MAX_VALUE;
+        cue(admissions, true, rounds);
         return true;
     }
 
-    private void cue(List<Cue.Admission> admissions, boolean plays, long rounds, boolean last) {
-        acknowledgements.sent(rounds, clock);
+    private void cue(List<Cue.Admission> admissions, boolean runsRounds, long rounds) {
+        runOwed = !runsRounds;
+        cues.sent(runsRounds, clock);
         effects.cue(
                 new Cue.Run(
                         List.copyOf(introductions),
                         admissions,
-                        plays,
+                        runsRounds,
                         rounds,
                         clock,
                         cuedWatermark,
                         cuedIdle,
-                        last,
+                        cuedLast,
                         draining));
         introductions.clear();
     }
 
-    /** Returns how many rounds must run for records that have waited their maximum delay. */
-    private long overdueRounds() {
-        if (rule.type() != RoundRule.Type.COUNT || rule.millis() == 0) {
-            return 0;
+    private long dueRounds() {
+        long full = counts.readyRounds();
+        if (rule.type() != RoundRule.Type.COUNT || rule.waitsForAll()) {
+            return full;
         }
-        long needed = cuedRounds + ledger.roundsToEmpty();
-        delayed.removeIf(due -> due.rounds <= cuedRounds);
-        if (needed > (delayed.isEmpty() ? cuedRounds : delayed.getLast().rounds)) {
-            delayed.add(new Due(clock + rule.millis(), needed));
-        }
-        return delayed.stream()
-                .takeWhile(due -> due.time <= clock)
-                .mapToLong(due -> due.rounds - cuedRounds)
-                .max()
-                .orElse(0);
+        long all = cuedRounds + counts.roundsToEmpty();
+        return delayed.due(counts.hasEnded() ? all : cuedRounds + full, all, clock) - cuedRounds;
     }
 
-    /**
-     * Returns the watermark to cue. It follows the rounds that were due when it came, and waits
-     * while records before it may be behind a barrier. The Ranks emit the final one themselves.
-     */
-    private long watermarkAfter(long roundsStillDue) {
-        boolean aligning =
-                ledger.accounts().stream()
-                        .anyMatch(account -> account.barrier() != EdgeMessage.Mark.NO_BARRIER);
+    /** Tells whether records from before the input's watermark may be behind a barrier. */
+    private boolean isAligning() {
+        return counts.intakes().stream().anyMatch(IntakeProgress::isBehindBarrier);
+    }
+
+    /** Without windows to close, the final watermark is the Ranks' own to emit. */
+    private long watermarkToCue() {
         boolean isFinal =
                 inputWatermark == Long.MAX_VALUE && rule.type() != RoundRule.Type.EVENT_TIME;
-        if (nextWatermark == cuedWatermark && !aligning && !isFinal) {
-            nextWatermark = inputWatermark;
-            roundsBeforeNextWatermark = cuedRounds + roundsStillDue;
-        }
-        return cuedRounds >= roundsBeforeNextWatermark ? nextWatermark : cuedWatermark;
+        return isFinal || isAligning() ? cuedWatermark : inputWatermark;
     }
 
     /** Returns when {@link #decide} must be called even if nothing happens. */
     public long deadline() {
-        long deadline = Math.min(pacing.deadline(), checkpoints.deadline());
+        long deadline = Math.min(flowControl.deadline(), checkpoints.deadline());
         // While the Ranks are busy, their next acknowledgement leads to a decision.
-        if (acknowledgements.outstanding() < MAX_OUTSTANDING && !acknowledgements.unfinished()) {
-            long overdue =
-                    delayed.stream()
-                            .filter(due -> due.rounds > cuedRounds)
-                            .mapToLong(Due::time)
-                            .findFirst()
-                            .orElse(Long.MAX_VALUE);
-            deadline = Math.min(deadline, Math.min(windowEnd, overdue));
+        if (mayRun()) {
+            deadline = Math.min(deadline, Math.min(nextWindowEnd, delayed.deadline()));
         }
         return halted ? Long.MAX_VALUE : deadline;
     }
 
     /** Tells whether the last round has run on every Rank. */
     public boolean isDone() {
-        return cuedLast && acknowledgements.outstanding() == 0 && !acknowledgements.unfinished();
+        return cuedLast && cues.size() == 0 && !cues.unfinished();
     }
 
-    public Set<Integer> endedSides() {
-        return ledger.endedSides();
+    public boolean isCheckpointUnderWay() {
+        return checkpoints.oldest() != CheckpointTracker.NONE;
     }
 
     public OptionalLong busySince() {
-        return acknowledgements.busySince();
+        return cues.busySince();
     }
 }

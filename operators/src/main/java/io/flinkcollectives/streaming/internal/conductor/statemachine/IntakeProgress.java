@@ -1,8 +1,8 @@
 package io.flinkcollectives.streaming.internal.conductor.statemachine;
 
+import io.flinkcollectives.streaming.internal.protocol.ConductorMessage;
 import io.flinkcollectives.streaming.internal.protocol.EdgeMessage;
 import io.flinkcollectives.streaming.internal.protocol.IntakeId;
-import io.flinkcollectives.streaming.internal.protocol.LinkMessage;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.function.LongPredicate;
@@ -15,6 +15,9 @@ import org.jspecify.annotations.Nullable;
 final class IntakeProgress {
     final IntakeId origin;
     boolean introduced;
+
+    /** The last checkpoint whose barrier it has reached. */
+    long lastBarrier = EdgeMessage.Mark.NO_BARRIER;
 
     /** The latest totals, including those behind a barrier. */
     long liveRecords;
@@ -33,8 +36,9 @@ final class IntakeProgress {
     /** The admitted units that have been added to the rank's pending ones. */
     long creditedUnits;
 
-    LinkMessage.Progress progress = new LinkMessage.Progress(0, 0, 0, 0, LinkMessage.Lead.FREE);
-    LinkMessage.@Nullable Grant granted;
+    ConductorMessage.Progress progress =
+            new ConductorMessage.Progress(0, 0, 0, 0, ConductorMessage.Lead.FREE);
+    ConductorMessage.@Nullable Grant granted;
 
     private final Deque<EdgeMessage.Mark> marks = new ArrayDeque<>();
     private long marksPassed;
@@ -48,7 +52,7 @@ final class IntakeProgress {
         see(mark.records(), mark.units());
     }
 
-    void add(LinkMessage.Progress latest) {
+    void add(ConductorMessage.Progress latest) {
         progress = latest;
         see(latest.records(), latest.units());
     }
@@ -78,8 +82,12 @@ final class IntakeProgress {
         clearUnits = Math.max(clearUnits, units);
     }
 
-    /** Returns the checkpoint that this Intake waits behind, or NO_BARRIER. */
-    long barrier() {
-        return marks.isEmpty() ? EdgeMessage.Mark.NO_BARRIER : marks.element().barrier();
+    boolean isBehindBarrier() {
+        return !marks.isEmpty();
+    }
+
+    /** Tells whether it waits because it leads the other ranks. */
+    boolean isAhead() {
+        return !ended && progress.lead() != ConductorMessage.Lead.FREE;
     }
 }

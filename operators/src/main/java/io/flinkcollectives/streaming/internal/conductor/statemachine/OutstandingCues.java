@@ -1,72 +1,75 @@
 package io.flinkcollectives.streaming.internal.conductor.statemachine;
 
+import io.flinkcollectives.streaming.internal.protocol.Acknowledgement;
 import java.util.ArrayDeque;
 import java.util.Arrays;
 import java.util.Deque;
 import java.util.OptionalLong;
 
-/** Follows the cues that are outstanding, and sizes cues so that a barrier never waits long. */
+/** Follows the cues that not all Ranks have acknowledged. */
 final class OutstandingCues {
-    private static final long TARGET_MILLIS = 50;
-    private static final long MAX_ROUNDS = 1 << 16;
-
-    private record Sent(long rounds, long time) {}
+    private record Sent(boolean runsRounds, long time) {}
 
     private final Deque<Sent> outstanding = new ArrayDeque<>();
 
-    /** How many reports each rank has made. Its first says what it restored. */
-    private long[] reports = {};
+    /** How many acknowledgements each rank has sent. Its first says what it restored. */
+    private long[] counts = {};
 
-    private int withoutFirstReport = -1;
+    private int withoutFirst = -1;
     private long acknowledged;
     private int atNext;
+    private int running;
     private long lastTime;
-    private long roundsPerCue = 1;
+    private long roundsRun;
+    private long lastRoundTime;
     private boolean unfinished;
 
     void form(int size) {
-        reports = new long[size];
-        withoutFirstReport = size;
+        counts = new long[size];
+        withoutFirst = size;
     }
 
     /** Tells whether all ranks have joined and said what they hold. */
     boolean allReady() {
-        return withoutFirstReport == 0;
+        return withoutFirst == 0;
     }
 
-    boolean isFirstReport(int rank) {
-        return reports[rank] == 0;
+    boolean isFirst(int rank) {
+        return counts[rank] == 0;
     }
 
-    void report(int rank, boolean loopsOn, long now) {
-        long cue = reports[rank]++;
+    void acknowledge(int rank, Acknowledgement latest, long now) {
+        if (latest.roundsRun() > roundsRun) {
+            roundsRun = latest.roundsRun();
+            lastRoundTime = now;
+        }
+        long cue = counts[rank]++;
         if (cue == 0) {
-            withoutFirstReport--;
-            unfinished = loopsOn;
-        } else if (cue == acknowledged + 1 && ++atNext == reports.length) {
+            withoutFirst--;
+            unfinished |= latest.unfinished();
+        } else if (cue == acknowledged + 1 && ++atNext == counts.length) {
             acknowledged++;
-            atNext = (int) Arrays.stream(reports).filter(count -> count > acknowledged + 1).count();
-            unfinished = loopsOn;
-            resize(outstanding.remove(), now);
+            atNext = (int) Arrays.stream(counts).filter(count -> count > acknowledged + 1).count();
+            lastTime = now;
+            if (outstanding.remove().runsRounds) {
+                running--;
+                unfinished = latest.unfinished();
+            }
         }
     }
 
-    private void resize(Sent cue, long now) {
-        long millis = now - Math.max(cue.time, lastTime);
-        lastTime = now;
-        if (cue.rounds > 0 && millis > 2 * TARGET_MILLIS) {
-            roundsPerCue = Math.max(1, cue.rounds * TARGET_MILLIS / millis);
-        } else if (cue.rounds >= roundsPerCue && millis < TARGET_MILLIS / 2) {
-            roundsPerCue = Math.min(MAX_ROUNDS, 2 * cue.rounds);
-        }
+    void sent(boolean runsRounds, long now) {
+        outstanding.add(new Sent(runsRounds, now));
+        running += runsRounds ? 1 : 0;
     }
 
-    void sent(long rounds, long now) {
-        outstanding.add(new Sent(rounds, now));
-    }
-
-    int outstanding() {
+    int size() {
         return outstanding.size();
+    }
+
+    /** Returns how many of the cues run rounds. The others only admit records, which is quick. */
+    int running() {
+        return running;
     }
 
     /** Returns since when the Ranks have worked on their current cue, if they have one. */
@@ -76,11 +79,11 @@ final class OutstandingCues {
                 : OptionalLong.of(Math.max(outstanding.element().time, lastTime));
     }
 
-    long roundsPerCue() {
-        return roundsPerCue;
+    long lastRoundTime() {
+        return lastRoundTime;
     }
 
-    /** Tells whether the Ranks have stopped in the middle of a loop, and wait to go on. */
+    /** Tells whether the Ranks have stopped with due rounds left, and wait to go on. */
     boolean unfinished() {
         return unfinished;
     }

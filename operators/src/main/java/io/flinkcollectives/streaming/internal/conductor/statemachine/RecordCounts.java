@@ -9,15 +9,13 @@ import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.TreeMap;
-import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /** Counts what each Intake has taken and each rank holds. Ranks are counted over both groups. */
 final class RecordCounts {
     private final List<RoundRule> rules;
-    private final Map<IntakeId, IntakeProgress> accounts =
+    private final Map<IntakeId, IntakeProgress> intakes =
             new TreeMap<>(
                     Comparator.comparingInt(IntakeId::side).thenComparingInt(IntakeId::index));
     private final boolean[] sideEnded;
@@ -27,10 +25,9 @@ final class RecordCounts {
     /** The units that each rank has been given and that no cued round takes. */
     private long[] pending = {};
 
-    RecordCounts(List<RoundRule> rules, Set<Integer> endedSides) {
+    RecordCounts(List<RoundRule> rules) {
         this.rules = rules;
-        this.sideEnded =
-                new boolean[] {endedSides.contains(0), rules.size() < 2 || endedSides.contains(1)};
+        this.sideEnded = new boolean[] {false, rules.size() < 2};
     }
 
     void form(int firstSize, int size) {
@@ -47,21 +44,21 @@ final class RecordCounts {
                         : rule.type() == RoundRule.Type.UNTIL ? rounds : 0;
     }
 
-    IntakeProgress account(IntakeId origin) {
+    IntakeProgress of(IntakeId origin) {
         intakeCounts[origin.side()] = origin.parallelism();
-        return accounts.computeIfAbsent(origin, IntakeProgress::new);
+        return intakes.computeIfAbsent(origin, IntakeProgress::new);
     }
 
-    Collection<IntakeProgress> accounts() {
-        return accounts.values();
+    Collection<IntakeProgress> intakes() {
+        return intakes.values();
     }
 
     int size() {
         return pending.length;
     }
 
-    int rankOf(IntakeProgress account) {
-        return account.origin.side() * sizes[0] + account.origin.rank(sizes[account.origin.side()]);
+    int rankOf(IntakeProgress intake) {
+        return intake.origin.side() * sizes[0] + intake.origin.rank(sizes[intake.origin.side()]);
     }
 
     RoundRule ruleOf(int rank) {
@@ -76,28 +73,32 @@ final class RecordCounts {
                         : "rank " + (rank - sizes[0]) + " of the second group";
     }
 
-    void endAll() {
-        Arrays.fill(sideEnded, true);
+    void end(int side) {
+        sideEnded[side] = true;
+        // An Intake ends only after its records are admitted, so what is left holds none.
+        intakes.values().stream()
+                .filter(intake -> intake.origin.side() == side)
+                .forEach(intake -> intake.clear(checkpoint -> true));
     }
 
     /** Admits all that is clear. */
     List<Cue.Admission> admit() {
         List<Cue.Admission> admissions = new ArrayList<>();
         int[] ended = new int[2];
-        for (IntakeProgress account : accounts.values()) {
-            if (account.clearRecords > account.admittedRecords) {
+        for (IntakeProgress intake : intakes.values()) {
+            if (intake.clearRecords > intake.admittedRecords) {
                 admissions.add(
                         new Cue.Admission(
-                                account.origin, account.clearRecords - account.admittedRecords));
-                account.admittedRecords = account.clearRecords;
-                account.admittedUnits = account.clearUnits;
+                                intake.origin, intake.clearRecords - intake.admittedRecords));
+                intake.admittedRecords = intake.clearRecords;
+                intake.admittedUnits = intake.clearUnits;
             }
             if (pending.length > 0) {
-                pending[rankOf(account)] += account.admittedUnits - account.creditedUnits;
-                account.creditedUnits = account.admittedUnits;
+                pending[rankOf(intake)] += intake.admittedUnits - intake.creditedUnits;
+                intake.creditedUnits = intake.admittedUnits;
             }
-            int side = account.origin.side();
-            sideEnded[side] |= account.ended && ++ended[side] == intakeCounts[side];
+            int side = intake.origin.side();
+            sideEnded[side] |= intake.ended && ++ended[side] == intakeCounts[side];
         }
         return admissions;
     }
@@ -106,18 +107,10 @@ final class RecordCounts {
         return sideEnded[0] && sideEnded[1];
     }
 
-    Set<Integer> endedSides() {
-        return IntStream.range(0, rules.size())
-                .filter(side -> sideEnded[side])
-                .boxed()
-                .collect(Collectors.toSet());
-    }
-
     /** Tells for each rank whether more records may come. */
     boolean[] live() {
         int[] endedIntakes = new int[size()];
-        accounts.values()
-                .forEach(account -> endedIntakes[rankOf(account)] += account.ended ? 1 : 0);
+        intakes.values().forEach(intake -> endedIntakes[rankOf(intake)] += intake.ended ? 1 : 0);
         boolean[] live = new boolean[size()];
         for (int rank = 0; rank < live.length; rank++) {
             int side = rank < sizes[0] ? 0 : 1;
@@ -161,11 +154,10 @@ final class RecordCounts {
     /** Returns each rank's units that no cued round takes, admitted or not. */
     long[] backlog() {
         long[] backlog = pending.clone();
-        accounts.values()
+        intakes.values()
                 .forEach(
-                        account ->
-                                backlog[rankOf(account)] +=
-                                        account.liveUnits - account.creditedUnits);
+                        intake ->
+                                backlog[rankOf(intake)] += intake.liveUnits - intake.creditedUnits);
         return backlog;
     }
 }

@@ -3,6 +3,7 @@ package io.flinkcollectives.streaming.internal.conductor.statemachine;
 import java.lang.reflect.Array;
 import java.lang.reflect.Field;
 import java.lang.reflect.Modifier;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;
@@ -16,20 +17,26 @@ final class Fingerprint {
             new ClassValue<>() {
                 @Override
                 protected List<Field> computeValue(Class<?> type) {
-                    // A score's effects lead back to the model, and its parts share one ledger.
+                    // The effects lead back to the model, and the state machine lends its parts.
+                    List<String> skipped =
+                            new ArrayList<>(
+                                    List.of(
+                                            "effects",
+                                            "job",
+                                            "origin",
+                                            "rule",
+                                            "rules",
+                                            "warnings"));
+                    if (List.of(FlowControl.class, LeadLimit.class, Overdraft.class)
+                            .contains(type)) {
+                        skipped.addAll(List.of("counts", "cues", "checkpoints"));
+                    }
                     List<Field> fields =
                             Arrays.stream(type.getDeclaredFields())
                                     .filter(
                                             field ->
                                                     !Modifier.isStatic(field.getModifiers())
-                                                            && !List.of(
-                                                                            "effects", "job",
-                                                                            "origin", "rule",
-                                                                            "rules")
-                                                                    .contains(field.getName())
-                                                            && !(type == FlowControl.class
-                                                                    && field.getType()
-                                                                            == RecordCounts.class))
+                                                            && !skipped.contains(field.getName()))
                                     .toList();
                     fields.forEach(field -> field.setAccessible(true));
                     return fields;

@@ -1,288 +1,257 @@
 package io.flinkcollectives.streaming.internal.conductor.statemachine;
 
+import io.flinkcollectives.streaming.internal.protocol.Acknowledgement;
+import io.flinkcollectives.streaming.internal.protocol.ConductorMessage;
 import io.flinkcollectives.streaming.internal.protocol.Cue;
 import io.flinkcollectives.streaming.internal.protocol.EdgeMessage;
 import io.flinkcollectives.streaming.internal.protocol.IntakeId;
-import io.flinkcollectives.streaming.internal.protocol.LinkMessage;
-import io.flinkcollectives.streaming.internal.protocol.RoundRule;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.Arrays;
+import java.util.Collections;
 import java.util.Deque;
 import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
-import java.util.stream.IntStream;
 
 /**
- * A small job around a real {@link ConductorStateMachine}, in which every message can be delayed.
- * Each Intake has the smallest window, so holding and granting happen all the time.
+ * A small job around a real {@link ConductorStateMachine}, in which every message can be delayed. A
+ * held Intake passes no barrier, as one behind an aligned edge does not.
  */
 final class Model implements ConductorStateMachine.Effects {
-    /**
-     * What to explore.
-     *
-     * @param blocks whether Flink blocks a channel behind a barrier, as in EXACTLY_ONCE
-     * @param sharedUpstream whether one held Intake stops the records of all
-     */
-    record Job(
-            List<Integer> records,
-            int ranks,
-            int count,
-            int checkpoints,
-            boolean blocks,
-            boolean aborts,
-            boolean sharedUpstream) {}
+    static final long CHECKPOINT_TIMEOUT_MILLIS = 600_000;
 
-    private static final class Intake {
-        IntakeId origin;
-        int records;
-        int barriers;
-        int marks;
-        boolean ended;
-        LinkMessage.Grant grant = new LinkMessage.Grant(0, 0, 1, 0, false);
-        LinkMessage.Progress reported = new LinkMessage.Progress(0, 0, 0, 0, LinkMessage.Lead.FREE);
-        final Deque<EdgeMessage.Mark> edge = new ArrayDeque<>();
-        final Deque<LinkMessage.Progress> link = new ArrayDeque<>();
-        final List<Integer> recordsAtBarrier = new ArrayList<>();
-        int barriersDelivered;
-        boolean endDelivered;
-        int admitted;
-    }
+    private final ModelJob job;
+    final ConductorStateMachine decisions;
+    final List<ModelIntake> intakes = new ArrayList<>();
+    final ModelRanks ranks;
+    final Set<Long> taken = new TreeSet<>();
+    final List<String> warnings = new ArrayList<>();
+    private final Set<Long> aborted = new TreeSet<>();
+    private final Deque<Long> untoldAborts = new ArrayDeque<>();
+    private final Set<Integer> endedSides = new TreeSet<>();
 
-    private final Job job;
-    private final ConductorStateMachine score;
-    private final List<Intake> intakes = new ArrayList<>();
-    private final int[] unacknowledged;
-    private final int[] pending;
-    private final Set<Integer> aborted = new TreeSet<>();
-    private int checkpointsOver;
-    private boolean inputEnded;
-    private boolean lastCued;
+    /** Flink aligns no checkpoint up to this one any more. */
+    private long over;
+
+    private long watermark = Long.MIN_VALUE;
+    private int ticks;
     private boolean undecided;
-    private long now;
+    long now;
 
-    Model(Job job) {
+    Model(ModelJob job) {
         this.job = job;
-        score =
+        ranks = new ModelRanks(job);
+        decisions =
                 new ConductorStateMachine(
-                        List.of(new RoundRule(RoundRule.Type.COUNT, job.count, 0, 0)),
-                        Set.of(),
-                        1_000,
-                        Long.MAX_VALUE,
+                        new ConductorStateMachine.Settings(
+                                Collections.nCopies(job.twoGroups ? 2 : 1, job.rule()),
+                                job.sharedUpstream,
+                                1_000,
+                                CHECKPOINT_TIMEOUT_MILLIS),
                         this);
-        unacknowledged = new int[job.ranks];
-        pending = new int[job.ranks];
-        score.formed(job.ranks, job.ranks);
-        // Each Rank's first report is outstanding too.
-        Arrays.fill(unacknowledged, 1);
+        decisions.formed(job.firstSize(), job.ranks);
         for (int index = 0; index < job.records.size(); index++) {
-            Intake intake = new Intake();
-            intake.origin = new IntakeId(0, index, job.records.size());
-            intakes.add(intake);
-            score.introduce(new EdgeMessage.Introduction(intake.origin, null, null));
+            intakes.add(new ModelIntake(job, index));
+            decisions.introduce(new EdgeMessage.Introduction(job.id(index), null, null, null));
         }
     }
 
     /** Returns all that can happen next, always in the same order. */
     List<Runnable> events() {
+        List<Runnable> events = deliveries();
+        for (int rank = 0; rank < job.ranks; rank++) {
+            addAcknowledgement(rank, events);
+        }
+        if (events.isEmpty() && decisions.deadline() == Long.MAX_VALUE) {
+            check(!ranks.waitsForTheClock(), "time alone must give every record its round");
+        }
+        intakes.forEach(intake -> addOwnSteps(intake, events));
+        if (events.isEmpty() && !isFinished() && decisions.deadline() < Long.MAX_VALUE) {
+            events.add(() -> advanceTo(decisions.deadline()));
+        }
+        if (events.isEmpty() && job.fault == ModelJob.Fault.SKIP && over == 0) {
+            // Only its timeout frees the channels that a skipped checkpoint has blocked.
+            events.add(this::abort);
+        }
+        if (!events.isEmpty() && ticks < job.ticks) {
+            events.add(
+                    () -> {
+                        ticks++;
+                        advanceTo(now + ModelJob.MILLIS);
+                    });
+        }
+        boolean mayAbort =
+                job.fault == ModelJob.Fault.ABORT || job.fault == ModelJob.Fault.LOST_ABORT;
+        if (mayAbort && !events.isEmpty() && over < job.checkpoints) {
+            events.add(this::abort);
+        }
+        return events;
+    }
+
+    void advanceTo(long time) {
+        now = time;
+        undecided |= time >= decisions.deadline();
+    }
+
+    /** Returns the Conductor's next steps, without those that the Ranks cause. */
+    List<Runnable> deliveries() {
         List<Runnable> events = new ArrayList<>();
-        for (Intake intake : intakes) {
-            addOwnSteps(intake, events);
-            boolean blocked = job.blocks && intake.barriersDelivered > checkpointsOver;
+        long aligning =
+                intakes.stream().mapToLong(intake -> intake.deliveredBarrier).max().orElseThrow();
+        for (ModelIntake intake : intakes) {
+            boolean blocked = job.blocks && intake.deliveredBarrier == aligning && aligning > over;
             if (!intake.edge.isEmpty() && !blocked) {
-                events.add(() -> deliverMark(intake));
+                events.add(() -> tell(() -> deliver(intake, intake.edge.remove())));
             }
             if (!intake.link.isEmpty()) {
-                events.add(() -> tell(() -> score.progress(intake.origin, intake.link.remove())));
+                events.add(
+                        () -> tell(() -> decisions.progress(intake.origin, intake.link.remove())));
             }
         }
-        IntStream.range(0, job.ranks)
-                .filter(rank -> unacknowledged[rank] > 0)
-                .forEach(
-                        rank ->
-                                events.add(
-                                        () -> {
-                                            unacknowledged[rank]--;
-                                            tell(() -> score.report(rank, 0, 0, false, now));
-                                        }));
-        int next = checkpointsOver + 1;
-        if (job.aborts && next <= job.checkpoints && !inputEnded) {
-            events.add(
-                    () -> {
-                        aborted.add(next);
-                        checkpointsOver++;
-                        tell(() -> score.abort(next));
-                        snapshotIfAligned();
-                    });
+        if (!untoldAborts.isEmpty()) {
+            events.add(() -> tell(() -> decisions.abort(untoldAborts.remove())));
         }
-        if (!inputEnded
-                && intakes.stream()
-                        .allMatch(intake -> intake.endDelivered && intake.grant.complete())) {
-            events.add(
-                    () -> {
-                        inputEnded = true;
-                        tell(() -> score.endOfInput(false));
-                    });
+        for (int side : job.twoGroups ? List.of(0, 1) : List.of(0)) {
+            if (!endedSides.contains(side)
+                    && intakes.stream()
+                            .filter(intake -> intake.origin.side() == side)
+                            .allMatch(intake -> intake.deliveredEnd && intake.grant.complete())) {
+                events.add(
+                        () -> {
+                            endedSides.add(side);
+                            tell(() -> decisions.endOfInput(side));
+                        });
+            }
         }
         if (undecided) {
-            events.add(this::decide);
-        }
-        if (events.isEmpty() && !isFinished() && score.deadline() < Long.MAX_VALUE / 8) {
             events.add(
                     () -> {
-                        now = score.deadline();
-                        decide();
+                        undecided = false;
+                        decisions.decide(now);
                     });
         }
         return events;
     }
 
-    private void addOwnSteps(Intake intake, List<Runnable> events) {
+    void addAcknowledgement(int rank, List<Runnable> events) {
+        Deque<Acknowledgement> queue = ranks.acknowledgements.get(rank);
+        if (!queue.isEmpty()) {
+            events.add(() -> tell(() -> decisions.acknowledge(rank, queue.remove(), now)));
+        }
+    }
+
+    private void addOwnSteps(ModelIntake intake, List<Runnable> events) {
         if (intake.ended
-                || isHeld(intake)
-                || (job.sharedUpstream && intakes.stream().anyMatch(this::isHeld))) {
+                || intake.isHeld()
+                || (job.sharedUpstream && intakes.stream().anyMatch(ModelIntake::isHeld))) {
             return;
         }
-        if (intake.records < job.records.get(intake.origin.index())) {
-            events.add(
-                    () -> {
-                        intake.records++;
-                        report(intake);
-                    });
+        if (intake.records < job.records.get(job.indexOf(intake.origin))) {
+            events.add(intake::takeRecord);
         } else if (intake.barriers == job.checkpoints) {
-            events.add(
-                    () -> {
-                        intake.ended = true;
-                        mark(intake, EdgeMessage.Mark.NO_BARRIER);
-                    });
+            events.add(intake::end);
         }
         if (intake.barriers < job.checkpoints) {
             // A shared upstream sends its barrier to all at once.
             events.add(
                     () ->
                             (job.sharedUpstream ? intakes : List.of(intake))
-                                    .forEach(
-                                            each -> {
-                                                each.recordsAtBarrier.add(each.records);
-                                                mark(each, ++each.barriers);
-                                            }));
+                                    .forEach(each -> each.takeBarrier(skips(each))));
         }
     }
 
-    private LinkMessage.Lead lead(Intake intake) {
-        return intake.records - intake.grant.units() >= job.count * intake.grant.factor()
-                ? LinkMessage.Lead.HELD
-                : LinkMessage.Lead.FREE;
+    private boolean skips(ModelIntake intake) {
+        return job.fault == ModelJob.Fault.SKIP
+                && intake.barriers == 0
+                && intake == intakes.get(intakes.size() - 1);
     }
 
-    private boolean isHeld(Intake intake) {
-        return !intake.ended
-                && (lead(intake) == LinkMessage.Lead.HELD
-                        || intake.records - intake.grant.records() >= 2);
-    }
-
-    private void report(Intake intake) {
-        LinkMessage.Progress before = intake.reported;
-        boolean news = intake.records != before.records() || lead(intake) != before.lead();
-        if (news
-                && !intake.ended
-                && (isHeld(intake) || intake.grant.answers() == before.number())) {
-            intake.reported =
-                    new LinkMessage.Progress(
-                            before.number() + 1,
-                            intake.marks,
-                            intake.records,
-                            intake.records,
-                            lead(intake));
-            intake.link.add(intake.reported);
+    private void abort() {
+        aborted.add(++over);
+        if (job.fault == ModelJob.Fault.ABORT) {
+            untoldAborts.add(over);
         }
+        tell(this::snapshotIfAligned);
     }
 
-    private void mark(Intake intake, long barrier) {
-        intake.marks++;
-        intake.edge.add(
-                new EdgeMessage.Mark(
-                        intake.origin, intake.records, intake.records, barrier, intake.ended));
-    }
-
-    private void deliverMark(Intake intake) {
-        EdgeMessage.Mark mark = intake.edge.remove();
-        tell(() -> score.mark(mark, now));
-        intake.endDelivered |= mark.ended();
-        intake.barriersDelivered += mark.barrier() == EdgeMessage.Mark.NO_BARRIER ? 0 : 1;
-        snapshotIfAligned();
+    private void deliver(ModelIntake intake, Object element) {
+        if (element instanceof EdgeMessage.Mark mark) {
+            decisions.mark(mark, now);
+            intake.deliveredEnd |= mark.ended();
+            intake.deliveredBarrier = Math.max(intake.deliveredBarrier, mark.barrier());
+            snapshotIfAligned();
+            return;
+        }
+        intake.deliveredWatermark = (Long) element;
+        long least =
+                intakes.stream().mapToLong(each -> each.deliveredWatermark).min().orElseThrow();
+        if (least > watermark) {
+            watermark = least;
+            decisions.watermark(least, now);
+        }
     }
 
     private void snapshotIfAligned() {
-        while (intakes.stream().allMatch(intake -> intake.barriersDelivered > checkpointsOver)) {
-            int checkpoint = ++checkpointsOver;
-            score.beforeBarrier(checkpoint, now);
-            for (Intake intake : intakes) {
+        long reached =
+                intakes.stream().mapToLong(intake -> intake.deliveredBarrier).min().orElseThrow();
+        while (over < reached) {
+            long checkpoint = ++over;
+            if (!intakes.stream()
+                    .allMatch(intake -> intake.recordsAtBarrier.containsKey(checkpoint))) {
+                aborted.add(checkpoint);
+                continue;
+            }
+            if (!decisions.beforeBarrier(checkpoint, now)) {
                 check(
-                        intake.admitted == intake.recordsAtBarrier.get(checkpoint - 1),
+                        job.fault == ModelJob.Fault.LOST_ABORT,
+                        "only a lost abort may cost another checkpoint");
+                decisions.afterBarrier(checkpoint);
+                aborted.add(checkpoint);
+                continue;
+            }
+            for (ModelIntake intake : intakes) {
+                check(
+                        ranks.admitted[job.indexOf(intake.origin)]
+                                == intake.recordsAtBarrier.get(checkpoint),
                         "a snapshot must hold exactly the records before its barrier");
             }
-            score.afterBarrier(checkpoint);
+            decisions.afterBarrier(checkpoint);
+            taken.add(checkpoint);
         }
     }
 
-    private void tell(Runnable event) {
+    void tell(Runnable event) {
         event.run();
         undecided = true;
     }
 
-    private void decide() {
-        undecided = false;
-        score.decide(now);
-    }
-
     @Override
     public void cue(Cue.Run cue) {
-        for (Cue.Admission admission : cue.admissions()) {
-            check(!lastCued, "no record may come after the last round");
-            intakes.get(admission.origin().index()).admitted += (int) admission.records();
-            pending[admission.origin().rank(job.ranks)] += (int) admission.records();
-        }
-        for (long round = 0; round < cue.rounds(); round++) {
-            check(Arrays.stream(pending).anyMatch(records -> records > 0), "no round may be empty");
-            for (int rank = 0; rank < job.ranks; rank++) {
-                check(
-                        pending[rank] >= job.count || hasAllRecords(rank),
-                        "a rank may be short only at the end of its input");
-                pending[rank] = Math.max(0, pending[rank] - job.count);
-            }
-        }
-        lastCued |= cue.last();
-        check(
-                !cue.last() || IntStream.range(0, job.ranks).allMatch(this::hasAllRecords),
-                "the last round needs all records");
-        for (int rank = 0; rank < job.ranks; rank++) {
-            check(++unacknowledged[rank] <= 3 + job.checkpoints, "few cues may be outstanding");
-        }
-    }
-
-    private boolean hasAllRecords(int rank) {
-        return intakes.stream()
-                .filter(intake -> intake.origin.rank(job.ranks) == rank)
-                .allMatch(intake -> intake.admitted == job.records.get(intake.origin.index()));
+        ranks.follow(cue);
     }
 
     @Override
-    public void grant(IntakeId origin, LinkMessage.Grant grant) {
-        Intake intake = intakes.get(origin.index());
+    public void grant(IntakeId origin, ConductorMessage.Grant grant) {
+        ModelIntake intake = intakes.get(job.indexOf(origin));
         intake.grant = grant;
-        report(intake);
+        intake.report();
+    }
+
+    @Override
+    public void warn(String message) {
+        warnings.add(message);
     }
 
     boolean isFinished() {
-        return inputEnded
-                && score.isDone()
-                && lastCued
-                && Arrays.stream(unacknowledged).allMatch(count -> count == 0);
+        return intakes.stream().allMatch(intake -> endedSides.contains(intake.origin.side()))
+                && decisions.isDone()
+                && ranks.lastCued
+                && ranks.backlog() == 0
+                && ranks.acknowledgements.stream().allMatch(Deque::isEmpty)
+                && taken.size() + aborted.size() == job.checkpoints;
     }
 
-    private static void check(boolean condition, String rule) {
+    static void check(boolean condition, String rule) {
         if (!condition) {
             throw new AssertionError(rule);
         }

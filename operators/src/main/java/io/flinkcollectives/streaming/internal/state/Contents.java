@@ -1,0 +1,102 @@
+package io.flinkcollectives.streaming.internal.state;
+
+import static org.apache.flink.util.Preconditions.checkState;
+
+import io.flinkcollectives.streaming.internal.pending.Preparation;
+import io.flinkcollectives.streaming.internal.pending.RecordFold;
+import io.flinkcollectives.streaming.internal.pending.Segment;
+import io.flinkcollectives.streaming.internal.protocol.RoundRule;
+import java.io.IOException;
+import org.apache.flink.core.memory.DataInputView;
+import org.apache.flink.core.memory.DataOutputView;
+
+/**
+ * What an operator's pending rounds are. A checkpoint says so, and a job that would take them for
+ * something else is refused.
+ *
+ * @param onlySource the one rank whose records are kept, or {@link Preparation#EVERY_SOURCE}
+ */
+public record Contents(RoundRule.Type rounds, Entries entries, int onlySource) {
+    /** What is stored of a round. The names are in checkpoints. */
+    public enum Entries {
+        RECORDS("records"),
+        REDUCED("the partial results of a ReduceFunction"),
+        ACCUMULATORS("the accumulators of an AggregateFunction"),
+        /** Format 1 does not say. */
+        UNKNOWN("entries");
+
+        private final String description;
+
+        Entries(String description) {
+            this.description = description;
+        }
+    }
+
+    public static Contents of(RoundRule rule, Preparation<?, ?, ?> preparation, int onlySource) {
+        RecordFold<?, ?> fold = preparation.folder();
+        return new Contents(
+                rule.type(),
+                fold == null
+                        ? Entries.RECORDS
+                        : fold.accumulates() ? Entries.ACCUMULATORS : Entries.REDUCED,
+                onlySource);
+    }
+
+    void checkRounds(Contents saved) {
+        checkState(
+                saved.rounds == rounds,
+                "The checkpoint holds %s rounds, but the job now has %s rounds",
+                saved.rounds,
+                rounds);
+    }
+
+    /** Refuses a segment that this job would misread. A job without pending records may change. */
+    void check(Contents saved, Segment segment) {
+        if (!segment.hasRecords()) {
+            return;
+        }
+        if (saved.entries != Entries.UNKNOWN) {
+            refuseUnless(saved.entries == entries, saved.entries.description, entries.description);
+            refuseUnless(saved.onlySource == onlySource, saved.sources(), sources());
+        } else if (entries == Entries.RECORDS) {
+            refuseUnless(
+                    segment.entries() == 0 || segment.entries() >= segment.records(),
+                    "partial results",
+                    entries.description);
+            refuseUnless(
+                    segment.entries() > 0
+                            || segment.records() == 0
+                            || onlySource != Preparation.EVERY_SOURCE,
+                    "the records of one root",
+                    sources());
+        } else {
+            refuseUnless(segment.entries() <= 1, "records", entries.description);
+        }
+    }
+
+    private String sources() {
+        return onlySource == Preparation.EVERY_SOURCE
+                ? "the records of all ranks"
+                : "the records of the root " + onlySource;
+    }
+
+    private static void refuseUnless(boolean fits, String saved, String needed) {
+        checkState(
+                fits,
+                "The checkpoint's pending rounds hold %s, but the job now needs %s. Restore the job"
+                        + " as it was and stop it with --drain, or give the operator a new uid.",
+                saved,
+                needed);
+    }
+
+    void write(DataOutputView out) throws IOException {
+        out.writeUTF(rounds.name());
+        out.writeUTF(entries.name());
+        out.writeInt(onlySource);
+    }
+
+    static Contents read(DataInputView in) throws IOException {
+        return new Contents(
+                RoundRule.Type.valueOf(in.readUTF()), Entries.valueOf(in.readUTF()), in.readInt());
+    }
+}
