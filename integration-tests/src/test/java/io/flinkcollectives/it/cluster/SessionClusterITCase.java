@@ -77,9 +77,9 @@ class SessionClusterITCase {
         cluster.awaitReady();
     }
 
-    /** First, since the job's own array needs almost a third of the heap in one piece. */
+    /** Last, since its array needs almost a third of the heap, where no job may have left any. */
     @Test
-    @Order(1)
+    @Order(Integer.MAX_VALUE)
     void anArrayLargerThanTheDirectMemoryGoesThrough() throws Exception {
         StreamExecutionEnvironment env = cluster.environment(jars, 2);
         Jobs.sumLargeArray(env);

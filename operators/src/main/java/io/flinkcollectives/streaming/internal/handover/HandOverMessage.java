@@ -20,6 +20,9 @@ public sealed interface HandOverMessage {
     @SuppressWarnings("ArrayRecordComponent")
     record Bytes(byte[] piece, boolean last) implements HandOverMessage {}
 
+    /** Rank to Intake, now and then: how many bytes in all no longer wait in the inlet. */
+    record Taken(long bytes) implements HandOverMessage {}
+
     /** Intake to Rank, which echoes it: all records have come. */
     record End() implements HandOverMessage {}
 }

@@ -3,17 +3,24 @@ package io.flinkcollectives.streaming.internal.handover;
 import io.flinkcollectives.spi.MessageChannel;
 import io.flinkcollectives.spi.Node;
 import io.flinkcollectives.streaming.internal.protocol.EdgeMessage;
+import io.flinkcollectives.streaming.internal.storage.PieceInput;
 import java.io.IOException;
+import java.util.ArrayDeque;
+import java.util.List;
+import java.util.Queue;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.function.Consumer;
 import org.apache.flink.api.common.typeutils.TypeSerializer;
 import org.apache.flink.core.memory.DataInputDeserializer;
-import org.apache.flink.core.memory.DataOutputSerializer;
+import org.apache.flink.core.memory.DataInputViewStreamWrapper;
 import org.jspecify.annotations.Nullable;
 
 /** A Rank's end of the hand-over from one Intake. Records wait here until a cue admits them. */
 public final class Inlet<T> implements MessageChannel.Receiver<HandOverMessage>, AutoCloseable {
+    /** The Intake is told what has been taken whenever that has grown by so much. */
+    public static final long UNTOLD_BYTES = 4 << 20;
+
     private final EdgeMessage.Introduction intake;
     private final TypeSerializer<T> serializer;
     private final Consumer<IOException> onLost;
@@ -22,9 +29,9 @@ public final class Inlet<T> implements MessageChannel.Receiver<HandOverMessage>,
     /** Ends with an {@link HandOverMessage.End}, however the link ends. */
     private final BlockingQueue<HandOverMessage> arrived = new LinkedBlockingQueue<>();
 
-    private final DataOutputSerializer pieces = new DataOutputSerializer(64);
-
     private long takenBytes;
+    private long countedBytes;
+    private long toldBytes;
 
     public Inlet(
             Node node,
@@ -75,36 +82,57 @@ public final class Inlet<T> implements MessageChannel.Receiver<HandOverMessage>,
                 takenBytes += objects.bytes();
                 left -= objects.delivery().size();
             } else if (message instanceof HandOverMessage.Bytes bytes) {
-                pieces.write(bytes.piece());
-                takenBytes += bytes.piece().length;
-                left -= bytes.last() ? readPieces(sink) : 0;
+                left -= read(bytes, sink);
             } else {
                 return false;
             }
+        }
+        if (takenBytes - toldBytes >= UNTOLD_BYTES) {
+            toldBytes = takenBytes;
+            channel.send(new HandOverMessage.Taken(takenBytes));
         }
         return true;
     }
 
     /** Returns how many bytes have been taken since the last call. */
     public long takeByteCount() {
-        long count = takenBytes;
-        takenBytes = 0;
+        long count = takenBytes - countedBytes;
+        countedBytes = takenBytes;
         return count;
     }
 
-    private int readPieces(RecordBatch.Sink<T> sink) throws Exception {
-        DataInputDeserializer in =
-                new DataInputDeserializer(pieces.getSharedBuffer(), 0, pieces.length());
+    /** Returns how many records it has read, which is none if the link ends within them. */
+    private int read(HandOverMessage.Bytes first, RecordBatch.Sink<T> sink) throws Exception {
         int count = 0;
+        takenBytes += first.piece().length;
+        if (first.last()) {
+            DataInputDeserializer in = new DataInputDeserializer(first.piece());
+            for (; in.available() > 0; count++) {
+                RecordBatch.read(serializer, in, sink);
+            }
+            return count;
+        }
+        Queue<byte[]> pieces = new ArrayDeque<>(List.of(first.piece()));
+        for (boolean last = false; !last; ) {
+            if (!(arrived.take() instanceof HandOverMessage.Bytes next)) {
+                arrived.add(new HandOverMessage.End());
+                return 0;
+            }
+            pieces.add(next.piece());
+            takenBytes += next.piece().length;
+            last = next.last();
+        }
+        DataInputViewStreamWrapper in =
+                new DataInputViewStreamWrapper(new PieceInput(pieces::poll));
         for (; in.available() > 0; count++) {
             RecordBatch.read(serializer, in, sink);
         }
-        pieces.clear();
         return count;
     }
 
     @Override
     public void close() {
         channel.close();
+        arrived.clear();
     }
 }

@@ -1,11 +1,11 @@
 package io.flinkcollectives.streaming.internal.handover;
 
 import io.flinkcollectives.spi.MessageChannel;
+import io.flinkcollectives.streaming.internal.storage.PieceOutput;
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.function.UnaryOperator;
 import org.apache.flink.api.common.typeutils.TypeSerializer;
-import org.apache.flink.core.memory.DataOutputSerializer;
 
 /** Passes an Intake's records to its Rank: by reference within a JVM, else serialized. */
 public final class Outlet<T> {
@@ -15,9 +15,12 @@ public final class Outlet<T> {
     private final TypeSerializer<T> serializer;
     private final boolean byReference;
     private final UnaryOperator<T> own;
-    private final DataOutputSerializer bytes = new DataOutputSerializer(64);
+    private final PieceOutput bytes =
+            new PieceOutput(PIECE_BYTES, (piece, length) -> send(piece, length, false));
     private long batchBytes;
     private long sentBytes;
+    private long countedBytes;
+    private boolean withinRecords;
     private RecordBatch delivery = new RecordBatch(1);
 
     /** Makes a hand-over that calls {@code own} for a record that it passes by reference. */
@@ -38,7 +41,7 @@ public final class Outlet<T> {
             delivery.add(own.apply(value), stamp, marker);
         } else {
             RecordBatch.write(value, stamp, marker, serializer, bytes);
-            if (bytes.length() >= PIECE_BYTES) {
+            if (withinRecords || bytes.length() >= PIECE_BYTES / 2) {
                 flush();
             }
         }
@@ -52,21 +55,27 @@ public final class Outlet<T> {
             sentBytes += batchBytes;
             batchBytes = 0;
         }
-        for (int from = 0, to; from < bytes.length(); from = to) {
-            to = from + Math.min(PIECE_BYTES, bytes.length() - from);
-            rank.send(
-                    new HandOverMessage.Bytes(
-                            Arrays.copyOfRange(bytes.getSharedBuffer(), from, to),
-                            to == bytes.length()));
+        if (bytes.length() > 0) {
+            send(bytes.getSharedBuffer(), bytes.length(), true);
+            bytes.clear();
         }
-        sentBytes += bytes.length();
-        bytes.clear();
+    }
+
+    private void send(byte[] piece, int length, boolean last) {
+        rank.send(new HandOverMessage.Bytes(Arrays.copyOf(piece, length), last));
+        sentBytes += length;
+        withinRecords = !last;
+    }
+
+    /** Returns how many bytes have been added, which {@link HandOverMessage.Taken} follows. */
+    public long addedBytes() {
+        return sentBytes + batchBytes + bytes.length();
     }
 
     /** Returns how many bytes have gone since the last call. */
     public long takeByteCount() {
-        long count = sentBytes;
-        sentBytes = 0;
+        long count = sentBytes - countedBytes;
+        countedBytes = sentBytes;
         return count;
     }
 

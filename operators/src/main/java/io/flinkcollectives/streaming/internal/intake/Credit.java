@@ -1,10 +1,12 @@
 package io.flinkcollectives.streaming.internal.intake;
 
+import io.flinkcollectives.streaming.internal.handover.Inlet;
 import io.flinkcollectives.streaming.internal.protocol.ConductorMessage;
 import io.flinkcollectives.streaming.internal.protocol.RoundRule;
+import io.flinkcollectives.streaming.internal.storage.HeapBudget;
 
-/** Turns a grant into a limit, by the size of this Intake's records. */
-final class Credit {
+/** Turns a grant into a limit, by the size of this Intake's records and its share of the heap. */
+final class Credit implements AutoCloseable {
     private static final long BYTES = 4 << 20;
     private static final long MAX_RECORDS = 16 << 10;
 
@@ -13,12 +15,19 @@ final class Credit {
 
     private static final long LARGE_BYTES = 16 << 20;
 
+    /** One is filling, and two wait for the cues that have admitted them. */
+    private static final long WINDOWS_UNDER_WAY = 3;
+
+    private final HeapBudget budget;
     private final RoundRule rule;
     private final long maxSkewBytes;
     private long recordBytes;
     private long records = MAX_RECORDS;
+    private boolean oversized;
 
-    Credit(RoundRule rule, long maxSkewBytes) {
+    Credit(RoundRule rule, long maxSkewBytes, HeapBudget budget) {
+        this.budget = budget;
+        budget.addUsers(1);
         this.rule = rule;
         this.maxSkewBytes = maxSkewBytes;
     }
@@ -28,12 +37,27 @@ final class Credit {
         if (bytes != recordBytes) {
             recordBytes =
                     bytes > recordBytes ? bytes : recordBytes - (recordBytes - bytes + 15) / 16;
-            records = Math.max(fitting(BYTES, MAX_RECORDS), fitting(LARGE_BYTES, LARGE_RECORDS));
+            long room = budget.share() / WINDOWS_UNDER_WAY;
+            records =
+                    Math.max(
+                            fitting(Math.min(BYTES, room), MAX_RECORDS),
+                            fitting(Math.min(LARGE_BYTES, room), LARGE_RECORDS));
+            oversized = 2 * recordBytes > room;
         }
     }
 
     private long fitting(long bytes, long atMost) {
         return Math.max(2, Math.min(atMost, bytes / Math.max(1, recordBytes)));
+    }
+
+    /** Tells whether the records are so large that the least window is more than the share. */
+    boolean isOversized() {
+        return oversized;
+    }
+
+    /** Tells whether so many bytes that the Rank has not taken leave no room for more. */
+    boolean isFilledBy(long untakenBytes) {
+        return untakenBytes >= Math.max(Inlet.UNTOLD_BYTES, budget.share());
     }
 
     /** Tells whether so many records beyond the credit are too many. */
@@ -61,5 +85,10 @@ final class Credit {
                         && recordsAhead >= records * grant.factor()
                 ? ConductorMessage.Lead.HELD
                 : ConductorMessage.Lead.FREE;
+    }
+
+    @Override
+    public void close() {
+        budget.addUsers(-1);
     }
 }

@@ -13,6 +13,7 @@ import io.flinkcollectives.streaming.internal.protocol.ConductorMessage;
 import io.flinkcollectives.streaming.internal.protocol.EdgeMessage;
 import io.flinkcollectives.streaming.internal.protocol.IntakeId;
 import io.flinkcollectives.streaming.internal.protocol.RoundRule;
+import io.flinkcollectives.streaming.internal.storage.HeapBudget;
 import io.flinkcollectives.streaming.internal.storage.SizeEstimator;
 import io.flinkcollectives.streaming.internal.task.TaskOperator;
 import java.io.IOException;
@@ -57,6 +58,7 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
 
     private long records;
     private long countedRecords;
+    private long takenBytes;
 
     private long units;
     private long marks;
@@ -79,7 +81,12 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
         this.preparation = preparation;
         this.serializer = serializerOf(preparation.inputType());
         this.sizer = new SizeEstimator<>(serializer);
-        this.credit = new Credit(rule, options().get(CollectiveOptions.MAX_SKEW).getBytes());
+        this.credit =
+                own(
+                        new Credit(
+                                rule,
+                                options().get(CollectiveOptions.MAX_SKEW).getBytes(),
+                                HeapBudget.JVM));
     }
 
     @Override
@@ -141,7 +148,10 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
         if (now != lead) {
             lead = now;
         }
-        return lead != ConductorMessage.Lead.FREE || credit.isFull(records, current);
+        return lead != ConductorMessage.Lead.FREE
+                || credit.isFull(records, current)
+                || (credit.isOversized()
+                        && credit.isFilledBy(requireNonNull(outlet).addedBytes() - takenBytes));
     }
 
     private boolean mayGoOn() {
@@ -210,6 +220,8 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
     private void onRankMessage(MessageChannel<HandOverMessage> channel, HandOverMessage message) {
         if (message instanceof HandOverMessage.Attach attach) {
             mailbox().post(() -> attach(channel, attach, preparation));
+        } else if (message instanceof HandOverMessage.Taken taken) {
+            mailbox().post(() -> takenBytes = taken.bytes());
         } else {
             mailbox().post(() -> rankHasAll = true);
         }
@@ -332,5 +344,12 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
+    }
+
+    @Override
+    public void close() throws Exception {
+        outlet = null;
+        earlyFold = null;
+        super.close();
     }
 }

@@ -10,6 +10,12 @@ import org.jspecify.annotations.Nullable;
 
 /** The records of a round that is still filling. */
 public final class OpenRound<IN, E> {
+    /** Spilling a smaller fold would free no more than its description takes. */
+    private static final long SMALL_FOLD_BYTES = 256;
+
+    /** Measuring a fold may cost a look at so many objects for each record that went into it. */
+    private static final long EFFORT_FOR_EACH_RECORD = 16;
+
     final RecordLog<E> log;
     private final @Nullable RecordFold<IN, E> folder;
     private final boolean drops;
@@ -19,7 +25,12 @@ public final class OpenRound<IN, E> {
 
     long stamp = RecordBatch.NO_STAMP;
     private @Nullable E folded;
+
+    /** How many entries are in the log. If records are folded, it is a fold that was spilled. */
     private long logged;
+
+    private long foldBytes;
+    private long measureAtRecords;
 
     /** Makes a bucket that appends to the log, unless it {@code drops} new records. */
     public OpenRound(RecordLog<E> log, @Nullable RecordFold<IN, E> folder, boolean drops) {
@@ -45,8 +56,51 @@ public final class OpenRound<IN, E> {
         if (folder == null) {
             restore((E) record);
         } else {
-            folded = folder.add(folded, record);
+            folded = folder.add(folded == null ? takeSpilledFold() : folded, record);
         }
+    }
+
+    /** Counts the fold in the budget while other rounds get the records, or spills it. */
+    void setAside() throws IOException {
+        E fold = folded;
+        if (fold == null || records < measureAtRecords) {
+            return;
+        }
+        long bytes = log.sizer().sizeOf(fold);
+        measureAtRecords = records + log.sizer().effort() / EFFORT_FOR_EACH_RECORD;
+        if (!countFold(bytes) && bytes > SMALL_FOLD_BYTES) {
+            forgetFold();
+            log.add(fold);
+            log.seal();
+            logged = 1;
+        }
+    }
+
+    private boolean countFold(long bytes) {
+        long growth = bytes - foldBytes;
+        foldBytes = bytes;
+        return growth == 0 || log.store().grow(growth);
+    }
+
+    private void forgetFold() {
+        folded = null;
+        measureAtRecords = 0;
+        countFold(0);
+    }
+
+    private @Nullable E takeSpilledFold() {
+        if (logged == 0) {
+            return null;
+        }
+        logged = 0;
+        E fold = log.take(1).iterator().next();
+        log.forgetTaken();
+        return fold;
+    }
+
+    /** Returns about how much heap the entries of a round with a log of its own would take. */
+    long bytes() {
+        return log.bytes() + foldBytes;
     }
 
     void count(long more, long timestamp) {
@@ -59,7 +113,7 @@ public final class OpenRound<IN, E> {
             log.add(entry);
             logged++;
         } else {
-            folded = folder.merge(folded, entry);
+            folded = folder.merge(folded == null ? takeSpilledFold() : folded, entry);
         }
     }
 
@@ -75,7 +129,7 @@ public final class OpenRound<IN, E> {
             log.add(folded);
             entries++;
         }
-        folded = null;
+        forgetFold();
         logged = 0;
         records = 0;
         stamp = RecordBatch.NO_STAMP;

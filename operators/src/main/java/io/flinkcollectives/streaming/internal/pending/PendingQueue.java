@@ -111,7 +111,9 @@ public final class PendingQueue<IN, E> extends PendingRounds<IN, E> {
 
     @Override
     public int batchSize(int limit) {
-        long fit = (long) ((double) BATCH_BYTES * closed / Math.max(1, open.log.bytes()));
+        long entries = open.log.size();
+        long within = open.log.countWithin(batchBytes(open));
+        long fit = within == entries ? closed : (long) ((double) closed * within / entries);
         return (int) Math.min(Math.min(due, limit), Math.max(1, fit));
     }
 

@@ -10,8 +10,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The records that wait for their rounds. Rounds become due on all ranks together. */
 public abstract class PendingRounds<IN, E> implements RecordBatch.Sink<IN> {
-    /** How much a batch of rounds may bring onto the heap. */
-    static final long BATCH_BYTES = 4 << 20;
+    private static final long BATCH_BYTES = 4 << 20;
 
     /**
      * How far the rounds have come, which is equal on all ranks.
@@ -25,6 +24,11 @@ public abstract class PendingRounds<IN, E> implements RecordBatch.Sink<IN> {
     }
 
     PendingRounds() {}
+
+    /** Returns how much a batch of rounds may bring onto the heap, where its results join it. */
+    static long batchBytes(OpenRound<?, ?> round) {
+        return Math.max(1, Math.min(BATCH_BYTES, round.log.store().share() / 2));
+    }
 
     /** Tells the Conductor's time, before the records that it admits at that time. */
     public void tick(long clock) {}

@@ -40,6 +40,10 @@ public final class PendingWindows<IN, E> extends PendingRounds<IN, E> {
     private final NavigableMap<TimeWindow, OpenRound<IN, E>> windows = new TreeMap<>(BY_END);
     private final NavigableSet<TimeWindow> due = new TreeSet<>(BY_END);
     private final List<RecordLog<E>> taken = new ArrayList<>();
+
+    /** The only round whose fold the budget does not know of. */
+    private OpenRound<IN, E> filling;
+
     private @Nullable OpenRound<IN, E> recent;
     private long recentStart;
     private long recentEnd;
@@ -60,6 +64,7 @@ public final class PendingWindows<IN, E> extends PendingRounds<IN, E> {
         this.rule = rule;
         this.eventTime = rule.type() == RoundRule.Type.EVENT_TIME;
         this.prototype = prototype;
+        this.filling = prototype;
         this.late = late;
     }
 
@@ -87,12 +92,21 @@ public final class PendingWindows<IN, E> extends PendingRounds<IN, E> {
                 late.add(record, stamp, false);
                 return;
             }
-            round = roundOf(window);
+            round = turnTo(window);
             recent = round;
             recentStart = window.getStart();
             recentEnd = window.getEnd();
         }
         round.add(record, stamp);
+    }
+
+    private OpenRound<IN, E> turnTo(TimeWindow window) throws IOException {
+        OpenRound<IN, E> round = roundOf(window);
+        if (round != filling) {
+            filling.setAside();
+            filling = round;
+        }
+        return round;
     }
 
     private OpenRound<IN, E> roundOf(TimeWindow window) {
@@ -142,10 +156,10 @@ public final class PendingWindows<IN, E> extends PendingRounds<IN, E> {
         int count = 0;
         long bytes = 0;
         for (Iterator<TimeWindow> rest = due.iterator();
-                rest.hasNext() && count < limit && bytes < BATCH_BYTES;
+                rest.hasNext() && count < limit && bytes < batchBytes(prototype);
                 count++) {
             OpenRound<IN, E> round = windows.get(rest.next());
-            bytes += round == null ? 0 : round.log.bytes();
+            bytes += round == null ? 0 : round.bytes();
         }
         return count;
     }
@@ -184,7 +198,7 @@ public final class PendingWindows<IN, E> extends PendingRounds<IN, E> {
 
     @Override
     public long bytes() {
-        return windows.values().stream().mapToLong(round -> round.log.bytes()).sum();
+        return windows.values().stream().mapToLong(round -> round.bytes()).sum();
     }
 
     /** The next attempt may have another clock, which must make no record late. */
@@ -221,7 +235,7 @@ public final class PendingWindows<IN, E> extends PendingRounds<IN, E> {
         if (rule.windowEnd(window.maxTimestamp()) != window.getEnd()) {
             irregularUpTo = Math.max(irregularUpTo, window.maxTimestamp());
         }
-        OpenRound<IN, E> round = roundOf(window);
+        OpenRound<IN, E> round = turnTo(window);
         round.count(segment.records(), segment.stamp());
         for (long i = 0; i < segment.entries(); i++) {
             round.restore(entries.next());

@@ -89,4 +89,10 @@ final class DirectReduction<T, M, R> implements Program<T, R> {
                         reduction.root,
                         !reduction.finishReadsRecords());
     }
+
+    @Override
+    public void close() {
+        values = null;
+        carry = null;
+    }
 }

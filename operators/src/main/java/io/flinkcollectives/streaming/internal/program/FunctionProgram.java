@@ -54,6 +54,7 @@ abstract class FunctionProgram<F extends org.apache.flink.api.common.functions.F
 
     @Override
     public final void close() throws Exception {
+        services = null;
         FunctionUtils.closeFunction(function);
     }
 

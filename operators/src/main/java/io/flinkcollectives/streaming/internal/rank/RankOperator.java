@@ -44,9 +44,9 @@ public final class RankOperator<IN, E, T, R> extends TaskOperator<byte[], R> {
     private final RankPlan<IN, E, T, R> plan;
     private final boolean foldsEarly;
     private final transient RecordStore store;
-    private final transient RankState<IN, E> state;
+    private transient RankState<IN, E> state;
     private final transient RankFormat<E> format;
-    private final transient OutputClock outputClock;
+    private transient OutputClock outputClock;
     private final transient StampingEmitter<R> emitter;
     private final transient RankMetrics rankMetrics;
     private final transient TypeSerializer<IN> inputSerializer;
@@ -268,5 +268,17 @@ public final class RankOperator<IN, E, T, R> extends TaskOperator<byte[], R> {
     public void notifyCheckpointAborted(long checkpointId) throws Exception {
         super.notifyCheckpointAborted(checkpointId);
         plan.program().checkpointListener().notifyCheckpointAborted(checkpointId);
+    }
+
+    @Override
+    @SuppressWarnings("NullAway")
+    public void close() throws Exception {
+        state = null;
+        outputClock = null;
+        runner = null;
+        member = null;
+        partitions = List.of();
+        inlets.clear();
+        super.close();
     }
 }

@@ -168,4 +168,10 @@ public final class ReceiverOperator<R>
         }
         out.end();
     }
+
+    @Override
+    public void close() throws Exception {
+        received.clear();
+        super.close();
+    }
 }

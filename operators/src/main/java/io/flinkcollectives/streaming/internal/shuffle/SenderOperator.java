@@ -43,7 +43,7 @@ public final class SenderOperator<IN, E, T>
     private final Preparation<IN, E, T> preparation;
     private final Shuffled<T, ?> operator;
     private final transient RecordStore store;
-    private final transient PendingQueue<IN, E> pending;
+    private transient PendingQueue<IN, E> pending;
     private final transient RankFormat<E> format;
     private final transient TypeSerializer<IN> serializer;
     private final transient List<Runnable> flushes = new ArrayList<>();
@@ -158,24 +158,25 @@ public final class SenderOperator<IN, E, T>
     @Override
     public <V> ThrowingConsumer<V, IOException> open(
             int destination, int source, int slot, TypeSerializer<V> valueSerializer) {
-        DataOutputSerializer block = new DataOutputSerializer(64);
+        DataOutputSerializer[] block = {new DataOutputSerializer(64)};
         Runnable flush =
                 () -> {
-                    if (block.length() > 0) {
+                    if (block[0].length() > 0) {
+                        byte[] bytes = block[0].getCopyOfBuffer();
+                        block[0].clear();
+                        if (bytes.length > 4 * BLOCK_BYTES) {
+                            // Else each destination would keep a buffer as large as its largest
+                            // record.
+                            block[0] = new DataOutputSerializer(64);
+                        }
                         output.collect(
-                                new StreamRecord<>(
-                                        Tuple4.of(
-                                                destination,
-                                                source,
-                                                slot,
-                                                block.getCopyOfBuffer())));
-                        block.clear();
+                                new StreamRecord<>(Tuple4.of(destination, source, slot, bytes)));
                     }
                 };
         flushes.add(flush);
         return value -> {
-            Nullables.write(value, valueSerializer, block);
-            if (block.length() >= BLOCK_BYTES) {
+            Nullables.write(value, valueSerializer, block[0]);
+            if (block[0].length() >= BLOCK_BYTES) {
                 flush.run();
             }
         };
@@ -188,5 +189,13 @@ public final class SenderOperator<IN, E, T>
                 RankHeader.of(format.contents(), pending.position()),
                 null,
                 pending);
+    }
+
+    @Override
+    @SuppressWarnings("NullAway")
+    public void close() throws Exception {
+        pending = null;
+        flushes.clear();
+        super.close();
     }
 }

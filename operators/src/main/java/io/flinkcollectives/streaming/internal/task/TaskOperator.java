@@ -181,6 +181,10 @@ public abstract class TaskOperator<IN, OUT> extends AbstractStreamOperator<OUT>
         }
     }
 
+    /**
+     * Flink's finalizers keep a closed operator reachable through one more full collection, so a
+     * subclass must also drop whatever refers to records.
+     */
     @Override
     public void close() throws Exception {
         try {
