@@ -7,8 +7,9 @@ import org.apache.flink.util.Collector;
  * A loop over a round's records. Checkpoints fall between its steps, and after a failure it goes on
  * from the checkpointed step. So keep all that a step needs in the state or the records.
  *
- * <p>At another parallelism the loop goes on if the state was equal on all ranks, and else starts
- * again. The function may also be a {@link org.apache.flink.api.common.functions.RichFunction}.
+ * <p>At another parallelism the loop goes on if the state was equal on all ranks, and else the
+ * restore is refused. The function may also be a {@link
+ * org.apache.flink.api.common.functions.RichFunction}.
  *
  * @param <IN> the type of the records, which must be left unchanged
  * @param <S> the type of the state

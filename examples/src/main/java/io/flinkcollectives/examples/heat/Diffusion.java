@@ -14,7 +14,7 @@ import org.apache.flink.util.Collector;
 
 /**
  * Gives each rank a tile of the plate, and swaps the tiles' edges before every step. The state
- * differs between ranks, so at another parallelism the loop starts again from the spots.
+ * differs between ranks, so a savepoint restores only at the same parallelism.
  */
 public final class Diffusion implements IterationFunction<Spot, Tile, Diffusion.Strip> {
     private static final long serialVersionUID = 1L;

@@ -2,6 +2,7 @@ package io.flinkcollectives.it.operators;
 
 import static org.apache.flink.util.Preconditions.checkState;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.flinkcollectives.Ops;
 import io.flinkcollectives.it.support.Results;
@@ -175,7 +176,7 @@ class IterateITCase {
     }
 
     @Test
-    void aLoopWhoseStateDiffersByRankStartsAgainWhenRescaled() throws Exception {
+    void aLoopWhoseStateDiffersByRankRefusesAnotherParallelismAndLosesNothing() throws Exception {
         Shared<AtomicBoolean> mayEnd = new Shared<>(new AtomicBoolean());
         Function<Integer, StreamExecutionEnvironment> build =
                 parallelism -> {
@@ -194,8 +195,10 @@ class IterateITCase {
         awaitStep(job, 1);
         String savepoint = CLUSTER.stop(job, directory, false);
         mayEnd.get().set(true);
-        CLUSTER.await(CLUSTER.submit(build.apply(2), savepoint));
-        assertThat(results.all()).containsExactly(new double[] {5050}, new double[] {5050});
+        assertThatThrownBy(() -> CLUSTER.await(CLUSTER.submit(build.apply(2), savepoint)))
+                .hasStackTraceContaining("a loop whose state differs between its 3 ranks");
+        CLUSTER.await(CLUSTER.submit(build.apply(3), savepoint));
+        assertThat(results.all()).hasSize(3).allMatch(total -> total[0] == 5050);
     }
 
     private record OwnSum(Shared<CountingLoop.Probe> probe, Shared<AtomicBoolean> mayEnd)
