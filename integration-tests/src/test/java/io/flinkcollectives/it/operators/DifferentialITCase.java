@@ -47,7 +47,7 @@ class DifferentialITCase {
 
     @TestFactory
     Stream<DynamicTest> collectivesCommitWhatPlainFlinkDoes() {
-        return run(IntStream.range(0, 6));
+        return run(IntStream.range(0, JOBS_AT_ONCE));
     }
 
     @Tag("long")
