@@ -117,6 +117,20 @@ public interface Communicator {
      */
     Communicator split(int color, int key);
 
+    /**
+     * Splits into the ranks of each JVM, in their old order, as {@code MPI_Comm_split_type} does.
+     * With {@code collectives.link: tcp}, each rank counts as a JVM. In an inter-communicator, each
+     * JVM must have ranks of both groups.
+     */
+    Communicator splitByJvm();
+
+    /**
+     * Returns all ranks, renumbered so that those of a JVM are consecutive. The JVMs are in the
+     * order of their lowest ranks, and each keeps its ranks' order. An inter-communicator's groups
+     * are each renumbered. All ranks call this together.
+     */
+    Communicator groupedByJvm();
+
     /** Makes an inter-communicator between the ranks that give true and those that give false. */
     Communicator splitInTwo(boolean first);
 

@@ -2,10 +2,16 @@ package io.flinkcollectives;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.flinkcollectives.internal.communicator.ThreadGroupRunner;
 import io.flinkcollectives.testing.Links;
 import io.flinkcollectives.testing.OverEveryLink;
 import java.util.List;
+import java.util.function.IntUnaryOperator;
+import java.util.stream.IntStream;
 import org.apache.flink.api.common.typeinfo.Types;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class SplitTest {
     private static List<Integer> members(Communicator of, Communicator world) {
@@ -25,6 +31,89 @@ class SplitTest {
                     assertThat(half.rank()).isEqualTo(expected.indexOf(world.rank()));
                     assertThat(members(half.split(0, -half.rank()), world))
                             .containsExactly(expected.get(2), expected.get(1), expected.get(0));
+                });
+    }
+
+    private static List<Integer> digits(String text) {
+        return text.chars().mapToObj(digit -> digit - '0').toList();
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "MEMORY, 000, 012, 210",
+        "MEMORY, 000111, 012345, 543210",
+        "MEMORY, 010101, 024135, 531420",
+        "MEMORY, 120111, 034512, 543021",
+        "TCP, 0101, 0123, 3210"
+    })
+    void splitsAndGroupsByJvm(Links links, String nodes, String grouped, String groupedFromBehind)
+            throws Exception {
+        int[] placement = nodes.chars().map(digit -> digit - '0').toArray();
+        IntUnaryOperator jvm = rank -> links == Links.TCP ? rank : placement[rank];
+        ThreadGroupRunner.call(
+                placement,
+                links.options(),
+                world -> {
+                    int own = jvm.applyAsInt(world.rank());
+                    assertThat(members(world.splitByJvm(), world))
+                            .isEqualTo(
+                                    IntStream.range(0, world.size())
+                                            .filter(rank -> jvm.applyAsInt(rank) == own)
+                                            .boxed()
+                                            .toList());
+                    assertThat(members(world.groupedByJvm(), world)).isEqualTo(digits(grouped));
+                    assertThat(members(world.split(0, -world.rank()).groupedByJvm(), world))
+                            .isEqualTo(digits(groupedFromBehind));
+                    return true;
+                });
+    }
+
+    @OverEveryLink
+    void groupsEachOfTwoGroupsByJvm(Links links) throws Exception {
+        links.run(
+                6,
+                world -> {
+                    Communicator grouped = world.splitInTwo(world.rank() < 3).groupedByJvm();
+                    assertThat(grouped.remoteSize()).isEqualTo(3);
+                    assertThat(members(grouped.merge(), world))
+                            .isEqualTo(digits(links == Links.MIXED ? "021354" : "012345"));
+                });
+    }
+
+    @Test
+    void splitsTwoGroupsByJvm() throws Exception {
+        assertThat(
+                        Links.MIXED.call(
+                                5,
+                                world ->
+                                        members(
+                                                world.splitInTwo(world.rank() < 2).splitByJvm(),
+                                                world)))
+                .containsExactly(digits("24"), digits("3"), digits("0"), digits("1"), digits("0"));
+    }
+
+    @ParameterizedTest
+    @CsvSource({"MIXED", "TCP"})
+    void refusesToSplitByAJvmWithOnlyOneGroup(Links links) {
+        assertThat(links.failure(3, world -> world.splitInTwo(world.rank() == 0).splitByJvm()))
+                .hasMessageContaining("ranks of both groups in each JVM");
+    }
+
+    @OverEveryLink
+    void callsAndWorkOnOneLaneReadEachOthersResults(Links links) throws Exception {
+        links.run(
+                4,
+                world -> {
+                    Communicator row = world.splitOnLane(new int[] {0, 0, 1, 1});
+                    Communicator column = world.splitOnLane(new int[] {0, 1, 0, 1});
+                    int[] value = {world.rank()};
+                    Buffer<int[]> buffer = Buffer.of(value);
+                    List.of(
+                                    row.allReduceAsync(buffer, buffer, Ops.sum()),
+                                    world.startOnLane(() -> value[0] *= value[0]),
+                                    column.allReduceAsync(buffer, buffer, Ops.sum()))
+                            .forEach(Request::await);
+                    assertThat(value).containsExactly(1 + 25);
                 });
     }
 

@@ -1,6 +1,7 @@
 package io.flinkcollectives.spi;
 
 import io.flinkcollectives.Communicator;
+import io.flinkcollectives.Request;
 import io.flinkcollectives.Topology;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.jspecify.annotations.Nullable;
@@ -23,6 +24,21 @@ public interface GroupCommunicator extends Communicator {
 
     /** Returns the communicator of all ranks, whether they are one group or two. */
     GroupCommunicator whole();
+
+    /**
+     * Returns a number for each rank, equal for those whose values may be folded first: the ranks
+     * of a JVM, unless folds must be reproducible.
+     */
+    int[] foldGroups();
+
+    /**
+     * Splits one group by every rank's color, without communicating. The calls of the result and of
+     * this communicator run in the order in which they started, so one may read what another wrote.
+     */
+    GroupCommunicator splitOnLane(int[] colors);
+
+    /** Runs work that makes no calls in the background, in its turn among the calls. */
+    Request startOnLane(Runnable work);
 
     @Override
     GroupCommunicator local();

@@ -23,6 +23,7 @@ import io.flinkcollectives.spi.GroupCommunicator;
 import io.flinkcollectives.spi.GroupValues;
 import io.flinkcollectives.spi.Kind;
 import io.flinkcollectives.spi.Peers;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.Map;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
@@ -291,6 +292,33 @@ public final class DefaultCommunicator implements GroupCommunicator {
     @Override
     public DefaultCommunicator split(int color, int key) {
         return splits.split(color, key);
+    }
+
+    @Override
+    public DefaultCommunicator splitByJvm() {
+        return splits.splitByJvm();
+    }
+
+    @Override
+    public DefaultCommunicator groupedByJvm() {
+        return splits.groupedByJvm();
+    }
+
+    @Override
+    public int[] foldGroups() {
+        return Arrays.stream(groups.own())
+                .map(index -> context.self().reproducible() ? index : groups.node(index))
+                .toArray();
+    }
+
+    @Override
+    public DefaultCommunicator splitOnLane(int[] colors) {
+        return splits.splitOnLane(colors);
+    }
+
+    @Override
+    public Request startOnLane(Runnable work) {
+        return context.startOnLane(work);
     }
 
     @Override

@@ -12,7 +12,7 @@ import java.util.Comparator;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** Derives communicators from one. Only {@code split} and {@code splitInTwo} communicate. */
+/** Derives communicators from one. Those that take a new ticket communicate. */
 final class Splits {
     private static final int LOCAL_TURN = 1;
     private static final int MERGE_TURN = 2;
@@ -43,6 +43,28 @@ final class Splits {
                     "The color " + color + " occurs in only one group of the inter-communicator");
         }
         return derive(first, second, ++turn, color, takeTicket(all, groups.isInter()));
+    }
+
+    DefaultCommunicator splitByJvm() {
+        if (inThisJvm(groups.remote()).findAny().isEmpty()) {
+            throw context.refuse("splitByJvm needs ranks of both groups in each JVM");
+        }
+        return split(groups.node(groups.self()), 0);
+    }
+
+    DefaultCommunicator groupedByJvm() {
+        return split(0, inThisJvm(groups.own()).min().orElseThrow());
+    }
+
+    private IntStream inThisJvm(int[] indexes) {
+        return Arrays.stream(indexes)
+                .filter(index -> groups.node(index) == groups.node(groups.self()));
+    }
+
+    DefaultCommunicator splitOnLane(int[] colors) {
+        int color = colors[groups.self()];
+        int[] part = Arrays.stream(groups.own()).filter(index -> colors[index] == color).toArray();
+        return derive(part, new int[0], ++turn, color, context.ticket());
     }
 
     DefaultCommunicator splitInTwo(boolean first) {

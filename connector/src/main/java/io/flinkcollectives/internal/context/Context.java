@@ -93,7 +93,15 @@ public final class Context {
 
     public Request start(Call<?> call) {
         CallId callId = next(call.signature());
-        RunnableFuture<?> future = lane.submit(callId, () -> execute(call, callId));
+        return request(lane.submit(callId, () -> execute(call, callId)));
+    }
+
+    /** Queues work that involves no other rank, and so has no number. */
+    public Request startOnLane(Runnable work) {
+        return request(lane.submit(null, work::run));
+    }
+
+    private Request request(RunnableFuture<?> future) {
         self.round().openRequests++;
         return new Request() {
             private boolean open = true;

@@ -91,7 +91,7 @@ final class Lane {
         }
     }
 
-    RunnableFuture<?> submit(CallId id, ThrowingRunnable<IOException> work) {
+    RunnableFuture<?> submit(@Nullable CallId id, ThrowingRunnable<IOException> work) {
         hub.check();
         unfinished.incrementAndGet();
         RunnableFuture<?> call =
@@ -146,9 +146,11 @@ final class Lane {
         }
     }
 
-    private void execute(CallId id, ThrowingRunnable<IOException> work) {
+    private void execute(@Nullable CallId id, ThrowingRunnable<IOException> work) {
         hub.check();
-        recent[(int) (calls++ % REMEMBERED_CALLS)] = id;
+        if (id != null) {
+            recent[(int) (calls++ % REMEMBERED_CALLS)] = id;
+        }
         long start = timed ? System.nanoTime() : 0;
         try {
             work.run();
