@@ -1,6 +1,5 @@
 package io.flinkcollectives.ml;
 
-import static java.util.Objects.requireNonNull;
 import static org.apache.flink.util.Preconditions.checkState;
 
 import io.flinkcollectives.Buffer;
@@ -24,6 +23,7 @@ public final class Aggregation<A> {
     static final long UNWEIGHTED = -1;
 
     private final Communicator communicator;
+    private final @Nullable JvmTiers tiers;
     private final BucketPlan<A> plan;
     private final List<A> tensors;
     private final @Nullable A errors;
@@ -32,26 +32,28 @@ public final class Aggregation<A> {
     /** The examples and the plan's fingerprint, summed over the ranks before any bucket starts. */
     private final long[] header;
 
-    private final List<Request> requests = new ArrayList<>();
-    private @Nullable Request headerRequest;
+    private final List<List<Request>> requests = new ArrayList<>();
+    private List<Request> headerRequests;
     private int started;
     private boolean finished;
 
     Aggregation(
             Communicator communicator,
+            @Nullable JvmTiers tiers,
             BucketPlan<A> plan,
             List<A> tensors,
             @Nullable A errors,
             long examples,
             boolean overlaps) {
         this.communicator = communicator;
+        this.tiers = tiers;
         this.plan = plan;
         this.tensors = tensors;
         this.errors = errors;
         this.examples = examples;
         this.header = new long[] {Math.max(0, examples), fingerprint()};
         plan.clearMarks();
-        this.headerRequest = Bucket.sum(communicator, Buffer.of(header), !overlaps);
+        this.headerRequests = Bucket.sum(communicator, Buffer.of(header), !overlaps);
     }
 
     /**
@@ -65,8 +67,8 @@ public final class Aggregation<A> {
                 && plan.isReady(plan.buckets.get(started))
                 && hasWeight()) {
             Bucket<A> bucket = plan.buckets.get(started++);
-            bucket.pack(tensors, factor(), errors);
-            requests.add(requireNonNull(bucket.start(communicator, tensors, false)));
+            bucket.pack(tensors, factor());
+            requests.add(bucket.start(communicator, tiers, tensors, errors, false));
         }
     }
 
@@ -82,12 +84,12 @@ public final class Aggregation<A> {
             for (int i = 0; i < plan.buckets.size(); i++) {
                 Bucket<A> bucket = plan.buckets.get(i);
                 if (i < started) {
-                    requests.get(i).await();
+                    requests.get(i).forEach(Request::await);
                 } else {
-                    bucket.pack(tensors, factor(), errors);
-                    bucket.start(communicator, tensors, true);
+                    bucket.pack(tensors, factor());
+                    bucket.start(communicator, tiers, tensors, errors, true);
                 }
-                bucket.finish(communicator, tensors);
+                bucket.unpack(tensors);
             }
         }
         return header[0];
@@ -99,10 +101,8 @@ public final class Aggregation<A> {
 
     /** Waits for the header, and tells whether there is anything to aggregate. */
     private boolean hasWeight() {
-        if (headerRequest != null) {
-            headerRequest.await();
-            headerRequest = null;
-        }
+        headerRequests.forEach(Request::await);
+        headerRequests = List.of();
         if (header[1] != fingerprint() * communicator.size()) {
             throw new CollectiveException(
                     "The ranks disagree on the tensors' lengths or ties, on the aggregator's"

@@ -8,6 +8,12 @@ final class Bfloat16 {
      */
     static final float MAX_ERROR = 1f / 256;
 
+    /**
+     * The furthest that feedback may take what is sent from the value, as a part of it. Rounding
+     * the sum adds at most 1/257, and (1 + 3/512) (1 + 1/257) is 1.0098: within 1%.
+     */
+    private static final float MAX_DEVIATION = 3f / 512;
+
     private static final short NAN = 0x7fc0;
 
     private Bfloat16() {}
@@ -16,6 +22,14 @@ final class Bfloat16 {
     static short round(float value) {
         int bits = Float.floatToRawIntBits(value);
         return Float.isNaN(value) ? NAN : (short) ((bits + 0x7fff + ((bits >>> 16) & 1)) >>> 16);
+    }
+
+    /** Rounds a value with its feedback added, or without if that would end too far from it. */
+    static short round(float value, float withFeedback) {
+        short rounded = round(withFeedback);
+        return Math.abs(toFloat(rounded) - value) <= Math.abs(value) * MAX_DEVIATION
+                ? rounded
+                : round(value);
     }
 
     static float toFloat(short value) {

@@ -7,6 +7,7 @@ import java.util.Comparator;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.SplittableRandom;
+import org.jspecify.annotations.Nullable;
 
 /**
  * How tensors of given lengths share buckets, and the marks of the aggregation that is using them.
@@ -38,11 +39,12 @@ final class BucketPlan<A> {
     /** Where each tensor starts in the error feedback, and at last its whole length. */
     final long[] starts;
 
+    /** Takes the tiers between which bfloat16 travels, or null for full precision. */
     BucketPlan(
             Precision<A> precision,
             List<A> tensors,
             long bucketBytes,
-            boolean bfloat16,
+            @Nullable JvmTiers bfloat16,
             int ranks) {
         this.ranks = ranks;
         this.arrays = tensors.toArray();
@@ -51,7 +53,7 @@ final class BucketPlan<A> {
         this.lengths = tensors.stream().mapToInt(Array::getLength).toArray();
         this.ready = new boolean[lengths.length];
         this.starts = new long[lengths.length + 1];
-        long hash = 2 * bucketBytes + (bfloat16 ? 1 : 0);
+        long hash = 2 * bucketBytes + (bfloat16 == null ? 0 : 1);
         long capacity = bucketBytes / precision.bytes();
         List<Integer> open = new ArrayList<>();
         long openLength = 0;
@@ -83,16 +85,18 @@ final class BucketPlan<A> {
         this.fingerprint = hash;
     }
 
-    private void addBucket(Precision<A> precision, List<Integer> tensors, boolean bfloat16) {
+    private void addBucket(
+            Precision<A> precision, List<Integer> tensors, @Nullable JvmTiers bfloat16) {
         int[] members = tensors.stream().mapToInt(Integer::intValue).toArray();
-        int length = Arrays.stream(members).map(tensor -> lengths[tensor]).sum();
-        buckets.add(
-                new Bucket<>(
-                        precision,
-                        members,
-                        starts,
-                        length,
-                        bfloat16 ? new Bfloat16Sum(length, ranks) : null));
+        int[] itsLengths = Arrays.stream(members).map(tensor -> lengths[tensor]).toArray();
+        Bfloat16Sum<A> rounded = null;
+        // Within one JVM, rounding would save no bytes.
+        if (bfloat16 != null && bfloat16.jvms() > 1) {
+            int[] errorStarts =
+                    Arrays.stream(members).map(tensor -> (int) starts[tensor]).toArray();
+            rounded = new Bfloat16Sum<>(precision, itsLengths, errorStarts, bfloat16);
+        }
+        buckets.add(new Bucket<>(precision, members, Arrays.stream(itsLengths).sum(), rounded));
     }
 
     private static int[] lastPlaces(Object[] arrays) {

@@ -48,17 +48,18 @@ enum DoublePrecision implements Precision<double[]> {
     @Override
     public void compress(
             double[] values,
-            double factor,
+            int at,
             double[] errors,
             int errorsAt,
             short[] wire,
-            int wireAt) {
-        for (int i = 0; i < values.length; i++) {
-            double value = factor * values[i];
+            int wireAt,
+            int length) {
+        for (int i = 0; i < length; i++) {
+            double value = values[at + i];
             double owed = errors[errorsAt + i];
             double exact =
                     Math.abs(owed) <= Math.abs(value) * Bfloat16.MAX_ERROR ? value + owed : value;
-            short rounded = Bfloat16.round((float) exact);
+            short rounded = Bfloat16.round((float) value, (float) exact);
             double error = exact - Bfloat16.toFloat(rounded);
             wire[wireAt + i] = rounded;
             // One overflow must not spoil every later step.
@@ -67,9 +68,9 @@ enum DoublePrecision implements Precision<double[]> {
     }
 
     @Override
-    public void expand(short[] wire, int wireAt, double[] values) {
-        for (int i = 0; i < values.length; i++) {
-            values[i] = Bfloat16.toFloat(wire[wireAt + i]);
+    public void expand(short[] wire, double[] values, int at, int length) {
+        for (int i = 0; i < length; i++) {
+            values[at + i] = Bfloat16.toFloat(wire[i]);
         }
     }
 }

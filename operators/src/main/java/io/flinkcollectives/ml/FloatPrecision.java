@@ -47,13 +47,19 @@ enum FloatPrecision implements Precision<float[]> {
 
     @Override
     public void compress(
-            float[] values, double factor, float[] errors, int errorsAt, short[] wire, int wireAt) {
-        for (int i = 0; i < values.length; i++) {
-            float value = (float) factor * values[i];
+            float[] values,
+            int at,
+            float[] errors,
+            int errorsAt,
+            short[] wire,
+            int wireAt,
+            int length) {
+        for (int i = 0; i < length; i++) {
+            float value = values[at + i];
             float owed = errors[errorsAt + i];
             float exact =
                     Math.abs(owed) <= Math.abs(value) * Bfloat16.MAX_ERROR ? value + owed : value;
-            short rounded = Bfloat16.round(exact);
+            short rounded = Bfloat16.round(value, exact);
             float error = exact - Bfloat16.toFloat(rounded);
             wire[wireAt + i] = rounded;
             // One overflow must not spoil every later step.
@@ -62,9 +68,9 @@ enum FloatPrecision implements Precision<float[]> {
     }
 
     @Override
-    public void expand(short[] wire, int wireAt, float[] values) {
-        for (int i = 0; i < values.length; i++) {
-            values[i] = Bfloat16.toFloat(wire[wireAt + i]);
+    public void expand(short[] wire, float[] values, int at, int length) {
+        for (int i = 0; i < length; i++) {
+            values[at + i] = Bfloat16.toFloat(wire[i]);
         }
     }
 }

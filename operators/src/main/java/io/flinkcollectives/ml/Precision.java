@@ -21,10 +21,10 @@ interface Precision<A> extends Serializable {
     void scale(A from, double factor, A to, int at);
 
     /**
-     * Rounds {@code factor} times each value plus its error, and keeps what that lost as the error.
-     * An error above {@link Bfloat16#MAX_ERROR} is dropped.
+     * Rounds each value plus its error, and keeps what that lost as the error. An error above
+     * {@link Bfloat16#MAX_ERROR} is dropped.
      */
-    void compress(A values, double factor, A errors, int errorsAt, short[] wire, int wireAt);
+    void compress(A values, int at, A errors, int errorsAt, short[] wire, int wireAt, int length);
 
-    void expand(short[] wire, int wireAt, A values);
+    void expand(short[] wire, A values, int at, int length);
 }

@@ -54,6 +54,8 @@ public final class TensorAggregator<A> implements Serializable {
      */
     private transient @Nullable Map<Communicator, Communicator> duplicates;
 
+    private transient @Nullable Map<Communicator, JvmTiers> tiers;
+
     private TensorAggregator(
             Precision<A> precision,
             long bucketBytes,
@@ -82,10 +84,10 @@ public final class TensorAggregator<A> implements Serializable {
     }
 
     /**
-     * Returns an aggregator that sends two bytes a value. What rounding takes from a rank's values
-     * is added to its next ones unless those are far smaller, and waits in the rank state of this
-     * name. So it needs the methods that take a {@link RoundContext}. Use it for gradients, not for
-     * weights.
+     * Returns an aggregator that sends two bytes a value between JVMs. What rounding takes from a
+     * JVM's sums is added to its next ones unless those are far smaller, and waits in the rank
+     * state of this name. So it needs the methods that take a {@link RoundContext}. Use it for
+     * gradients, not for weights.
      */
     public TensorAggregator<A> withBfloat16(String stateName) {
         return new TensorAggregator<>(
@@ -166,18 +168,19 @@ public final class TensorAggregator<A> implements Serializable {
             throw new IllegalArgumentException(
                     "examples is " + examples + ", so the total of all ranks may not fit a long");
         }
+        checkArgument(
+                errorFeedback == null || context != null,
+                "bfloat16 keeps its error feedback in rank state, so pass the RoundContext and not"
+                        + " a Communicator");
+        Communicator own = overlaps ? duplicate(communicator) : communicator;
+        JvmTiers ownTiers = errorFeedback == null ? null : tiers(own);
         if (plan == null || !plan.fits(tensors, communicator.size())) {
-            plan =
-                    new BucketPlan<>(
-                            precision,
-                            tensors,
-                            bucketBytes,
-                            errorFeedback != null,
-                            communicator.size());
+            plan = new BucketPlan<>(precision, tensors, bucketBytes, ownTiers, communicator.size());
         }
         last =
                 new Aggregation<>(
-                        overlaps ? duplicate(communicator) : communicator,
+                        own,
+                        ownTiers,
                         plan,
                         tensors,
                         errors(context, plan.starts[tensors.size()]),
@@ -193,15 +196,17 @@ public final class TensorAggregator<A> implements Serializable {
         return duplicates.computeIfAbsent(communicator, original -> original.split(0, 0));
     }
 
+    private JvmTiers tiers(Communicator communicator) {
+        if (tiers == null) {
+            tiers = new WeakHashMap<>();
+        }
+        return tiers.computeIfAbsent(communicator, JvmTiers::of);
+    }
+
     /** Returns the array that the rank state holds, so changes to it are checkpointed. */
     private @Nullable A errors(@Nullable RoundContext context, long length) {
-        if (errorFeedback == null) {
+        if (errorFeedback == null || context == null) {
             return null;
-        }
-        if (context == null) {
-            throw new IllegalArgumentException(
-                    "bfloat16 keeps its error feedback in rank state, so pass the RoundContext and"
-                            + " not a Communicator");
         }
         checkArgument(
                 length < Integer.MAX_VALUE,

@@ -219,8 +219,8 @@ class TensorAggregatorTest {
         double[] doubleErrors = new double[1];
         short[] wire = new short[2];
         for (float value : new float[] {1.2345e30f, 1, 100.2f, 1.003f, 0.004f, 1e-5f, 0}) {
-            FloatPrecision.INSTANCE.compress(new float[] {value}, 1, floatErrors, 0, wire, 0);
-            DoublePrecision.INSTANCE.compress(new double[] {value}, 1, doubleErrors, 0, wire, 1);
+            FloatPrecision.INSTANCE.compress(new float[] {value}, 0, floatErrors, 0, wire, 0, 1);
+            DoublePrecision.INSTANCE.compress(new double[] {value}, 0, doubleErrors, 0, wire, 1, 1);
             for (short sent : wire) {
                 assertThat(Bfloat16.toFloat(sent)).isCloseTo(value, within(value / 128));
             }
@@ -248,13 +248,15 @@ class TensorAggregatorTest {
                 IntStream.range(0, 200)
                         .mapToObj(i -> new float[i == 50 ? 100_000 : 5 * i])
                         .toList();
-        assertThat(new BucketPlan<>(FloatPrecision.INSTANCE, tensors, 512 << 10, false, 2).buckets)
+        assertThat(new BucketPlan<>(FloatPrecision.INSTANCE, tensors, 512 << 10, null, 2).buckets)
                 .extracting(bucket -> bucket.members().length)
                 .containsExactly(1, 199);
     }
 
-    @Test
-    void errorFeedbackDeliversWhatRoundingTookAlsoAfterARestore() throws Exception {
+    @ParameterizedTest
+    @CsvSource({"AUTO, 1", "TCP, 3", "TCP, 5"})
+    void errorFeedbackDeliversWhatRoundingTookAlsoAfterARestore(
+            CollectiveOptions.LinkMode link, float excess) throws Exception {
         TensorAggregator<float[]> aggregator = TensorAggregator.ofFloats().withBfloat16("errors");
         CollectiveFunction<float[], float[]> sums =
                 (records, context, out) -> {
@@ -262,12 +264,14 @@ class TensorAggregatorTest {
                     aggregator.sum(context, List.of(gradient));
                     out.collect(gradient);
                 };
-        // Without feedback, bfloat16 would send 1 every time.
+        // Without feedback, bfloat16 would send the same every time.
         List<List<float[]>> input =
                 List.of(
-                        List.of(new float[] {1 + 1f / 1024, 0}),
-                        List.of(new float[] {0, -1 - 1f / 1024}));
-        try (var harness = CollectiveHarness.process(2, sums, FLOATS, FLOATS)) {
+                        List.of(new float[] {1 + excess / 1024, 0}),
+                        List.of(new float[] {0, -1 - excess / 1024}));
+        try (var harness =
+                CollectiveHarness.process(2, sums, FLOATS, FLOATS)
+                        .withOptions(new Configuration().set(CollectiveOptions.LINK, link))) {
             float[] total = new float[2];
             for (int round = 0; round < 16; round++) {
                 List<float[]> results = harness.round(input).all();
@@ -276,7 +280,7 @@ class TensorAggregatorTest {
                 total[1] += results.get(0)[1];
                 harness.restore(harness.checkpoint());
             }
-            assertThat(total).containsExactly(16 + 1f / 64, -16 - 1f / 64);
+            assertThat(total).containsExactly(16 + excess / 64, -16 - excess / 64);
         }
     }
 
@@ -285,8 +289,8 @@ class TensorAggregatorTest {
         double[] errors = new double[3];
         double[] values = {1e300, Double.NaN, 1 + 3.0 / 256};
         short[] wire = new short[3];
-        DoublePrecision.INSTANCE.compress(values, 1, errors, 0, wire, 0);
-        DoublePrecision.INSTANCE.expand(wire, 0, values);
+        DoublePrecision.INSTANCE.compress(values, 0, errors, 0, wire, 0, 3);
+        DoublePrecision.INSTANCE.expand(wire, values, 0, 3);
         assertThat(values).containsExactly(Double.POSITIVE_INFINITY, Double.NaN, 1 + 4.0 / 256);
         assertThat(errors).containsExactly(0, 0, -1.0 / 256);
     }

@@ -1,0 +1,298 @@
+package io.flinkcollectives.ml;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.within;
+import static org.awaitility.Awaitility.await;
+
+import io.flinkcollectives.CollectiveOptions;
+import io.flinkcollectives.Communicator;
+import io.flinkcollectives.internal.communicator.ThreadGroupRunner;
+import io.flinkcollectives.streaming.RoundContext;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
+import java.util.Random;
+import java.util.stream.IntStream;
+import org.apache.flink.api.common.state.ValueState;
+import org.apache.flink.api.common.state.ValueStateDescriptor;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.streaming.api.windowing.windows.TimeWindow;
+import org.apache.flink.util.OutputTag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** A placement is a text with the JVM of each rank, which the harness cannot set. */
+class Bfloat16SumTest {
+    private static final int[] LENGTHS = {3, 0, 700, 2000, 1, 901};
+    private static final int LENGTH = Arrays.stream(LENGTHS).sum();
+
+    /** A round whose only state is the error feedback. */
+    private static final class FeedbackRound implements RoundContext, ValueState<float[]> {
+        private final Communicator communicator;
+        private final float[] errors;
+
+        FeedbackRound(Communicator communicator, float[] errors) {
+            this.communicator = communicator;
+            this.errors = errors;
+        }
+
+        @Override
+        public Communicator communicator() {
+            return communicator;
+        }
+
+        @Override
+        @SuppressWarnings("unchecked")
+        public <S> ValueState<S> rankState(ValueStateDescriptor<S> descriptor) {
+            return (ValueState<S>) this;
+        }
+
+        @Override
+        public float[] value() {
+            return errors;
+        }
+
+        @Override
+        public void update(float[] value) {
+            assertThat(value).isSameAs(errors);
+        }
+
+        @Override
+        public void clear() {
+            throw new UnsupportedOperationException();
+        }
+
+        @Override
+        public long round() {
+            throw new UnsupportedOperationException();
+        }
+
+        @Override
+        public long recordCount() {
+            throw new UnsupportedOperationException();
+        }
+
+        @Override
+        public Optional<TimeWindow> window() {
+            throw new UnsupportedOperationException();
+        }
+
+        @Override
+        public <S> ValueState<S> groupState(ValueStateDescriptor<S> descriptor) {
+            throw new UnsupportedOperationException();
+        }
+
+        @Override
+        public <X> void output(OutputTag<X> tag, X value) {
+            throw new UnsupportedOperationException();
+        }
+    }
+
+    private static <R> List<R> call(String placement, ThreadGroupRunner.Body<R> body)
+            throws Exception {
+        return call(placement, new Configuration(), body);
+    }
+
+    private static <R> List<R> call(
+            String placement, Configuration options, ThreadGroupRunner.Body<R> body)
+            throws Exception {
+        return ThreadGroupRunner.call(
+                placement.chars().map(digit -> digit - '0').toArray(), options, body);
+    }
+
+    private static TensorAggregator<float[]> bfloat16() {
+        return TensorAggregator.ofFloats().withBucketBytes(32 << 10).withBfloat16("errors");
+    }
+
+    private static float[] values(int rank, int step) {
+        Random random = new Random(1000L * rank + step);
+        float[] values = new float[LENGTH];
+        for (int i = 0; i < LENGTH; i++) {
+            values[i] = (i % 2 == 0 ? 1 : -1) * (1 + i) * random.nextFloat(1, 2);
+        }
+        return values;
+    }
+
+    /** Sums the values as tensors of {@link #LENGTHS}. An overlapped rank has its own order. */
+    private static float[] sum(
+            TensorAggregator<float[]> aggregator,
+            RoundContext round,
+            float[] values,
+            boolean overlaps) {
+        List<float[]> tensors = new ArrayList<>();
+        for (int tensor = 0, at = 0; tensor < LENGTHS.length; at += LENGTHS[tensor++]) {
+            tensors.add(Arrays.copyOfRange(values, at, at + LENGTHS[tensor]));
+        }
+        if (overlaps) {
+            Aggregation<float[]> step = aggregator.startSum(round, tensors);
+            IntStream.range(round.communicator().rank() % 3 * 2, LENGTHS.length)
+                    .forEach(step::ready);
+            round.communicator().barrier();
+            step.finish();
+        } else {
+            aggregator.sum(round, tensors);
+        }
+        float[] sum = new float[LENGTH];
+        for (int tensor = 0, at = 0; tensor < LENGTHS.length; at += LENGTHS[tensor++]) {
+            System.arraycopy(tensors.get(tensor), 0, sum, at, LENGTHS[tensor]);
+        }
+        return sum;
+    }
+
+    private static double relativeError(double actual, double exact) {
+        return Math.abs(actual / exact - 1);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"000", "012", "000111", "010101", "0100", "01202122"})
+    void givesAllRanksTheSameBitsWithinOnePercent(String placement) throws Exception {
+        List<float[][]> results =
+                call(
+                        placement,
+                        world -> {
+                            TensorAggregator<float[]> aggregator = bfloat16();
+                            RoundContext round = new FeedbackRound(world, new float[LENGTH]);
+                            float[][] sums = new float[4][];
+                            for (int step = 0; step < sums.length; step++) {
+                                float[] own = values(world.rank(), step);
+                                sums[step] = sum(aggregator, round, own, step % 2 == 0);
+                            }
+                            return sums;
+                        });
+        assertThat(results).containsOnly(results.get(0));
+        for (int step = 0; step < results.get(0).length; step++) {
+            double[] exact = new double[LENGTH];
+            for (int rank = 0; rank < placement.length(); rank++) {
+                float[] own = values(rank, step);
+                Arrays.setAll(exact, i -> exact[i] + own[i]);
+            }
+            for (int i = 0; i < LENGTH; i++) {
+                assertThat(relativeError(results.get(0)[step][i], exact[i])).isLessThan(0.01);
+            }
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"000111", "010101", "0100", "001122"})
+    void sendsHalfOfWhatFloatsSendBetweenJvms(String placement) throws Exception {
+        List<long[]> bytes =
+                call(
+                        placement,
+                        world -> {
+                            List<float[]> model = List.of(new float[120_000]);
+                            RoundContext round = new FeedbackRound(world, new float[120_000]);
+                            var metrics = world.context().self().lanes();
+                            TensorAggregator.ofFloats().sum(round, model);
+                            long floats = metrics.bytesOverTcp();
+                            bfloat16().sum(round, model);
+                            long blocking = metrics.bytesOverTcp();
+                            Aggregation<float[]> step = bfloat16().startSum(round, model);
+                            step.ready(0);
+                            step.finish();
+                            return new long[] {
+                                floats, blocking - floats, metrics.bytesOverTcp() - blocking
+                            };
+                        });
+        double[] totals = new double[3];
+        Arrays.setAll(totals, i -> bytes.stream().mapToLong(own -> own[i]).sum());
+        assertThat(totals[0]).isGreaterThan(2 * 4 * 120_000);
+        assertThat(totals[1] / totals[0]).isCloseTo(0.5, within(0.005));
+        assertThat(totals[2] / totals[0]).isCloseTo(0.5, within(0.005));
+    }
+
+    /**
+     * One JVM has values around a power of two, where rounding costs most, and feedback that pushes
+     * them either way. The other has what then puts the sum just before or past a tie.
+     */
+    @Test
+    void staysWithinOnePercentWhenAllErrorsPointOneWay() throws Exception {
+        int length = 4 * 1024;
+        float[][] values = new float[4][length];
+        float[][] errors = new float[4][length];
+        for (int i = 0; i < length; i++) {
+            int step = i / 4;
+            values[0][i] = 1 + step / 32768f;
+            errors[0][i] = values[0][i] / (i % 2 == 0 ? 256 : -256);
+            values[2][i] = (i % 4 < 2 ? 129 : 127) / 32768f;
+        }
+        float[] sum =
+                call(
+                                "0011",
+                                world -> {
+                                    float[] own = values[world.rank()].clone();
+                                    bfloat16()
+                                            .sum(
+                                                    new FeedbackRound(world, errors[world.rank()]),
+                                                    List.of(own));
+                                    return own;
+                                })
+                        .get(0);
+        double worst =
+                IntStream.range(0, length)
+                        .mapToDouble(
+                                i -> relativeError(sum[i], (double) values[0][i] + values[2][i]))
+                        .max()
+                        .orElseThrow();
+        assertThat(worst).isStrictlyBetween(0.0095, 0.01);
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void deliversFeedbackThatWasRestoredOnAnyRank(boolean overlaps) throws Exception {
+        List<float[]> results =
+                call(
+                        "00011",
+                        world -> {
+                            boolean first = world.rank() < 3;
+                            float[] errors = new float[LENGTH];
+                            float[] own = new float[LENGTH];
+                            Arrays.fill(errors, first ? 1f / 1024 : 0);
+                            Arrays.fill(own, world.rank() == 0 ? 1 + 5f / 1024 : 0);
+                            RoundContext round = new FeedbackRound(world, errors);
+                            assertThat(sum(bfloat16(), round, own, overlaps))
+                                    .containsOnly(1 + 8f / 1024);
+                            return errors;
+                        });
+        assertThat(results).allSatisfy(errors -> assertThat(errors).containsOnly(0));
+    }
+
+    @Test
+    void aReadyBucketIsSummedBeforeFinish() throws Exception {
+        call(
+                "0011",
+                world -> {
+                    float[] large = new float[2000];
+                    Arrays.fill(large, 1);
+                    Aggregation<float[]> step =
+                            bfloat16()
+                                    .startSum(
+                                            new FeedbackRound(world, new float[2001]),
+                                            List.of(large, new float[1]));
+                    step.ready(0);
+                    await().atMost(Duration.ofMinutes(1))
+                            .untilAsserted(() -> assertThat(large).containsOnly(4));
+                    return step.finish();
+                });
+    }
+
+    @Test
+    void aReproducibleSumHasTheSameBitsForAnyPlacement() throws Exception {
+        List<float[]> results = new ArrayList<>();
+        for (String placement : List.of("0000", "0011", "0120")) {
+            results.addAll(
+                    call(
+                            placement,
+                            new Configuration().set(CollectiveOptions.REPRODUCIBLE, true),
+                            world ->
+                                    sum(
+                                            bfloat16(),
+                                            new FeedbackRound(world, new float[LENGTH]),
+                                            values(world.rank(), 0),
+                                            false)));
+        }
+        assertThat(results).containsOnly(results.get(0));
+    }
+}
