@@ -17,6 +17,8 @@ import org.apache.flink.util.Collector;
 enum Passage {
     /** Flink's own edge, which shows that a failure of the others is ours. */
     PLAIN,
+    /** Flink's own rolling reduction, which holds more records at a time than an edge. */
+    PLAIN_REDUCE,
     ALL_REDUCE,
     REDUCE,
     SCAN,
@@ -40,6 +42,23 @@ enum Passage {
 
     /** Record n has the timestamp n modulo this, and no watermark comes before the end. */
     static final int WINDOWS = 1500;
+
+    /** Tells whether it holds one record beside the next, which Flink cannot with huge ones. */
+    boolean combinesRecords() {
+        return switch (this) {
+            case PLAIN_REDUCE,
+                    ALL_REDUCE,
+                    REDUCE,
+                    SCAN,
+                    EXCLUSIVE_SCAN,
+                    SORT,
+                    TOP_K,
+                    ROUNDS_OF_ONE,
+                    FOLDED_WINDOWS ->
+                    true;
+            default -> false;
+        };
+    }
 
     boolean readsOnlyTheRoot() {
         return this == BROADCAST || this == SCATTER;
@@ -112,6 +131,9 @@ enum Passage {
                             input,
                             (a, b) ->
                                     shuffled(payload.numberOf(a)) - shuffled(payload.numberOf(b)));
+            case PLAIN_REDUCE ->
+                    input.keyBy(record -> payload.numberOf(record) % 2, Types.INT)
+                            .reduce((left, right) -> right);
             default -> input.rebalance();
         };
     }

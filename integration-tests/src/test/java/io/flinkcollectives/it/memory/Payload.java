@@ -83,6 +83,7 @@ record Payload<T>(
                         "jumps",
                         (4 << 20) * 10 / 10_000,
                         number -> new byte[number % 10_000 < 9_990 ? 4 : 4 << 20]),
+                bytes("large", huge / 2, number -> new byte[huge / 2]),
                 bytes("huge", huge, number -> new byte[huge]));
     }
 

@@ -31,8 +31,11 @@ public final class StampingEmitter<R> implements Emitter<R> {
     }
 
     @Override
+    @SuppressWarnings("NullAway")
     public void collect(R result) {
         output.collect(stamped(reused.replace(result)));
+        // A large result must be garbage before the next is read.
+        reused.replace(null);
     }
 
     @Override

@@ -59,8 +59,9 @@ public final class RecordStore implements AutoCloseable {
                 : new DataInputViewStreamWrapper(extent.stream());
     }
 
+    /** A record larger than the share is refused: working on the next will need its room. */
     boolean reserve(long pageBytes) {
-        boolean fits = budget.takeForFullPage(pageBytes);
+        boolean fits = pageBytes <= share() && budget.takeForFullPage(pageBytes);
         fullPageBytes += fits ? pageBytes : 0;
         return fits;
     }
