@@ -42,7 +42,7 @@ final class ObjectWalker {
     @SuppressWarnings("ArrayRecordComponent")
     private record ClassLayout(Shape shape, long bytes, Field... references) {}
 
-    private final Map<Class<?>, ClassLayout> layouts = new IdentityHashMap<>(4);
+    private final IdentityHashMap<Class<?>, ClassLayout> layouts = new IdentityHashMap<>(4);
     private long bytes;
     private long objects;
 

@@ -83,7 +83,7 @@ public final class RecordLog<T> {
         long count = 0;
         long left = limit;
         for (Page page : pages) {
-            long waiting = page.count - page.taken;
+            int waiting = page.count - page.taken;
             long waitingBytes = page.bytes * waiting / page.count;
             if (waitingBytes > left) {
                 return count + waiting * left / waitingBytes;
