@@ -72,7 +72,7 @@ public final class ConductorBench implements ConductorStateMachine.Effects {
                                 new EdgeMessage.Introduction(
                                         intake, nowhere, nowhere, Secret.random())));
         byte[] acknowledgement =
-                Acknowledgement.CODEC.encode(new Acknowledgement(0, 0, 0, Long.MAX_VALUE, false));
+                Acknowledgement.CODEC.encode(new Acknowledgement(0, 0, 0, Long.MAX_VALUE, 0));
         long start = System.nanoTime();
         for (long report = 1; System.nanoTime() - start < 2e9; report++) {
             byte[] progress =

@@ -146,13 +146,14 @@ class DifferentialITCase {
         }
 
         void runAndCheck() {
+            boolean drained = false;
             try {
                 for (int leg = 1; leg < LEGS; leg++) {
-                    runLeg(
-                            leg,
-                            choices.among(
-                                    Ending.SAVEPOINT, Ending.SAVEPOINT_AT_REST, Ending.DRAIN));
-                    if (canRescale()) {
+                    Ending ending =
+                            choices.among(Ending.SAVEPOINT, Ending.SAVEPOINT_AT_REST, Ending.DRAIN);
+                    runLeg(leg, ending);
+                    drained |= ending == Ending.DRAIN;
+                    if (canRescale(drained)) {
                         parallelism = choices.between(1, SCRIPTS);
                     }
                 }
@@ -162,10 +163,14 @@ class DifferentialITCase {
             }
         }
 
-        /** The shuffle route refuses to, if its pending records came by key. */
-        private boolean canRescale() {
+        /**
+         * The shuffle route refuses to, if its pending records came by key, or it carries a total.
+         */
+        private boolean canRescale(boolean drained) {
             return !shuffles
-                    || pairs.stream().noneMatch(pair -> pair.twin == Twin.NUMBERING_BY_KEY);
+                    || (!drained
+                            && pairs.stream()
+                                    .noneMatch(pair -> pair.twin == Twin.NUMBERING_BY_KEY));
         }
 
         private void runLeg(int leg, Ending ending) throws Exception {

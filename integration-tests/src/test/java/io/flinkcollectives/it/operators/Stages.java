@@ -34,10 +34,12 @@ final class Stages {
 
     private final TestCluster cluster;
     private final Path directory;
+    private final String[] options;
     private final List<Step> steps = new ArrayList<>();
     private String savepoint;
 
-    Stages(TestCluster cluster, Path directory) {
+    Stages(TestCluster cluster, Path directory, String... options) {
+        this.options = options;
         this.cluster = cluster;
         this.directory = directory;
     }
@@ -73,7 +75,7 @@ final class Stages {
 
     private List<String> run(int parallelism, Job job, boolean stops, boolean drains)
             throws Exception {
-        StreamExecutionEnvironment env = TestCluster.environment(parallelism);
+        StreamExecutionEnvironment env = TestCluster.environment(parallelism, options);
         List<Step> script = List.copyOf(steps);
         Shared<AtomicBoolean> played = new Shared<>(new AtomicBoolean());
         DataStream<Long> input =

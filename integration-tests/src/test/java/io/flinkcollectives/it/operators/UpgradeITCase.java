@@ -10,6 +10,8 @@ import io.flinkcollectives.it.support.TestCluster;
 import io.flinkcollectives.streaming.CollectiveStream;
 import io.flinkcollectives.streaming.Collectives;
 import io.flinkcollectives.streaming.IterationFunction;
+import io.flinkcollectives.streaming.Ranked;
+import io.flinkcollectives.streaming.Recipes;
 import io.flinkcollectives.streaming.RoundContext;
 import io.flinkcollectives.streaming.Rounds;
 import java.nio.file.Path;
@@ -19,6 +21,8 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Function;
+import java.util.function.IntFunction;
 import java.util.function.UnaryOperator;
 import org.apache.flink.api.common.functions.AggregateFunction;
 import org.apache.flink.api.common.typeinfo.Types;
@@ -164,7 +168,7 @@ class UpgradeITCase {
                             case "custom" ->
                                     input.partitionCustom(
                                             (value, size) -> (int) (value % size), key);
-                            default -> input.keyBy(key).union(input.keyBy(key));
+                            default -> input.keyBy(key).union(input.keyBy(key), input.rebalance());
                         };
         Rounds<? super Long> rounds =
                 switch (partitioning) {
@@ -177,6 +181,37 @@ class UpgradeITCase {
         assertThat(stages.records(40, 80).finish(3, job))
                 .hasSize(3)
                 .allMatch(result -> result.startsWith("20@"));
+    }
+
+    @Test
+    void aBroadcastInputRefusesAnotherParallelism() throws Exception {
+        Stages.Job job = input -> distinct(input.broadcast(), Rounds.endOfInput());
+        stages.records(0, 10).stop(2, job);
+        assertThatThrownBy(() -> stages.finish(3, job))
+                .hasStackTraceContaining("pending records of a broadcast input");
+        assertThat(stages.finish(2, job)).containsExactly("20@9", "20@9");
+    }
+
+    @Test
+    void theBestOfAnotherKAreNotEnough() throws Exception {
+        IntFunction<Stages.Job> top =
+                k -> input -> Recipes.topK(input, Rounds.count(99), k, Long::compare);
+        stages.records(0, 10).stop(1, top.apply(2));
+        assertThatThrownBy(() -> stages.finish(1, top.apply(5)))
+                .hasStackTraceContaining("accumulators of topK(2)");
+    }
+
+    @Test
+    void theShuffleRouteNumbersItsRoundsAndKeepsItsTotalOverADrain() throws Exception {
+        Stages shuffled = new Stages(CLUSTER, directory, "collectives.route=shuffle");
+        Function<DataStream<Long>, CollectiveStream<Long>> whole =
+                input -> Collectives.on(input, Rounds.endOfInput());
+        Stages.Job gather = input -> whole.apply(input).withOrigin().allGather();
+        shuffled.record(7, 1).drain(1, input -> whole.apply(input).cumulative().scan(Long::sum));
+        assertThat(shuffled.record(8, 2).finish(1, gather))
+                .containsExactly(new Ranked<>(1, 0, 8L) + "@2");
+        assertThat(shuffled.finish(1, input -> whole.apply(input).cumulative().scan(Long::sum)))
+                .containsExactly("15@2");
     }
 
     @Test

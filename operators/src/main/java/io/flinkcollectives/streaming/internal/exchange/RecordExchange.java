@@ -51,7 +51,7 @@ public final class RecordExchange<T> {
         void accept(int round, T record) throws Exception;
 
         /** Called before the records of each round. */
-        default void begin(int round) {}
+        default void begin(int round) throws IOException {}
     }
 
     private final GroupCommunicator communicator;

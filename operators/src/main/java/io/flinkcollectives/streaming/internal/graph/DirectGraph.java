@@ -9,7 +9,7 @@ import io.flinkcollectives.streaming.internal.program.Program;
 import io.flinkcollectives.streaming.internal.protocol.RoundRule;
 import io.flinkcollectives.streaming.internal.rank.RankOperator;
 import io.flinkcollectives.streaming.internal.rank.RankPlan;
-import io.flinkcollectives.streaming.internal.state.KeyPartitioning;
+import io.flinkcollectives.streaming.internal.state.Partitioning;
 import io.flinkcollectives.streaming.internal.task.OperatorFactory;
 import java.util.ArrayList;
 import java.util.List;
@@ -73,8 +73,7 @@ public final class DirectGraph {
                                                 .getTransformation())
                         .toList();
         List<RoundRule> rules = groups.stream().map(GroupInput::rule).toList();
-        boolean keyed =
-                groups.stream().anyMatch(group -> KeyPartitioning.of(group.input()) != null);
+        boolean keyed = groups.stream().anyMatch(group -> Partitioning.of(group.input()) != null);
         OperatorFactory<byte[], byte[]> factory =
                 new OperatorFactory<>(
                         ConductorOperator.class,
@@ -166,7 +165,7 @@ public final class DirectGraph {
                 new RankPlan<>(
                         side,
                         group.rule(),
-                        KeyPartitioning.of(group.input()),
+                        Partitioning.of(group.input()),
                         group.preparation(),
                         group.lateTag(),
                         program);

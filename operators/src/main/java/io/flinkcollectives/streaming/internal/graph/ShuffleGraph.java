@@ -9,7 +9,7 @@ import io.flinkcollectives.streaming.internal.protocol.RoundRule;
 import io.flinkcollectives.streaming.internal.shuffle.Envelopes;
 import io.flinkcollectives.streaming.internal.shuffle.ReceiverOperator;
 import io.flinkcollectives.streaming.internal.shuffle.SenderOperator;
-import io.flinkcollectives.streaming.internal.state.KeyPartitioning;
+import io.flinkcollectives.streaming.internal.state.Partitioning;
 import io.flinkcollectives.streaming.internal.task.OperatorFactory;
 import java.util.concurrent.atomic.AtomicReference;
 import org.apache.flink.api.common.functions.Partitioner;
@@ -70,7 +70,7 @@ public final class ShuffleGraph {
             GroupInput<IN, T> group, Shuffled<T, ?> operator) {
         RoundRule rule = group.rule();
         Preparation<IN, ?, T> preparation = group.preparation();
-        boolean keyed = KeyPartitioning.of(group.input()) != null;
+        boolean keyed = Partitioning.of(group.input()) != null;
         OperatorFactory<IN, Tuple4<Integer, Integer, Integer, byte[]>> factory =
                 new OperatorFactory<>(
                         SenderOperator.class,

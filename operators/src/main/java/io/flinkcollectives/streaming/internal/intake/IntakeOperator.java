@@ -44,8 +44,7 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
     private transient @Nullable Outlet<T> outlet;
     private transient @Nullable EarlyFold<T, ?> earlyFold;
     private transient volatile @Nullable MessageChannel<ConductorMessage> conductor;
-    private transient volatile ConductorMessage.Grant grant =
-            new ConductorMessage.Grant(0, 0, 1, 0, false);
+    private transient volatile ConductorMessage.Grant grant = ConductorMessage.Grant.FIRST;
     private transient ConductorMessage.Progress reported =
             new ConductorMessage.Progress(0, 0, 0, 0, ConductorMessage.Lead.FREE);
     private transient ConductorMessage.Lead lead = ConductorMessage.Lead.FREE;
@@ -62,6 +61,7 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
 
     private long units;
     private long marks;
+    private long lastBarrier = EdgeMessage.Mark.NO_BARRIER;
     private long watermark = Long.MIN_VALUE;
     private long forwardedWatermark = Long.MIN_VALUE;
     private boolean ended;
@@ -150,6 +150,7 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
         }
         return lead != ConductorMessage.Lead.FREE
                 || credit.isFull(records, current)
+                || lastBarrier >= current.lastsUntil()
                 || (credit.isOversized()
                         && credit.isFilledBy(requireNonNull(outlet).addedBytes() - takenBytes));
     }
@@ -290,6 +291,7 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
         if (!ended) {
             handOverFold();
             mark(checkpointId);
+            lastBarrier = checkpointId;
         }
     }
 

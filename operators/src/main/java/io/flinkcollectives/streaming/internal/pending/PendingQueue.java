@@ -74,20 +74,18 @@ public final class PendingQueue<IN, E> extends PendingRounds<IN, E> {
 
     @Override
     public void release(Cue.Run cue, Communicator everyone) throws IOException {
-        due += cue.rounds();
+        makeDue(cue.rounds());
         if (cue.last()) {
-            due = Math.max(due, everyone.allReduce(roundsLeft(), Ops.max()));
+            makeDue(everyone.allReduce(roundsLeft(), Ops.max()) - due);
             ended = true;
         }
-        closeDueRounds();
     }
 
     /** Takes the one round of a subtask that meets no others, or null if it has been taken. */
-    public @Nullable Round<E> takeAll() throws IOException {
-        due = roundsLeft();
+    public @Nullable Round<E> takeAll(long number) throws IOException {
+        makeDue(roundsLeft() - due);
         ended = true;
-        closeDueRounds();
-        return due == 0 ? null : take(0);
+        return due == 0 ? null : take(number);
     }
 
     private long roundsLeft() {
@@ -98,7 +96,9 @@ public final class PendingQueue<IN, E> extends PendingRounds<IN, E> {
     }
 
     /** A rank that is short of due rounds brings what it has, and then nothing. */
-    private void closeDueRounds() throws IOException {
+    @Override
+    public void makeDue(long rounds) throws IOException {
+        due += rounds;
         while (closed < due) {
             closeRound();
         }
@@ -162,10 +162,13 @@ public final class PendingQueue<IN, E> extends PendingRounds<IN, E> {
     }
 
     @Override
-    @SuppressWarnings("unchecked")
-    public void restoreRecord(E record, @Nullable TimeWindow window, long stamp, boolean marker)
+    public void restoreEntry(E entry, @Nullable TimeWindow window, long stamp, boolean closes)
             throws IOException {
-        add((IN) record, stamp, marker);
+        open.restore(entry);
+        open.count(1, stamp);
+        if (closes || open.records >= closesAt) {
+            closeRound();
+        }
     }
 
     @Override

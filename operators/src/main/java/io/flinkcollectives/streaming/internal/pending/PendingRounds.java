@@ -78,7 +78,10 @@ public abstract class PendingRounds<IN, E> implements RecordBatch.Sink<IN> {
 
     public abstract void restore(Segment segment, Iterator<E> entries) throws IOException;
 
-    /** Restores a record that has come from another rank's rounds, as if it had just arrived. */
-    public abstract void restoreRecord(
-            E record, @Nullable TimeWindow window, long stamp, boolean marker) throws IOException;
+    /** Restores an entry that has come from another rank's rounds, and may close its round. */
+    public abstract void restoreEntry(
+            E entry, @Nullable TimeWindow window, long stamp, boolean closes) throws IOException;
+
+    /** Makes so many more count or marker rounds due, whatever this rank has for them. */
+    public void makeDue(long rounds) throws IOException {}
 }

@@ -11,16 +11,18 @@ import io.flinkcollectives.streaming.internal.storage.RecordLog;
 import io.flinkcollectives.streaming.internal.storage.Records;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.Comparator;
+import java.util.HashSet;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.NavigableSet;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
-import java.util.stream.LongStream;
 import org.apache.flink.api.common.typeinfo.PrimitiveArrayTypeInfo;
 import org.apache.flink.streaming.api.windowing.windows.TimeWindow;
 import org.jspecify.annotations.Nullable;
@@ -58,7 +60,8 @@ public final class PendingWindows<IN, E> extends PendingRounds<IN, E> {
     /** Up to this time, a restored window may end where none of the job's own does. */
     private long irregularUpTo = Long.MIN_VALUE;
 
-    private boolean agreedOnRestored;
+    /** The restored windows that were due, and stay so though event time may begin afresh. */
+    private @Nullable Set<TimeWindow> restoredDue = new HashSet<>();
 
     public PendingWindows(RoundRule rule, OpenRound<IN, E> prototype, RecordBatch.Sink<IN> late) {
         this.rule = rule;
@@ -115,25 +118,32 @@ public final class PendingWindows<IN, E> extends PendingRounds<IN, E> {
 
     @Override
     public void release(Cue.Run cue, Communicator everyone) {
-        if (!agreedOnRestored) {
-            agreedOnRestored = true;
+        if (restoredDue != null) {
             irregularUpTo = everyone.allReduce(irregularUpTo, Ops.max());
+            agreeOnDue(List.copyOf(restoredDue), everyone);
+            restoredDue = null;
         }
         long upTo = cue.last() ? Long.MAX_VALUE : closedUpTo;
         if (!rule.closesWindow(agreedUpTo, upTo) && agreedUpTo >= Math.min(upTo, irregularUpTo)) {
             return;
         }
-        LongStream.Builder own = LongStream.builder();
+        List<TimeWindow> own = new ArrayList<>();
         for (TimeWindow window = firstNotDue();
                 window != null && window.maxTimestamp() <= upTo;
                 window = windows.higherKey(window)) {
-            own.add(window.getStart()).add(window.getEnd());
+            own.add(window);
         }
         agreedUpTo = upTo;
-        recent = null;
+        agreeOnDue(own, everyone);
+    }
+
+    private void agreeOnDue(List<TimeWindow> own, Communicator everyone) {
+        long[] ownBounds = new long[2 * own.size()];
+        Arrays.setAll(
+                ownBounds, i -> i % 2 == 0 ? own.get(i / 2).getStart() : own.get(i / 2).getEnd());
         for (long[] bounds :
                 everyone.values(PrimitiveArrayTypeInfo.LONG_PRIMITIVE_ARRAY_TYPE_INFO)
-                        .allGather(own.build().toArray())) {
+                        .allGather(ownBounds)) {
             for (int i = 0; i < requireNonNull(bounds).length; i += 2) {
                 due.add(new TimeWindow(bounds[i], bounds[i + 1]));
             }
@@ -169,6 +179,7 @@ public final class PendingWindows<IN, E> extends PendingRounds<IN, E> {
         TimeWindow window = requireNonNull(due.pollFirst());
         OpenRound<IN, E> round = roundOf(window);
         windows.remove(window);
+        recent = recent == round ? null : recent;
         taken.add(round.log);
         long stamp = eventTime ? window.maxTimestamp() : round.stamp;
         return new Round<>(number, round.log.take(round.close()), stamp, window);
@@ -214,7 +225,7 @@ public final class PendingWindows<IN, E> extends PendingRounds<IN, E> {
             Records<E> entries = round.entries(round.log.peek().iterator());
             out.accept(
                     new Segment(
-                            Segment.Type.OPEN,
+                            isDue(window.getKey()) ? Segment.Type.CLOSED : Segment.Type.OPEN,
                             window.getKey(),
                             1,
                             entries.size(),
@@ -222,6 +233,12 @@ public final class PendingWindows<IN, E> extends PendingRounds<IN, E> {
                             round.stamp),
                     entries.iterator());
         }
+    }
+
+    private boolean isDue(TimeWindow window) {
+        return window.maxTimestamp() <= closedUpTo
+                || due.contains(window)
+                || (restoredDue != null && restoredDue.contains(window));
     }
 
     @Override
@@ -232,6 +249,9 @@ public final class PendingWindows<IN, E> extends PendingRounds<IN, E> {
     @Override
     public void restore(Segment segment, Iterator<E> entries) throws IOException {
         TimeWindow window = requireNonNull(segment.window());
+        if (segment.type() == Segment.Type.CLOSED) {
+            requireNonNull(restoredDue).add(window);
+        }
         if (rule.windowEnd(window.maxTimestamp()) != window.getEnd()) {
             irregularUpTo = Math.max(irregularUpTo, window.maxTimestamp());
         }
@@ -243,10 +263,11 @@ public final class PendingWindows<IN, E> extends PendingRounds<IN, E> {
     }
 
     @Override
-    public void restoreRecord(E record, @Nullable TimeWindow window, long stamp, boolean marker)
+    public void restoreEntry(E entry, @Nullable TimeWindow window, long stamp, boolean closes)
             throws IOException {
         restore(
-                new Segment(Segment.Type.OPEN, window, 1, 1, 1, stamp),
-                Collections.singleton(record).iterator());
+                new Segment(
+                        closes ? Segment.Type.CLOSED : Segment.Type.OPEN, window, 1, 1, 1, stamp),
+                Collections.singleton(entry).iterator());
     }
 }

@@ -18,9 +18,12 @@ public interface RecordFold<IN, E> extends Serializable {
         return false;
     }
 
-    /** Tells whether a fold is an accumulator, and not a record that stands for many. */
-    default boolean accumulates() {
-        return false;
+    /** Says what a fold is, in words that stand in checkpoints. A restore needs the same. */
+    String contents();
+
+    /** An aggregate function of ours whose accumulators depend on its settings. */
+    interface Configured {
+        String settings();
     }
 
     /** Returns the fold whose records are this one's folds. */
@@ -38,6 +41,11 @@ public interface RecordFold<IN, E> extends Serializable {
             @Override
             public @Nullable T merge(@Nullable T left, T right) {
                 return GroupValues.combine(op, left, right);
+            }
+
+            @Override
+            public String contents() {
+                return "the partial results of a ReduceFunction";
             }
 
             @Override
@@ -60,8 +68,11 @@ public interface RecordFold<IN, E> extends Serializable {
             }
 
             @Override
-            public boolean accumulates() {
-                return true;
+            public String contents() {
+                return "the accumulators of "
+                        + (function instanceof Configured ours
+                                ? ours.settings()
+                                : "an AggregateFunction");
             }
         };
     }

@@ -17,7 +17,7 @@ public record Segment(
         long entries,
         long records,
         long stamp) {
-    /** The state of a segment's rounds. The codes are in checkpoints. */
+    /** The state of a segment's rounds. A closed window is due. The codes are in checkpoints. */
     public enum Type {
         OPEN('O'),
         CLOSED('C'),

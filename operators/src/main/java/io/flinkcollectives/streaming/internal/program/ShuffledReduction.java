@@ -3,10 +3,12 @@ package io.flinkcollectives.streaming.internal.program;
 import io.flinkcollectives.spi.Kind;
 import io.flinkcollectives.streaming.internal.storage.Records;
 import java.io.IOException;
+import java.util.List;
 import java.util.stream.IntStream;
 import org.apache.flink.api.common.serialization.SerializerConfig;
 import org.apache.flink.util.Collector;
 import org.apache.flink.util.function.ThrowingConsumer;
+import org.jspecify.annotations.Nullable;
 
 /** Sends each partial value to the ranks that need it, which fold them in rank order. */
 final class ShuffledReduction<T, M, R> implements Shuffled<T, R> {
@@ -42,7 +44,8 @@ final class ShuffledReduction<T, M, R> implements Shuffled<T, R> {
                             ? new int[] {EVERYONE}
                             : reduction.kind == Kind.REDUCE
                                     ? new int[] {reduction.root}
-                                    : IntStream.range(rank + 1, size).toArray();
+                                    : IntStream.range(reduction.cumulative ? 0 : rank + 1, size)
+                                            .toArray();
             for (int destination : destinations) {
                 out.open(destination, rank, PARTIAL, reduction.partialSerializer()).accept(partial);
             }
@@ -62,10 +65,22 @@ final class ShuffledReduction<T, M, R> implements Shuffled<T, R> {
             throws Exception {
         reduction.open(serializers, size);
         M folded = null;
-        for (int source = 0; source < in.senders(); source++) {
-            for (M partial : in.read(source, PARTIAL, reduction.partialSerializer())) {
-                folded = reduction.combine(folded, partial);
-            }
+        for (M carry :
+                reduction.cumulative ? in.carried(reduction.partialSerializer()) : List.<M>of()) {
+            folded = carry;
+        }
+        boolean scans = reduction.kind == Kind.EXCLUSIVE_SCAN;
+        folded = fold(folded, in, 0, scans ? rank : in.senders());
+        M total =
+                reduction.cumulative
+                        ? fold(
+                                reduction.copy(folded),
+                                in,
+                                scans ? rank : in.senders(),
+                                in.senders())
+                        : null;
+        if (total != null) {
+            in.carry(total, reduction.partialSerializer());
         }
         if (reduction.emitsOn(rank)) {
             reduction.finish(
@@ -75,5 +90,15 @@ final class ShuffledReduction<T, M, R> implements Shuffled<T, R> {
                     size,
                     out);
         }
+    }
+
+    private @Nullable M fold(@Nullable M start, Inbox in, int fromSource, int toSource) {
+        M folded = start;
+        for (int source = fromSource; source < toSource; source++) {
+            for (M partial : in.read(source, PARTIAL, reduction.partialSerializer())) {
+                folded = reduction.combine(folded, partial);
+            }
+        }
+        return folded;
     }
 }

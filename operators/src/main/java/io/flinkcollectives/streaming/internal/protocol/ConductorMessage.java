@@ -26,10 +26,17 @@ public sealed interface ConductorMessage {
      *
      * @param factor widens the lead that it may have
      * @param answers the number of the last progress that the Conductor has dealt with
+     * @param lastsUntil the checkpoint at whose barrier the credit ends, or {@link #NO_END}
      * @param complete whether the Intake has ended and all its records are admitted
      */
-    record Grant(long records, long units, long factor, long answers, boolean complete)
-            implements ConductorMessage {}
+    record Grant(
+            long records, long units, long factor, long answers, long lastsUntil, boolean complete)
+            implements ConductorMessage {
+        public static final long NO_END = Long.MAX_VALUE;
+
+        /** What an Intake has before the Conductor's first word. */
+        public static final Grant FIRST = new Grant(0, 0, 1, 0, NO_END, false);
+    }
 
     /** Conductor to keeper: first to stay open, and later to end. */
     record Keep(boolean open) implements ConductorMessage {}

@@ -24,6 +24,7 @@ import io.flinkcollectives.streaming.internal.state.Restorer;
 import io.flinkcollectives.streaming.internal.state.StatePartition;
 import io.flinkcollectives.streaming.internal.storage.RecordLog;
 import io.flinkcollectives.streaming.internal.storage.RecordStore;
+import io.flinkcollectives.streaming.internal.task.OutputRoom;
 import io.flinkcollectives.streaming.internal.task.TaskOperator;
 import java.io.IOException;
 import java.util.HashMap;
@@ -157,7 +158,7 @@ public final class RankOperator<IN, E, T, R> extends TaskOperator<byte[], R> {
                         jobId(),
                         plan.preparation(),
                         plan.program().loops(),
-                        plan.keys(),
+                        plan.partitioning(),
                         welcome.inputs().stream()
                                 .filter(input -> input.side() == plan.side())
                                 .findAny()
@@ -174,7 +175,13 @@ public final class RankOperator<IN, E, T, R> extends TaskOperator<byte[], R> {
                                 state.groupState,
                                 state.rankState,
                                 state.loopState));
-        runner = new RoundRunner<>(plan, state, communicator, emitter);
+        runner =
+                new RoundRunner<>(
+                        plan,
+                        state,
+                        communicator,
+                        emitter,
+                        new OutputRoom(getContainingTask().getEnvironment(), taskMetrics()));
         report();
     }
 
@@ -241,7 +248,7 @@ public final class RankOperator<IN, E, T, R> extends TaskOperator<byte[], R> {
                                         state.pending.waitingRounds(),
                                         state.pending.openRecords(),
                                         state.pending.nextWindowEnd(),
-                                        state.isUnfinished())));
+                                        state.dueRounds())));
     }
 
     @Override

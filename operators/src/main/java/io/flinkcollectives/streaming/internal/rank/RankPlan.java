@@ -3,7 +3,7 @@ package io.flinkcollectives.streaming.internal.rank;
 import io.flinkcollectives.streaming.internal.pending.Preparation;
 import io.flinkcollectives.streaming.internal.program.Program;
 import io.flinkcollectives.streaming.internal.protocol.RoundRule;
-import io.flinkcollectives.streaming.internal.state.KeyPartitioning;
+import io.flinkcollectives.streaming.internal.state.Partitioning;
 import java.io.Serializable;
 import org.apache.flink.util.OutputTag;
 import org.jspecify.annotations.Nullable;
@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 public record RankPlan<IN, E, T, R>(
         int side,
         RoundRule rule,
-        @Nullable KeyPartitioning<IN> keys,
+        @Nullable Partitioning<IN> partitioning,
         Preparation<IN, E, T> preparation,
         @Nullable OutputTag<IN> lateTag,
         Program<T, R> program)

@@ -9,13 +9,14 @@ import io.flinkcollectives.streaming.internal.program.Emitter;
 import io.flinkcollectives.streaming.internal.protocol.Cue;
 import io.flinkcollectives.streaming.internal.protocol.RoundRule;
 import io.flinkcollectives.streaming.internal.state.RankState;
+import io.flinkcollectives.streaming.internal.task.OutputRoom;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 
 /**
- * Runs the rounds that are due, in batches on which all ranks agree. It stops after a moment, so
- * that a barrier never waits for a backlog.
+ * Runs the rounds that are due, in batches on which all ranks agree. It stops after a moment, or
+ * when its output is full, so that a barrier never waits for a backlog.
  */
 final class RoundRunner<IN, E, T, R> {
     private static final int MAX_BATCH = 4096;
@@ -25,6 +26,7 @@ final class RoundRunner<IN, E, T, R> {
     private final RankState<IN, E> state;
     private final GroupCommunicator communicator;
     private final Emitter<R> out;
+    private final OutputRoom room;
 
     /** How many rounds this rank expects to run within a slice. */
     private int batchLimit = 1;
@@ -33,11 +35,13 @@ final class RoundRunner<IN, E, T, R> {
             RankPlan<IN, E, T, R> plan,
             RankState<IN, E> state,
             GroupCommunicator communicator,
-            Emitter<R> out) {
+            Emitter<R> out,
+            OutputRoom room) {
         this.plan = plan;
         this.state = state;
         this.communicator = communicator;
         this.out = out;
+        this.room = room;
     }
 
     /** Runs at least one due round or step. No result is late for the {@code watermark}. */
@@ -53,16 +57,19 @@ final class RoundRunner<IN, E, T, R> {
                 return;
             }
             state.forgetRounds();
+            boolean full = !room.comesSoon();
             long now = System.nanoTime();
-            resize(batch.size(), now - before);
+            resize(batch.size(), now - before, full);
             before = now;
-            batch = nextBatch(now - start < SLICE_NANOS ? batchLimit : 0, watermark);
+            batch = nextBatch(!full && now - start < SLICE_NANOS ? batchLimit : 0, watermark);
         }
     }
 
-    private void resize(int rounds, long nanos) {
+    private void resize(int rounds, long nanos, boolean full) {
         if (nanos > SLICE_NANOS) {
             batchLimit = (int) Math.max(1, rounds * SLICE_NANOS / nanos);
+        } else if (full) {
+            batchLimit = Math.max(1, rounds / 2);
         } else if (rounds == batchLimit && nanos < SLICE_NANOS / 2 && !plan.program().loops()) {
             batchLimit = Math.min(MAX_BATCH, 2 * rounds);
         }

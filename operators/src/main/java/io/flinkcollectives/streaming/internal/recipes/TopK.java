@@ -2,6 +2,7 @@ package io.flinkcollectives.streaming.internal.recipes;
 
 import static org.apache.flink.util.Preconditions.checkArgument;
 
+import io.flinkcollectives.streaming.internal.pending.RecordFold;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -15,7 +16,9 @@ import org.apache.flink.api.java.typeutils.ResultTypeQueryable;
  * wait behind them until there are k more. So most records cost one comparison.
  */
 public final class TopK<T>
-        implements AggregateFunction<T, List<T>, List<T>>, ResultTypeQueryable<List<T>> {
+        implements AggregateFunction<T, List<T>, List<T>>,
+                ResultTypeQueryable<List<T>>,
+                RecordFold.Configured {
     private static final long serialVersionUID = 1L;
 
     private final TypeInformation<T> type;
@@ -27,6 +30,11 @@ public final class TopK<T>
         this.type = type;
         this.k = k;
         this.order = order;
+    }
+
+    @Override
+    public String settings() {
+        return "topK(" + k + ")";
     }
 
     @Override

@@ -18,11 +18,13 @@ import java.nio.ByteBuffer;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import org.apache.flink.api.common.typeutils.TypeSerializer;
 import org.apache.flink.api.common.typeutils.base.array.BytePrimitiveArraySerializer;
 import org.apache.flink.api.java.tuple.Tuple4;
 import org.apache.flink.core.memory.DataInputView;
+import org.apache.flink.core.memory.DataOutputSerializer;
 import org.apache.flink.core.memory.DataOutputView;
 import org.apache.flink.runtime.state.StateInitializationContext;
 import org.apache.flink.runtime.state.StateSnapshotContext;
@@ -41,6 +43,9 @@ public final class ReceiverOperator<R>
     private static final long serialVersionUID = 1L;
 
     private record Sender(int source, int slot) {}
+
+    /** Stands for the last round, whose total a cumulative reduction keeps. */
+    private static final Sender CARRY = new Sender(-1, -3);
 
     private final Shuffled<?, R> operator;
     private final boolean oneGroup;
@@ -125,6 +130,19 @@ public final class ReceiverOperator<R>
                                 blocks.peek().map(block -> Nullables.readAll(serializer, block)));
     }
 
+    @Override
+    public <V> Iterable<V> carried(TypeSerializer<V> serializer) {
+        return read(CARRY.source, CARRY.slot, serializer);
+    }
+
+    @Override
+    public <V> void carry(V value, TypeSerializer<V> serializer) throws IOException {
+        DataOutputSerializer block = new DataOutputSerializer(64);
+        Nullables.write(value, serializer, block);
+        Optional.ofNullable(received.get(CARRY)).ifPresent(RecordLog::clear);
+        keep(CARRY, block.getCopyOfBuffer());
+    }
+
     /** A finished sender's task emits the final watermark, which must wait for the results. */
     @Override
     public void processWatermark(Watermark mark) {}
@@ -138,7 +156,7 @@ public final class ReceiverOperator<R>
         Set<Integer> slots = received.keySet().stream().map(Sender::slot).collect(toSet());
         return slots.contains(Envelopes.ENDED_BEFORE)
                 ? slots.stream().anyMatch(slot -> slot >= 0)
-                : !slots.isEmpty();
+                : slots.stream().anyMatch(slot -> slot != CARRY.slot);
     }
 
     @Override
@@ -148,8 +166,12 @@ public final class ReceiverOperator<R>
             out.stamp(stamp);
             operator.receive(this, subtask(), parallelism(), serializers(), out);
         }
+        RecordLog<byte[]> carry = received.remove(CARRY);
         received.values().forEach(RecordLog::clear);
         received.clear();
+        if (carry != null) {
+            received.put(CARRY, carry);
+        }
         output.emitWatermark(Watermark.MAX_WATERMARK);
     }
 

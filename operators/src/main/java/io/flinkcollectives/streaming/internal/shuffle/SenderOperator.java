@@ -49,6 +49,7 @@ public final class SenderOperator<IN, E, T>
     private final transient List<Runnable> flushes = new ArrayList<>();
     private final boolean copies;
     private final boolean keyed;
+    private long nextRound;
 
     public SenderOperator(
             StreamOperatorParameters<Tuple4<Integer, Integer, Integer, byte[]>> parameters,
@@ -85,6 +86,7 @@ public final class SenderOperator<IN, E, T>
         for (StatePartition partition : partitions) {
             RankFormat<E>.Saved saved = format.open(partition);
             pending.restore(saved.header.position());
+            nextRound = saved.header.nextRound();
             saved.readSegments(pending::restore);
         }
         for (StatePartition partition : partitions) {
@@ -125,7 +127,7 @@ public final class SenderOperator<IN, E, T>
 
     @Override
     public void endInput() throws Exception {
-        Round<E> round = pending.takeAll();
+        Round<E> round = pending.takeAll(nextRound);
         if (round == null) {
             signOff(Envelopes.ENDED_BEFORE, RecordBatch.NO_STAMP);
             return;
@@ -138,6 +140,7 @@ public final class SenderOperator<IN, E, T>
                 this);
         flushes.forEach(Runnable::run);
         pending.forgetTaken();
+        nextRound++;
         signOff(Envelopes.SIGN_OFF, round.stamp());
     }
 
@@ -186,7 +189,7 @@ public final class SenderOperator<IN, E, T>
     public void snapshotState(StateSnapshotContext context) throws Exception {
         format.write(
                 StatePartition.begin(context, StatePartition.Role.SENDER, subtask(), parallelism()),
-                RankHeader.of(format.contents(), pending.position()),
+                RankHeader.of(format.contents(), nextRound, pending.position()),
                 null,
                 pending);
     }

@@ -14,32 +14,18 @@ import org.apache.flink.core.memory.DataOutputView;
  * What an operator's pending rounds are. A checkpoint says so, and a job that would take them for
  * something else is refused.
  *
+ * @param entries what is stored of a round, in words
  * @param onlySource the one rank whose records are kept, or {@link Preparation#EVERY_SOURCE}
  */
-public record Contents(RoundRule.Type rounds, Entries entries, int onlySource) {
-    /** What is stored of a round. The names are in checkpoints. */
-    public enum Entries {
-        RECORDS("records"),
-        REDUCED("the partial results of a ReduceFunction"),
-        ACCUMULATORS("the accumulators of an AggregateFunction"),
-        /** Format 1 does not say. */
-        UNKNOWN("entries");
+public record Contents(RoundRule.Type rounds, String entries, int onlySource) {
+    private static final String RECORDS = "records";
 
-        private final String description;
-
-        Entries(String description) {
-            this.description = description;
-        }
-    }
+    /** Format 1 does not say. */
+    static final String UNKNOWN = "";
 
     public static Contents of(RoundRule rule, Preparation<?, ?, ?> preparation, int onlySource) {
         RecordFold<?, ?> fold = preparation.folder();
-        return new Contents(
-                rule.type(),
-                fold == null
-                        ? Entries.RECORDS
-                        : fold.accumulates() ? Entries.ACCUMULATORS : Entries.REDUCED,
-                onlySource);
+        return new Contents(rule.type(), fold == null ? RECORDS : fold.contents(), onlySource);
     }
 
     void checkRounds(Contents saved) {
@@ -55,14 +41,14 @@ public record Contents(RoundRule.Type rounds, Entries entries, int onlySource) {
         if (!segment.hasRecords()) {
             return;
         }
-        if (saved.entries != Entries.UNKNOWN) {
-            refuseUnless(saved.entries == entries, saved.entries.description, entries.description);
+        if (!saved.entries.equals(UNKNOWN)) {
+            refuseUnless(saved.entries.equals(entries), saved.entries, entries);
             refuseUnless(saved.onlySource == onlySource, saved.sources(), sources());
-        } else if (entries == Entries.RECORDS) {
+        } else if (entries.equals(RECORDS)) {
             refuseUnless(
                     segment.entries() == 0 || segment.entries() >= segment.records(),
                     "partial results",
-                    entries.description);
+                    entries);
             refuseUnless(
                     segment.entries() > 0
                             || segment.records() == 0
@@ -70,7 +56,7 @@ public record Contents(RoundRule.Type rounds, Entries entries, int onlySource) {
                     "the records of one root",
                     sources());
         } else {
-            refuseUnless(segment.entries() <= 1, "records", entries.description);
+            refuseUnless(segment.entries() <= 1, "records", entries);
         }
     }
 
@@ -91,12 +77,11 @@ public record Contents(RoundRule.Type rounds, Entries entries, int onlySource) {
 
     void write(DataOutputView out) throws IOException {
         out.writeUTF(rounds.name());
-        out.writeUTF(entries.name());
+        out.writeUTF(entries);
         out.writeInt(onlySource);
     }
 
     static Contents read(DataInputView in) throws IOException {
-        return new Contents(
-                RoundRule.Type.valueOf(in.readUTF()), Entries.valueOf(in.readUTF()), in.readInt());
+        return new Contents(RoundRule.Type.valueOf(in.readUTF()), in.readUTF(), in.readInt());
     }
 }

@@ -110,8 +110,31 @@ public final class RankFormat<E> {
             contents.checkRounds(header.contents());
         }
 
+        long closedRounds() throws IOException {
+            long[] closed = {0};
+            new Saved(partition)
+                    .read(
+                            (segment, entries) -> {
+                                closed[0] +=
+                                        segment.type() == Segment.Type.CLOSED
+                                                ? segment.rounds()
+                                                : 0;
+                                for (long left = segment.rounds() * segment.entries();
+                                        left > 0;
+                                        left--) {
+                                    entries.next();
+                                }
+                            });
+            return closed[0];
+        }
+
         /** Passes the segments on, once, and frees them. */
         public void readSegments(Segment.Sink<E> sink) throws IOException {
+            read(sink);
+            partition.blocks().clear();
+        }
+
+        private void read(Segment.Sink<E> sink) throws IOException {
             TypeSerializerSnapshot<E> snapshot =
                     TypeSerializerSnapshot.readVersionedSnapshot(in.next(), classLoader);
             Iterator<E> entries = null;
@@ -124,7 +147,6 @@ public final class RankFormat<E> {
                 }
                 sink.accept(segment, entries == null ? Collections.emptyIterator() : entries);
             }
-            partition.blocks().clear();
         }
 
         private Segment readSegment(DataInputView head) throws IOException {

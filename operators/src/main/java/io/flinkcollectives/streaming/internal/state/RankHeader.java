@@ -38,9 +38,11 @@ public record RankHeader(
     static final TypeSerializer<TimeWindow> WINDOWS = new TimeWindow.Serializer();
 
     /** Returns the header of an operator that has nothing but pending records. */
-    public static RankHeader of(Contents contents, PendingRounds.Position position) {
+    public static RankHeader of(
+            Contents contents, long nextRound, PendingRounds.Position position) {
         byte[] none = {};
-        return new RankHeader(contents, "", KeyLayout.NONE, 0, null, position, none, none, none);
+        return new RankHeader(
+                contents, "", KeyLayout.NONE, nextRound, null, position, none, none, none);
     }
 
     /** Returns the part that is equal on all ranks. */
@@ -96,7 +98,7 @@ public record RankHeader(
         long nextRound = in.readLong();
         in.skipBytesToRead(Long.BYTES); // The last watermark.
         return new RankHeader(
-                new Contents(type, Contents.Entries.UNKNOWN, Preparation.EVERY_SOURCE),
+                new Contents(type, Contents.UNKNOWN, Preparation.EVERY_SOURCE),
                 "",
                 KeyLayout.UNKNOWN,
                 nextRound,

@@ -48,9 +48,14 @@ public final class RankState<IN, E> implements RecordBatch.Sink<IN> {
         return looping == null ? nextRound : nextRound - 1;
     }
 
+    /** Returns how many rounds are due or half done. */
+    public long dueRounds() {
+        return pending.dueRounds() + (looping == null ? 0 : 1);
+    }
+
     /** Tells whether a round is due or half done. */
     public boolean isUnfinished() {
-        return looping != null || pending.dueRounds() > 0;
+        return dueRounds() > 0;
     }
 
     /** Frees the records of the rounds that have run. */

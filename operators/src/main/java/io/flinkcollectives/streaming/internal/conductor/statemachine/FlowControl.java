@@ -52,7 +52,9 @@ final class FlowControl {
             boolean runsOn =
                     intake.lastBarrier < barrier
                             && intake.progress.lead() != ConductorMessage.Lead.CAPPED;
-            overdraft.use(runsOn && cues.unfinished());
+            if (runsOn && cues.unfinished()) {
+                overdraft.use();
+            }
             if (before != null && !intake.ended && !(answering && (runsOn || !cues.unfinished()))) {
                 continue;
             }
@@ -64,6 +66,7 @@ final class FlowControl {
                             limitsLead ? intake.liveUnits - lead : 0,
                             leadLimit.factor(),
                             intake.progress.number(),
+                            runsOn ? barrier : ConductorMessage.Grant.NO_END,
                             intake.ended);
             if (!grant.equals(before)) {
                 intake.granted = grant;

@@ -22,7 +22,7 @@ final class OutstandingCues {
     private long lastTime;
     private long roundsRun;
     private long lastRoundTime;
-    private boolean unfinished;
+    private long dueRounds;
 
     void form(int size) {
         counts = new long[size];
@@ -46,14 +46,14 @@ final class OutstandingCues {
         long cue = counts[rank]++;
         if (cue == 0) {
             withoutFirst--;
-            unfinished |= latest.unfinished();
+            dueRounds = Math.max(dueRounds, latest.dueRounds());
         } else if (cue == acknowledged + 1 && ++atNext == counts.length) {
             acknowledged++;
             atNext = (int) Arrays.stream(counts).filter(count -> count > acknowledged + 1).count();
             lastTime = now;
             if (outstanding.remove().runsRounds) {
                 running--;
-                unfinished = latest.unfinished();
+                dueRounds = latest.dueRounds();
             }
         }
     }
@@ -85,6 +85,11 @@ final class OutstandingCues {
 
     /** Tells whether the Ranks have stopped with due rounds left, and wait to go on. */
     boolean unfinished() {
-        return unfinished;
+        return dueRounds > 0;
+    }
+
+    /** Returns how many due rounds the Ranks had left when they last stopped. */
+    long dueRounds() {
+        return dueRounds;
     }
 }

@@ -18,7 +18,10 @@ final class Overdraft {
     private final OutstandingCues cues;
     private final long maxWaitMillis;
     private long grantedFor = CheckpointTracker.NONE;
-    private boolean owed;
+
+    /** The due rounds that the Ranks must get back to, to have worked the overdraft off. */
+    private long dueBefore = Long.MAX_VALUE;
+
     private long deadline = Long.MAX_VALUE;
 
     Overdraft(CheckpointTracker checkpoints, OutstandingCues cues, long checkpointTimeoutMillis) {
@@ -29,12 +32,14 @@ final class Overdraft {
 
     /** Returns the checkpoint whose barrier every Intake may now run on to, or NONE. */
     long checkpoint(long now) {
-        owed &= cues.unfinished();
+        if (!cues.unfinished()) {
+            dueBefore = Long.MAX_VALUE;
+        }
         deadline = Long.MAX_VALUE;
         long oldest = checkpoints.oldest();
         if (oldest != CheckpointTracker.NONE && oldest != grantedFor) {
             long from = checkpoints.since() + GRACE_MILLIS;
-            if (owed) {
+            if (cues.dueRounds() > dueBefore) {
                 long longRound = cues.lastRoundTime() + LONG_ROUND_MILLIS;
                 from = Math.max(from, Math.min(longRound, checkpoints.since() + maxWaitMillis));
             }
@@ -48,9 +53,9 @@ final class Overdraft {
         return oldest;
     }
 
-    /** Notes whether an Intake runs on although due rounds wait. */
-    void use(boolean overdrawn) {
-        owed |= overdrawn;
+    /** Notes that an Intake runs on although due rounds wait. */
+    void use() {
+        dueBefore = Math.min(dueBefore, cues.dueRounds());
     }
 
     long deadline() {

@@ -21,7 +21,7 @@ final class ModelIntake {
     int records;
     long barriers;
     boolean ended;
-    ConductorMessage.Grant grant = new ConductorMessage.Grant(0, 0, 1, 0, false);
+    ConductorMessage.Grant grant = ConductorMessage.Grant.FIRST;
     private ConductorMessage.Progress reported =
             new ConductorMessage.Progress(0, 0, 0, 0, ConductorMessage.Lead.FREE);
     private int marks;
@@ -70,7 +70,11 @@ final class ModelIntake {
     }
 
     boolean isHeld() {
-        return !ended && (lead() == ConductorMessage.Lead.HELD || records - grant.records() >= 2);
+        return !ended
+                && (lead() == ConductorMessage.Lead.HELD
+                        || records - grant.records() >= 2
+                        || recordsAtBarrier.keySet().stream()
+                                .anyMatch(barrier -> barrier >= grant.lastsUntil()));
     }
 
     void report() {

@@ -125,8 +125,7 @@ final class ModelRanks {
     private void acknowledge() {
         Long next = windows.higherKey(dueUpTo + 1);
         Acknowledgement now =
-                new Acknowledgement(
-                        roundsRun, 0, 0, next == null ? Long.MAX_VALUE : next, due() > 0);
+                new Acknowledgement(roundsRun, 0, 0, next == null ? Long.MAX_VALUE : next, due());
         acknowledgements.forEach(queue -> queue.add(now));
     }
 

@@ -20,38 +20,44 @@ import org.apache.flink.streaming.runtime.partitioner.StreamPartitioner;
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 import org.jspecify.annotations.Nullable;
 
-/** How {@code keyBy} or {@code partitionCustom} picks the Intake for a record. */
-public final class KeyPartitioning<T> implements Serializable {
+/** How {@code keyBy}, {@code partitionCustom} or {@code broadcast} ties a record to an Intake. */
+public final class Partitioning<T> implements Serializable {
     private static final long serialVersionUID = 1L;
 
-    /** One for each stream of a union. */
+    /** One for each such stream of a union. The records of its other streams may go anywhere. */
     private final List<StreamPartitioner<T>> partitioners;
 
-    private KeyPartitioning(List<StreamPartitioner<T>> partitioners) {
+    private Partitioning(List<StreamPartitioner<T>> partitioners) {
         this.partitioners = partitioners;
     }
 
-    /** Returns null unless all of the input comes by key. */
-    public static <T> @Nullable KeyPartitioning<T> of(DataStream<T> input) {
+    /** Returns null if any Intake may get any record. */
+    public static <T> @Nullable Partitioning<T> of(DataStream<T> input) {
         List<StreamPartitioner<T>> found = new ArrayList<>();
         if (input instanceof KeyedStream<T, ?> keyed) {
             // A stream that is only reinterpreted as keyed has no partitioner to say so.
             found.add(new KeyGroupStreamPartitioner<>(keyed.getKeySelector(), 1));
-        } else if (!collect(input.getTransformation(), found)) {
-            return null;
+        } else {
+            collect(input.getTransformation(), found);
         }
-        return new KeyPartitioning<>(found);
+        return found.isEmpty() ? null : new Partitioning<>(found);
     }
 
     @SuppressWarnings("unchecked")
-    private static <T> boolean collect(Transformation<?> step, List<StreamPartitioner<T>> found) {
+    private static <T> void collect(Transformation<?> step, List<StreamPartitioner<T>> found) {
         if (step instanceof UnionTransformation) {
-            return step.getInputs().stream().allMatch(input -> collect(input, found));
-        }
-        return step instanceof PartitionTransformation<?> edge
+            step.getInputs().forEach(input -> collect(input, found));
+        } else if (step instanceof PartitionTransformation<?> edge
                 && (edge.getPartitioner() instanceof KeyGroupStreamPartitioner
-                        || edge.getPartitioner() instanceof CustomPartitionerWrapper)
-                && found.add((StreamPartitioner<T>) edge.getPartitioner());
+                        || edge.getPartitioner() instanceof CustomPartitionerWrapper
+                        || edge.getPartitioner().isBroadcast())) {
+            found.add((StreamPartitioner<T>) edge.getPartitioner());
+        }
+    }
+
+    /** Tells whether every Intake gets a copy of some records. */
+    boolean copies() {
+        return partitioners.stream().anyMatch(StreamPartitioner::isBroadcast);
     }
 
     /** Tells whether all keys of an old Intake go to one new Intake, the one that its rank does. */
