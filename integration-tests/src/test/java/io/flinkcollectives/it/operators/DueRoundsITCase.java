@@ -46,10 +46,11 @@ class DueRoundsITCase {
     @TempDir Path directory;
 
     private final Shared<AtomicBoolean> looping = new Shared<>(new AtomicBoolean(true));
+    private final Shared<AtomicBoolean> stepped = new Shared<>(new AtomicBoolean());
     private final Shared<AtomicInteger> played = new Shared<>(new AtomicInteger());
 
     /** Sums a round, but only once the test lets it. */
-    private record Sum(Shared<AtomicBoolean> looping, boolean folded)
+    private record Sum(Shared<AtomicBoolean> looping, Shared<AtomicBoolean> stepped, boolean folded)
             implements IterationFunction<Long, Integer, Long> {
         @Override
         public Integer initialize(Iterable<Long> records, RoundContext context) {
@@ -58,6 +59,7 @@ class DueRoundsITCase {
 
         @Override
         public Integer step(Integer state, Iterable<Long> records, RoundContext context) {
+            stepped.get().set(true);
             return state;
         }
 
@@ -113,7 +115,7 @@ class DueRoundsITCase {
                 Collectives.on(keyed ? input.keyBy(value -> value) : input.rescale(), rounds);
         return Results.of(
                 (folded ? stream.preAggregate(new Adding()) : stream)
-                        .iterate(Integer.MAX_VALUE, new Sum(looping, folded))
+                        .iterate(Integer.MAX_VALUE, new Sum(looping, stepped, folded))
                         .setParallelism(env.getParallelism())
                         .uid("sum"),
                 "results");
@@ -133,7 +135,8 @@ class DueRoundsITCase {
         StreamExecutionEnvironment first = TestCluster.environment(SCRIPTS);
         Results<Long> before = job(first, kind, keyed, folded);
         JobID job = CLUSTER.submit(first);
-        CLUSTER.awaitWhileRunning(job, () -> played.get().get() == SCRIPTS * EPOCHS);
+        CLUSTER.awaitWhileRunning(
+                job, () -> stepped.get().get() && played.get().get() == SCRIPTS * EPOCHS);
         String savepoint = CLUSTER.stop(job, directory, false);
         assertThat(before.all()).isEmpty();
 

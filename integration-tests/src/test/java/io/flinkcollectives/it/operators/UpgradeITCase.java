@@ -168,7 +168,9 @@ class UpgradeITCase {
                             case "custom" ->
                                     input.partitionCustom(
                                             (value, size) -> (int) (value % size), key);
-                            default -> input.keyBy(key).union(input.keyBy(key), input.rebalance());
+                            default ->
+                                    input.keyBy(key)
+                                            .union(input.keyBy(key), input.filter(value -> false));
                         };
         Rounds<? super Long> rounds =
                 switch (partitioning) {
@@ -181,6 +183,32 @@ class UpgradeITCase {
         assertThat(stages.records(40, 80).finish(3, job))
                 .hasSize(3)
                 .allMatch(result -> result.startsWith("20@"));
+    }
+
+    @Test
+    void pendingRecordsFollowANewKey() throws Exception {
+        stages.records(0, 40)
+                .stop(3, input -> distinct(input.keyBy(value -> value), Rounds.endOfInput()));
+        assertThat(
+                        stages.records(40, 80)
+                                .finish(
+                                        3,
+                                        input ->
+                                                distinct(
+                                                        input.keyBy(value -> value % 20),
+                                                        Rounds.endOfInput())))
+                .containsExactly("20@79", "20@79", "20@79");
+    }
+
+    @Test
+    void mergedFoldsMakeNoLongerRounds() throws Exception {
+        Stages.Job job =
+                input ->
+                        Collectives.on(input.rebalance(), Rounds.count(10))
+                                .preAggregate(new Count())
+                                .allGather();
+        stages.records(0, 27).stop(3, job);
+        assertThat(stages.finish(1, job)).hasSize(3).allMatch(result -> result.startsWith("9@"));
     }
 
     @Test

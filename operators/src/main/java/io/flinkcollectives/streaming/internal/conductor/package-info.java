@@ -1,4 +1,7 @@
-/** The Conductor as a Flink operator: it feeds events to the score, and sends what that decides. */
+/**
+ * The Conductor as a Flink operator: it feeds events to its state machine, and sends what that
+ * decides.
+ */
 @NullMarked
 package io.flinkcollectives.streaming.internal.conductor;
 

@@ -200,7 +200,8 @@ public final class PendingQueue<IN, E> extends PendingRounds<IN, E> {
                         && segment.entries() > 0;
         boolean whole = segment.type() == Segment.Type.CLOSED && !recounts;
         for (long round = 0; round < segment.rounds(); round++) {
-            if (whole && open.records > 0) {
+            if (open.records > 0
+                    && (whole || (!recounts && open.records + segment.records() > closesAt))) {
                 closeRound();
             }
             for (long i = 0; i < segment.entries(); i++) {

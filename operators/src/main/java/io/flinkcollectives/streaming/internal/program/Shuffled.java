@@ -26,7 +26,9 @@ public interface Shuffled<T, R> extends Serializable {
 
         <V> Iterable<V> read(int source, int slot, TypeSerializer<V> serializer);
 
-        /** Returns what the last round has left, if anything. A job that was drained has another. */
+        /**
+         * Returns what the last round has left, if anything. A job that was drained has another.
+         */
         <V> Iterable<V> carried(TypeSerializer<V> serializer);
 
         <V> void carry(V value, TypeSerializer<V> serializer) throws IOException;

@@ -27,7 +27,10 @@ public final class Partitioning<T> implements Serializable {
     /** One for each such stream of a union. The records of its other streams may go anywhere. */
     private final List<StreamPartitioner<T>> partitioners;
 
-    private Partitioning(List<StreamPartitioner<T>> partitioners) {
+    private final boolean hasOneKey;
+
+    private Partitioning(List<StreamPartitioner<T>> partitioners, boolean hasOneKey) {
+        this.hasOneKey = hasOneKey;
         this.partitioners = partitioners;
     }
 
@@ -40,7 +43,10 @@ public final class Partitioning<T> implements Serializable {
         } else {
             collect(input.getTransformation(), found);
         }
-        return found.isEmpty() ? null : new Partitioning<>(found);
+        return found.isEmpty()
+                ? null
+                : new Partitioning<>(
+                        found, !(input.getTransformation() instanceof UnionTransformation));
     }
 
     @SuppressWarnings("unchecked")
@@ -53,6 +59,11 @@ public final class Partitioning<T> implements Serializable {
                         || edge.getPartitioner().isBroadcast())) {
             found.add((StreamPartitioner<T>) edge.getPartitioner());
         }
+    }
+
+    /** Tells whether the input is one stream, and no union. */
+    boolean hasOneKey() {
+        return hasOneKey;
     }
 
     /** Tells whether every Intake gets a copy of some records. */
@@ -79,14 +90,28 @@ public final class Partitioning<T> implements Serializable {
         SerializationDelegate<StreamRecord<T>> carrier = new SerializationDelegate<>(null);
         return record -> {
             carrier.setInstance(new StreamRecord<>(record));
-            int intake = partitioners.get(0).selectChannel(carrier);
-            for (int other = 1; other < partitioners.size(); other++) {
-                checkState(
-                        partitioners.get(other).selectChannel(carrier) == intake,
-                        "The input is a union of streams with different keys, so its pending"
-                                + " records cannot follow theirs. Restore at the old parallelism.");
-            }
+            int intake =
+                    hasOneKey ? partitioners.get(0).selectChannel(carrier) : agreedChannel(carrier);
             return new IntakeId(0, intake, layout.intakes()).rank(size);
         };
+    }
+
+    /** A pending record does not say which stream of a union it came from. */
+    private int agreedChannel(SerializationDelegate<StreamRecord<T>> carrier) {
+        String refusal =
+                "The input is a union of streams with different keys, so its pending records cannot"
+                        + " follow theirs. Restore at the old parallelism.";
+        int[] channels;
+        try {
+            channels =
+                    partitioners.stream()
+                            .mapToInt(each -> each.selectChannel(carrier))
+                            .distinct()
+                            .toArray();
+        } catch (RuntimeException e) {
+            throw new IllegalStateException(refusal, e);
+        }
+        checkState(channels.length == 1, refusal);
+        return channels[0];
     }
 }

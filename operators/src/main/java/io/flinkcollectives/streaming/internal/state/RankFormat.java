@@ -110,22 +110,9 @@ public final class RankFormat<E> {
             contents.checkRounds(header.contents());
         }
 
-        long closedRounds() throws IOException {
-            long[] closed = {0};
-            new Saved(partition)
-                    .read(
-                            (segment, entries) -> {
-                                closed[0] +=
-                                        segment.type() == Segment.Type.CLOSED
-                                                ? segment.rounds()
-                                                : 0;
-                                for (long left = segment.rounds() * segment.entries();
-                                        left > 0;
-                                        left--) {
-                                    entries.next();
-                                }
-                            });
-            return closed[0];
+        /** Passes the segments on, and keeps them. */
+        void peek(Segment.Sink<E> sink) throws IOException {
+            new Saved(partition).read(sink);
         }
 
         /** Passes the segments on, once, and frees them. */

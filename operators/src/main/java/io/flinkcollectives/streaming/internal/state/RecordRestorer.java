@@ -70,7 +70,8 @@ final class RecordRestorer<IN, E> {
                 placeMatters
                         && (rescaled
                                 || !(header.keys().equals(state.keys)
-                                        || header.keys().equals(KeyLayout.UNKNOWN)));
+                                        || header.keys().equals(KeyLayout.UNKNOWN))
+                                || (!header.job().equals(job.id()) && hasStrays(saved)));
 
         // The other group may be new, or rescaled, and both must go on from one position.
         int merged = rescaled ? -Math.floorDiv(-oldSize, group.size()) : 1;
@@ -111,6 +112,30 @@ final class RecordRestorer<IN, E> {
         return rescaled ? new KeyLayout(group.size(), job.keyGroups()) : before;
     }
 
+    /** Tells whether any rank has a record whose key now goes elsewhere: the key has changed. */
+    private boolean hasStrays(List<RankFormat<E>.Saved> saved) throws IOException {
+        if (job.preparation().folder() != null
+                || state.keys.intakes() <= 0
+                || !requireNonNull(job.partitioning()).hasOneKey()) {
+            return false;
+        }
+        ToIntFunction<E> toRank = toRank();
+        int[] strays = {0};
+        for (RankFormat<E>.Saved rank : saved) {
+            rank.peek(
+                    (segment, entries) -> {
+                        for (long left = segment.rounds() * segment.entries(); left > 0; left--) {
+                            strays[0] |=
+                                    toRank.applyAsInt(entries.next()) == group.rank()
+                                                    || segment.type() == Segment.Type.LOOPING
+                                            ? 0
+                                            : 1;
+                        }
+                    });
+        }
+        return group.allReduce(strays[0], Ops.max()) == 1;
+    }
+
     /** Says why entries cannot go where the job now needs them, if they cannot. */
     private @Nullable String refusal(KeyLayout before, boolean keysMove, boolean rescaled) {
         Partitioning<IN> partitioning = job.partitioning();
@@ -138,7 +163,15 @@ final class RecordRestorer<IN, E> {
         }
         long least = oldSize == 0 ? 0 : Long.MAX_VALUE;
         for (RankFormat<E>.Saved rank : saved) {
-            least = Math.min(least, rank.closedRounds());
+            long[] closed = {0};
+            rank.peek(
+                    (segment, entries) -> {
+                        closed[0] += segment.type() == Segment.Type.CLOSED ? segment.rounds() : 0;
+                        for (long left = segment.rounds() * segment.entries(); left > 0; left--) {
+                            entries.next();
+                        }
+                    });
+            least = Math.min(least, closed[0]);
         }
         return whole.allReduce(least, Ops.min());
     }

@@ -257,7 +257,7 @@ public final class ConductorStateMachine {
 
     /** Tells whether records from before the input's watermark may be behind a barrier. */
     private boolean isAligning() {
-        return counts.intakes().stream().anyMatch(IntakeProgress::isBehindBarrier);
+        return counts.intakes().stream().anyMatch(IntakeProgress::hasMarkBehindBarrier);
     }
 
     /** Without windows to close, the final watermark is the Ranks' own to emit. */

@@ -82,8 +82,9 @@ final class IntakeProgress {
         clearUnits = Math.max(clearUnits, units);
     }
 
-    boolean isBehindBarrier() {
-        return !marks.isEmpty();
+    /** Tells whether it has gone on to another mark, as before a watermark, behind a barrier. */
+    boolean hasMarkBehindBarrier() {
+        return marks.size() > 1;
     }
 
     /** Tells whether it waits because it leads the other ranks. */
