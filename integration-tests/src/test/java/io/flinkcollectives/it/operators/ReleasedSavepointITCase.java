@@ -154,7 +154,7 @@ class ReleasedSavepointITCase {
     }
 
     @ParameterizedTest
-    @CsvSource({"1, direct", "1, shuffle"})
+    @CsvSource({"1, direct", "1, shuffle", "2, direct", "2, shuffle"})
     void restoresWhole(int version, String route) throws Exception {
         CLUSTER.await(
                 CLUSTER.submit(

@@ -104,6 +104,7 @@ class SizeEstimatorTest {
     }
 
     @Test
+    @SuppressWarnings("UnnecessaryStringBuilder") // The builder is the closed class.
     void aClosedClassIsMeasuredByItsBytesEveryTime() {
         SizeEstimator<Node> estimator = estimator(Types.GENERIC(Node.class));
         assertThat(estimator.sizeOf(new Node(new StringBuilder("x")))).isLessThan(2000);

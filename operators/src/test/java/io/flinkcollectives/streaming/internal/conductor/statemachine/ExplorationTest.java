@@ -72,8 +72,10 @@ class ExplorationTest {
             job.sharedUpstream = random.nextBoolean();
             Model model = new Model(job);
             int length = 0;
-            for (List<Runnable> events; !(events = model.events()).isEmpty(); length++) {
-                assertThat(length).as("seed %s does not end: %s", seed, job).isLessThan(10_000);
+            for (List<Runnable> events = model.events();
+                    !events.isEmpty();
+                    events = model.events()) {
+                assertThat(length++).as("seed %s does not end: %s", seed, job).isLessThan(10_000);
                 // Jumps of the clock and aborts come last, and would else be spent at the start.
                 events.get(
                                 random.nextInt(

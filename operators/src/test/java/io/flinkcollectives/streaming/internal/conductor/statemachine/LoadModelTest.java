@@ -42,7 +42,7 @@ class LoadModelTest {
                 assertThat(outcome.due).as("%s", job).isLessThanOrEqualTo(usual + BUFFERED);
                 assertThat(outcome.longestCheckpoint)
                         .as("%s", job)
-                        .isLessThan(4 * BUFFERED * steps * CUE_MILLIS);
+                        .isLessThan(4L * BUFFERED * steps * CUE_MILLIS);
                 assertThat(outcome.checkpoints).isGreaterThan(100);
             }
         }
