@@ -5,6 +5,7 @@ import io.flinkcollectives.benchmarks.calls.ConductorBench;
 import io.flinkcollectives.benchmarks.calls.MlBench;
 import io.flinkcollectives.benchmarks.calls.TypeBench;
 import io.flinkcollectives.benchmarks.calls.VariantBench;
+import io.flinkcollectives.benchmarks.jobs.CheckpointBench;
 import io.flinkcollectives.benchmarks.jobs.IterateBench;
 import io.flinkcollectives.benchmarks.jobs.JobBench;
 import java.io.IOException;
@@ -21,6 +22,7 @@ enum Suite {
     OPERATORS,
     PROCESSES,
     ITERATE,
+    CHECKPOINTS,
     TYPES,
     VARIANTS,
     ML,
@@ -39,6 +41,7 @@ enum Suite {
                     againstNativePeers(passes, List.of(4, 8), "allreduce", "8,8192,1048576");
             case SHUFFLE, OPERATORS, PROCESSES -> java(JobBench.class, name(), passes, jobCells);
             case ITERATE -> java(IterateBench.class, passes);
+            case CHECKPOINTS -> java(CheckpointBench.class, jobCells);
             case TYPES -> java(TypeBench.class, passes);
             case VARIANTS -> java(VariantBench.class, passes);
             case ML -> java(MlBench.class, passes);

@@ -1,5 +1,7 @@
 package io.flinkcollectives.benchmarks.jobs;
 
+import static java.util.Objects.requireNonNull;
+
 import io.flinkcollectives.benchmarks.Jvm;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -25,7 +27,7 @@ import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.util.IOUtils;
 import org.jspecify.annotations.Nullable;
 
-/** Two slots on loopback: in this JVM, or in two TaskManager processes. */
+/** Slots on loopback: in this JVM, or one in each of two TaskManager processes. */
 final class Cluster implements AutoCloseable {
     private final Configuration configuration =
             Configuration.fromMap(
@@ -53,6 +55,10 @@ final class Cluster implements AutoCloseable {
     private int restPort;
 
     Cluster(boolean processes) throws Exception {
+        this(processes, 2);
+    }
+
+    Cluster(boolean processes, int embeddedSlots) throws Exception {
         if (processes) {
             embedded = null;
             restPort = freePort();
@@ -63,7 +69,7 @@ final class Cluster implements AutoCloseable {
                             new MiniClusterConfiguration.Builder()
                                     .setConfiguration(configuration)
                                     .withRandomPorts()
-                                    .setNumSlotsPerTaskManager(2)
+                                    .setNumSlotsPerTaskManager(embeddedSlots)
                                     .build());
             parts.push(embedded);
             embedded.start();
@@ -99,6 +105,10 @@ final class Cluster implements AutoCloseable {
                         .redirectError(ProcessBuilder.Redirect.INHERIT)
                         .start();
         parts.push(() -> process.destroyForcibly().waitFor());
+    }
+
+    MiniCluster embedded() {
+        return requireNonNull(embedded);
     }
 
     StreamExecutionEnvironment environment() {
