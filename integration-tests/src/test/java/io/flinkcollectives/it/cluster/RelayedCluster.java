@@ -5,14 +5,16 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
 
-/** Two TaskManagers that bind one address and advertise another, with a {@link Relay} between. */
+/**
+ * Two TaskManagers that bind one address and advertise another, with a {@link PortRelay} between.
+ */
 final class RelayedCluster implements AutoCloseable {
     static final int LINK_PORT = 16200;
     static final String LINK_PORTS = LINK_PORT + "-" + (LINK_PORT + 1);
     private static final int RPC_PORT = 16121;
     private static final int DATA_PORT = 16122;
 
-    final Relay relay = new Relay();
+    final PortRelay relay = new PortRelay();
     static final List<String> ADVERTISED =
             List.of(Host.onLoopback().address(), Host.onLoopback().address());
     final ProcessCluster flink;

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.flinkcollectives.it.operators.Faults.Point;
 import io.flinkcollectives.it.support.RunningJob;
-import io.flinkcollectives.it.support.Seeds;
+import io.flinkcollectives.it.support.SeedRuns;
 import io.flinkcollectives.it.support.TestCluster;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -61,11 +61,11 @@ class ChaosITCase {
     @Tag("long")
     @TestFactory
     Stream<DynamicTest> committedOutputEqualsTheOracleForManySeeds() {
-        return run(Seeds.range("chaos", 1000));
+        return run(SeedRuns.range("chaos", 1000));
     }
 
     private static Stream<DynamicTest> run(IntStream seeds) {
-        return Seeds.sideBySide(seeds, CLUSTERS.size(), seed -> new Trial(seed).runAndCheck());
+        return SeedRuns.sideBySide(seeds, CLUSTERS.size(), seed -> new Trial(seed).runAndCheck());
     }
 
     /** What the test does to a job from outside, once so many records have been played. */

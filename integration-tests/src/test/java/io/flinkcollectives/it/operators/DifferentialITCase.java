@@ -6,7 +6,7 @@ import io.flinkcollectives.it.operators.Faults.Point;
 import io.flinkcollectives.it.support.Committed;
 import io.flinkcollectives.it.support.RunningJob;
 import io.flinkcollectives.it.support.ScriptedSource;
-import io.flinkcollectives.it.support.Seeds;
+import io.flinkcollectives.it.support.SeedRuns;
 import io.flinkcollectives.it.support.Shared;
 import io.flinkcollectives.it.support.TestCluster;
 import io.flinkcollectives.streaming.Rounds;
@@ -53,11 +53,11 @@ class DifferentialITCase {
     @Tag("long")
     @TestFactory
     Stream<DynamicTest> collectivesCommitWhatPlainFlinkDoesForManySeeds() {
-        return run(Seeds.range("differential", 300));
+        return run(SeedRuns.range("differential", 300));
     }
 
     private static Stream<DynamicTest> run(IntStream seeds) {
-        return Seeds.sideBySide(seeds, JOBS_AT_ONCE, seed -> new Trial(seed).runAndCheck());
+        return SeedRuns.sideBySide(seeds, JOBS_AT_ONCE, seed -> new Trial(seed).runAndCheck());
     }
 
     /** How a leg, which is one submission of the job, ends. */

@@ -295,7 +295,7 @@ public final class ConductorOperator extends TaskOperator<byte[], byte[]>
                             "the source that keeps it open",
                             checkpoint ->
                                     decisions.announce(
-                                            ((ConductorMessage.Checkpoint) checkpoint).id(),
+                                            ((ConductorMessage.CheckpointBegun) checkpoint).id(),
                                             now()));
             keeper.send(new ConductorMessage.Keep(true));
         }

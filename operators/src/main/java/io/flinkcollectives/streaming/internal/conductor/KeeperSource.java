@@ -51,7 +51,7 @@ public final class KeeperSource
     @Override
     public SourceReader<byte[], NumberSequenceSplit> createReader(SourceReaderContext context)
             throws IOException {
-        return new Reader(
+        return new KeeperReader(
                 Nodes.acquire(
                         context.metricGroup(),
                         context.getConfiguration(),
@@ -83,7 +83,7 @@ public final class KeeperSource
         return splits.getEnumeratorCheckpointSerializer();
     }
 
-    private static final class Reader
+    private static final class KeeperReader
             implements SourceReader<byte[], NumberSequenceSplit>,
                     MessageChannel.Receiver<ConductorMessage> {
         private final Node node;
@@ -92,7 +92,7 @@ public final class KeeperSource
         private volatile @Nullable MessageChannel<ConductorMessage> conductor;
         private volatile long checkpoint = -1;
 
-        Reader(Node node) {
+        KeeperReader(Node node) {
             this.node = node;
         }
 
@@ -126,7 +126,7 @@ public final class KeeperSource
         private void announce() {
             MessageChannel<ConductorMessage> channel = conductor;
             if (channel != null && checkpoint >= 0) {
-                channel.send(new ConductorMessage.Checkpoint(checkpoint));
+                channel.send(new ConductorMessage.CheckpointBegun(checkpoint));
             }
         }
 

@@ -47,7 +47,7 @@ public final class RecordExchange<T> {
 
     /** Takes what has arrived. */
     @FunctionalInterface
-    public interface Sink<T> {
+    public interface Arrivals<T> {
         void accept(int round, T record) throws Exception;
 
         /** Called before the records of each round. */
@@ -86,7 +86,7 @@ public final class RecordExchange<T> {
     }
 
     /** Gives the records away. Every rank brings the same number of rounds. */
-    public void run(List<Records<T>> rounds, Router<T> router, Sink<T> sink) throws Exception {
+    public void run(List<Records<T>> rounds, Router<T> router, Arrivals<T> sink) throws Exception {
         Packer packer = new Packer(rounds, router);
         List<TaggedValues<T>> received = values.moveAll(kind, root, topology, packer.next());
         int left = greatest(packer.left());
@@ -155,7 +155,7 @@ public final class RecordExchange<T> {
         } while (greatest(large.isSending() ? A_LARGE_RECORD : NOTHING) != NOTHING);
     }
 
-    private static <T> void deliver(List<TaggedValues<T>> parcels, int rounds, Sink<T> sink)
+    private static <T> void deliver(List<TaggedValues<T>> parcels, int rounds, Arrivals<T> sink)
             throws Exception {
         int[] next = new int[parcels.size()];
         for (int round = 0; round < rounds; round++) {
@@ -167,7 +167,7 @@ public final class RecordExchange<T> {
     }
 
     /** Delivers a parcel's records of one round, and returns where the next round's begin. */
-    private static <T> int deliver(TaggedValues<T> parcel, int from, int round, Sink<T> sink)
+    private static <T> int deliver(TaggedValues<T> parcel, int from, int round, Arrivals<T> sink)
             throws Exception {
         int at = from;
         for (; at < parcel.size() && parcel.tag(at) == round; at++) {
@@ -214,7 +214,7 @@ public final class RecordExchange<T> {
             while (parcels.size() < slots) {
                 parcels.add(new TaggedValues<>(slots == 1 ? capacity : capacity + capacity / 8));
             }
-            SizeEstimator<T> sizer = emptyLog.sizer();
+            SizeEstimator<T> estimator = emptyLog.estimator();
             long room = roomForEachSource();
             long budget = bytesInACall();
             for (long bytes = 0; bytes < budget && left > 0; left--) {
@@ -225,7 +225,7 @@ public final class RecordExchange<T> {
                 }
                 T record = records.next();
                 int slot = router.slot(round, record, index++, count, slots);
-                long recordBytes = sizer.sizeOf(record);
+                long recordBytes = estimator.sizeOf(record);
                 if (recordBytes > room) {
                     large.send(record, serializer, round, slot);
                 } else {

@@ -68,8 +68,8 @@ public record GroupInput<IN, T>(
         return new GroupInput<>(input, rule, marker, lateTag, preparation.map(type, mapper));
     }
 
-    public <R> GroupInput<IN, R> fold(RecordFold<T, R> folder, TypeInformation<R> type) {
-        return new GroupInput<>(input, rule, marker, lateTag, preparation.fold(folder, type));
+    public <R> GroupInput<IN, R> fold(RecordFold<T, R> recordFold, TypeInformation<R> type) {
+        return new GroupInput<>(input, rule, marker, lateTag, preparation.fold(recordFold, type));
     }
 
     /** Adds an operator with the input's parallelism. */

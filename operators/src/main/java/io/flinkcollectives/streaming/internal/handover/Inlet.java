@@ -74,7 +74,7 @@ public final class Inlet<T> implements MessageChannel.Receiver<HandOverMessage>,
      * Passes on exactly so many records, and tells whether they came. An Intake flushes before it
      * reports a total, so a count always ends where a message does.
      */
-    public boolean take(long count, RecordBatch.Sink<T> sink) throws Exception {
+    public boolean take(long count, RecordBatch.RecordSink<T> sink) throws Exception {
         for (long left = count; left > 0; ) {
             HandOverMessage message = arrived.take();
             if (message instanceof HandOverMessage.Objects objects) {
@@ -102,7 +102,7 @@ public final class Inlet<T> implements MessageChannel.Receiver<HandOverMessage>,
     }
 
     /** Returns how many records it has read, which is none if the link ends within them. */
-    private int read(HandOverMessage.Bytes first, RecordBatch.Sink<T> sink) throws Exception {
+    private int read(HandOverMessage.Bytes first, RecordBatch.RecordSink<T> sink) throws Exception {
         int count = 0;
         takenBytes += first.piece().length;
         if (first.last()) {

@@ -18,7 +18,7 @@ public final class RecordBatch {
 
     /** Takes records. */
     @FunctionalInterface
-    public interface Sink<T> {
+    public interface RecordSink<T> {
         void add(T value, long stamp, boolean marker) throws Exception;
     }
 
@@ -54,7 +54,7 @@ public final class RecordBatch {
     }
 
     @SuppressWarnings("unchecked")
-    public <T> void drainTo(Sink<T> sink) throws Exception {
+    public <T> void drainTo(RecordSink<T> sink) throws Exception {
         for (int i = 0; i < size; i++) {
             sink.add((T) values[i], stamps == null ? NO_STAMP : stamps[i], markers.get(i));
         }
@@ -76,7 +76,7 @@ public final class RecordBatch {
     }
 
     @SuppressWarnings("NullAway") // A stream's records may be null, whatever their type says.
-    public static <T> void read(TypeSerializer<T> serializer, DataInputView in, Sink<T> sink)
+    public static <T> void read(TypeSerializer<T> serializer, DataInputView in, RecordSink<T> sink)
             throws Exception {
         int flags = in.readByte();
         long stamp = (flags & STAMPED) == 0 ? NO_STAMP : in.readLong();

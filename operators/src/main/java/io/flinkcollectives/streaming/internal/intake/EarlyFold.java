@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
  * barrier and at the end, so the Intake still has no state.
  */
 final class EarlyFold<T, E> {
-    private final RecordFold<T, E> folder;
+    private final RecordFold<T, E> recordFold;
     private final UnaryOperator<T> own;
     private final Outlet<E> toRank;
     private @Nullable E folded;
@@ -20,15 +20,15 @@ final class EarlyFold<T, E> {
     private boolean hasRecords;
 
     /** Makes a fold that calls {@code own} for a record that it may keep or change. */
-    EarlyFold(RecordFold<T, E> folder, UnaryOperator<T> own, Outlet<E> toRank) {
-        this.folder = folder;
+    EarlyFold(RecordFold<T, E> recordFold, UnaryOperator<T> own, Outlet<E> toRank) {
+        this.recordFold = recordFold;
         this.own = own;
         this.toRank = toRank;
     }
 
     void add(T record, long timestamp) {
-        boolean borrows = folded != null && folder.onlyReadsLaterRecords();
-        E next = folder.add(folded, borrows ? record : own.apply(record));
+        boolean borrows = folded != null && recordFold.onlyReadsLaterRecords();
+        E next = recordFold.add(folded, borrows ? record : own.apply(record));
         // Most folds change in place, and with G1 the store would cost a memory fence.
         if (next != folded) {
             folded = next;

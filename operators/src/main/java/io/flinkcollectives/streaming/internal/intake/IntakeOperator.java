@@ -37,7 +37,7 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
     private final transient IntakeId origin;
     private final transient @Nullable FilterFunction<? super T> marker;
     private final transient TypeSerializer<T> serializer;
-    private final transient SizeEstimator<T> sizer;
+    private final transient SizeEstimator<T> estimator;
     private final transient Credit credit;
 
     private final transient Preparation<T, ?, ?> preparation;
@@ -80,7 +80,7 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
         this.origin = new IntakeId(side, subtask(), parallelism());
         this.preparation = preparation;
         this.serializer = serializerOf(preparation.inputType());
-        this.sizer = new SizeEstimator<>(serializer);
+        this.estimator = new SizeEstimator<>(serializer);
         this.credit =
                 own(
                         new Credit(
@@ -111,7 +111,7 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
             return;
         }
         boolean isMarker = marker != null && marker.filter(value);
-        long bytes = sizer.sizeOf(value);
+        long bytes = estimator.sizeOf(value);
         credit.observe(bytes);
         toRank.add(value, stamp, isMarker, bytes);
         records++;
@@ -202,7 +202,7 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
             TypeSerializer<E> folds = serializerOf(input.entryType());
             earlyFold =
                     new EarlyFold<>(
-                            requireNonNull(input.folder()),
+                            requireNonNull(input.recordFold()),
                             own,
                             new Outlet<>(rank, folds, attach.byReference(), fold -> fold));
         }

@@ -17,7 +17,7 @@ public final class OpenRound<IN, E> {
     private static final long EFFORT_FOR_EACH_RECORD = 16;
 
     final RecordLog<E> log;
-    private final @Nullable RecordFold<IN, E> folder;
+    private final @Nullable RecordFold<IN, E> recordFold;
     private final boolean drops;
 
     /** How many records have come, folded or not. */
@@ -32,19 +32,19 @@ public final class OpenRound<IN, E> {
     private long foldBytes;
     private long measureAtRecords;
 
-    /** Makes a bucket that appends to the log, unless it {@code drops} new records. */
-    public OpenRound(RecordLog<E> log, @Nullable RecordFold<IN, E> folder, boolean drops) {
+    /** Makes a round that appends to the log, unless it {@code drops} new records. */
+    public OpenRound(RecordLog<E> log, @Nullable RecordFold<IN, E> recordFold, boolean drops) {
         this.log = log;
-        this.folder = folder;
+        this.recordFold = recordFold;
         this.drops = drops;
     }
 
     OpenRound<IN, E> sibling() {
-        return new OpenRound<>(log.sibling(), folder, drops);
+        return new OpenRound<>(log.sibling(), recordFold, drops);
     }
 
     boolean folds() {
-        return folder != null;
+        return recordFold != null;
     }
 
     @SuppressWarnings("unchecked")
@@ -53,10 +53,10 @@ public final class OpenRound<IN, E> {
         if (drops) {
             return;
         }
-        if (folder == null) {
+        if (recordFold == null) {
             restore((E) record);
         } else {
-            folded = folder.add(folded == null ? takeSpilledFold() : folded, record);
+            folded = recordFold.add(folded == null ? takeSpilledFold() : folded, record);
         }
     }
 
@@ -66,8 +66,8 @@ public final class OpenRound<IN, E> {
         if (fold == null || records < measureAtRecords) {
             return;
         }
-        long bytes = log.sizer().sizeOf(fold);
-        measureAtRecords = records + log.sizer().effort() / EFFORT_FOR_EACH_RECORD;
+        long bytes = log.estimator().sizeOf(fold);
+        measureAtRecords = records + log.estimator().effort() / EFFORT_FOR_EACH_RECORD;
         if (!countFold(bytes) && bytes > SMALL_FOLD_BYTES) {
             forgetFold();
             log.add(fold);
@@ -109,15 +109,15 @@ public final class OpenRound<IN, E> {
     }
 
     void restore(E entry) throws IOException {
-        if (folder == null) {
+        if (recordFold == null) {
             log.add(entry);
             logged++;
         } else {
-            folded = folder.merge(folded == null ? takeSpilledFold() : folded, entry);
+            folded = recordFold.merge(folded == null ? takeSpilledFold() : folded, entry);
         }
     }
 
-    /** Returns the entries, given an iterator over the log that has reached this bucket's. */
+    /** Returns the entries, given an iterator over the log that has reached this round's. */
     Records<E> entries(Iterator<E> logRest) {
         return folded == null ? Records.of(logged, () -> logRest) : Records.of(List.of(folded));
     }

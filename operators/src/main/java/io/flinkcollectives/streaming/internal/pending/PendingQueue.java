@@ -172,7 +172,7 @@ public final class PendingQueue<IN, E> extends PendingRounds<IN, E> {
     }
 
     @Override
-    public void write(Segment.Sink<E> out) throws IOException {
+    public void write(Segment.SegmentSink<E> out) throws IOException {
         Iterator<E> entries = open.log.peek().iterator();
         Iterator<long[]> runs =
                 new Concatenation<>(
@@ -180,12 +180,12 @@ public final class PendingQueue<IN, E> extends PendingRounds<IN, E> {
         for (EqualRounds run = new EqualRounds(); runs.hasNext(); ) {
             run.set(runs.next());
             out.accept(
-                    new Segment(Segment.Type.CLOSED, null, run.rounds, run.entries, 0, run.stamp),
+                    new Segment(Segment.Phase.CLOSED, null, run.rounds, run.entries, 0, run.stamp),
                     entries);
         }
         Records<E> rest = open.entries(entries);
         out.accept(
-                new Segment(Segment.Type.OPEN, null, 1, rest.size(), open.records, open.stamp),
+                new Segment(Segment.Phase.OPEN, null, 1, rest.size(), open.records, open.stamp),
                 rest.iterator());
     }
 
@@ -198,7 +198,7 @@ public final class PendingQueue<IN, E> extends PendingRounds<IN, E> {
                         && !open.folds()
                         && due == 0
                         && segment.entries() > 0;
-        boolean whole = segment.type() == Segment.Type.CLOSED && !recounts;
+        boolean whole = segment.phase() == Segment.Phase.CLOSED && !recounts;
         for (long round = 0; round < segment.rounds(); round++) {
             if (open.records > 0
                     && (whole || (!recounts && open.records + segment.records() > closesAt))) {

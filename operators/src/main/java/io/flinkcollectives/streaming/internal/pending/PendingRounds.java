@@ -9,7 +9,7 @@ import org.apache.flink.streaming.api.windowing.windows.TimeWindow;
 import org.jspecify.annotations.Nullable;
 
 /** The records that wait for their rounds. Rounds become due on all ranks together. */
-public abstract class PendingRounds<IN, E> implements RecordBatch.Sink<IN> {
+public abstract class PendingRounds<IN, E> implements RecordBatch.RecordSink<IN> {
     private static final long BATCH_BYTES = 4 << 20;
 
     /**
@@ -71,7 +71,7 @@ public abstract class PendingRounds<IN, E> implements RecordBatch.Sink<IN> {
 
     public abstract Position position();
 
-    public abstract void write(Segment.Sink<E> out) throws IOException;
+    public abstract void write(Segment.SegmentSink<E> out) throws IOException;
 
     /** Begins a restore, which goes on with its segments. */
     public abstract void restore(Position position);

@@ -38,7 +38,7 @@ public final class PendingWindows<IN, E> extends PendingRounds<IN, E> {
     private final RoundRule rule;
     private final boolean eventTime;
     private final OpenRound<IN, E> prototype;
-    private final RecordBatch.Sink<IN> late;
+    private final RecordBatch.RecordSink<IN> late;
     private final NavigableMap<TimeWindow, OpenRound<IN, E>> windows = new TreeMap<>(BY_END);
     private final NavigableSet<TimeWindow> due = new TreeSet<>(BY_END);
     private final List<RecordLog<E>> taken = new ArrayList<>();
@@ -63,7 +63,8 @@ public final class PendingWindows<IN, E> extends PendingRounds<IN, E> {
     /** The restored windows that were due, and stay so though event time may begin afresh. */
     private @Nullable Set<TimeWindow> restoredDue = new HashSet<>();
 
-    public PendingWindows(RoundRule rule, OpenRound<IN, E> prototype, RecordBatch.Sink<IN> late) {
+    public PendingWindows(
+            RoundRule rule, OpenRound<IN, E> prototype, RecordBatch.RecordSink<IN> late) {
         this.rule = rule;
         this.eventTime = rule.type() == RoundRule.Type.EVENT_TIME;
         this.prototype = prototype;
@@ -219,13 +220,13 @@ public final class PendingWindows<IN, E> extends PendingRounds<IN, E> {
     }
 
     @Override
-    public void write(Segment.Sink<E> out) throws IOException {
+    public void write(Segment.SegmentSink<E> out) throws IOException {
         for (Map.Entry<TimeWindow, OpenRound<IN, E>> window : windows.entrySet()) {
             OpenRound<IN, E> round = window.getValue();
             Records<E> entries = round.entries(round.log.peek().iterator());
             out.accept(
                     new Segment(
-                            isDue(window.getKey()) ? Segment.Type.CLOSED : Segment.Type.OPEN,
+                            isDue(window.getKey()) ? Segment.Phase.CLOSED : Segment.Phase.OPEN,
                             window.getKey(),
                             1,
                             entries.size(),
@@ -249,7 +250,7 @@ public final class PendingWindows<IN, E> extends PendingRounds<IN, E> {
     @Override
     public void restore(Segment segment, Iterator<E> entries) throws IOException {
         TimeWindow window = requireNonNull(segment.window());
-        if (segment.type() == Segment.Type.CLOSED) {
+        if (segment.phase() == Segment.Phase.CLOSED) {
             requireNonNull(restoredDue).add(window);
         }
         if (rule.windowEnd(window.maxTimestamp()) != window.getEnd()) {
@@ -267,7 +268,7 @@ public final class PendingWindows<IN, E> extends PendingRounds<IN, E> {
             throws IOException {
         restore(
                 new Segment(
-                        closes ? Segment.Type.CLOSED : Segment.Type.OPEN, window, 1, 1, 1, stamp),
+                        closes ? Segment.Phase.CLOSED : Segment.Phase.OPEN, window, 1, 1, 1, stamp),
                 Collections.singleton(entry).iterator());
     }
 }

@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  */
 public record Preparation<IN, E, T>(
         TypeInformation<IN> inputType,
-        @Nullable RecordFold<IN, E> folder,
+        @Nullable RecordFold<IN, E> recordFold,
         TypeInformation<E> entryType,
         @Nullable View<E, T> view,
         TypeInformation<T> type)
@@ -50,17 +50,17 @@ public record Preparation<IN, E, T>(
 
     /** Tells whether this is the fold of a reduction, which must be able to merge anyway. */
     public boolean isReduction() {
-        return folder != null && view == null;
+        return recordFold != null && view == null;
     }
 
-    /** Returns this preparation for an input that its own folder has been over. */
+    /** Returns this preparation for an input that its own fold has been over. */
     public Preparation<E, E, T> afterEarlyFold() {
         return new Preparation<>(
-                entryType, requireNonNull(folder).ofFolds(), entryType, view, type);
+                entryType, requireNonNull(recordFold).ofFolds(), entryType, view, type);
     }
 
     public boolean isPlain() {
-        return folder == null && view == null;
+        return recordFold == null && view == null;
     }
 
     @SuppressWarnings("unchecked")
@@ -108,6 +108,6 @@ public record Preparation<IN, E, T>(
                         ? (View<E, R>) next
                         : (entries, round, rank) ->
                                 next.apply(before.apply(entries, round, rank), round, rank);
-        return new Preparation<>(inputType, folder, entryType, both, resultType);
+        return new Preparation<>(inputType, recordFold, entryType, both, resultType);
     }
 }

@@ -11,33 +11,33 @@ import org.jspecify.annotations.Nullable;
  * @param records how many records went into an open round
  */
 public record Segment(
-        Type type,
+        Phase phase,
         @Nullable TimeWindow window,
         long rounds,
         long entries,
         long records,
         long stamp) {
     /** The state of a segment's rounds. A closed window is due. The codes are in checkpoints. */
-    public enum Type {
+    public enum Phase {
         OPEN('O'),
         CLOSED('C'),
         LOOPING('L');
 
         public final char code;
 
-        Type(char code) {
+        Phase(char code) {
             this.code = code;
         }
     }
 
     /** Takes segments, and reads as many entries as each has. */
     @FunctionalInterface
-    public interface Sink<E> {
+    public interface SegmentSink<E> {
         void accept(Segment segment, Iterator<E> entries) throws IOException;
     }
 
     /** Tells whether any record is in its rounds, or was and has been dropped. */
     public boolean hasRecords() {
-        return rounds > 0 && (type == Type.CLOSED || entries > 0 || records > 0);
+        return rounds > 0 && (phase == Phase.CLOSED || entries > 0 || records > 0);
     }
 }

@@ -47,7 +47,7 @@ final class DirectRedistribution<T, R> implements Program<T, R> {
                         records,
                         (round, record, index, count, slots) ->
                                 operator.slot(record, index, count, slots),
-                        new RecordExchange.Sink<>() {
+                        new RecordExchange.Arrivals<>() {
                             @Override
                             public void begin(int round) {
                                 out.stamp(rounds.get(round).stamp());

@@ -42,5 +42,5 @@ public sealed interface ConductorMessage {
     record Keep(boolean open) implements ConductorMessage {}
 
     /** Keeper to Conductor: a checkpoint has begun, which held Intakes may not have seen. */
-    record Checkpoint(long id) implements ConductorMessage {}
+    record CheckpointBegun(long id) implements ConductorMessage {}
 }

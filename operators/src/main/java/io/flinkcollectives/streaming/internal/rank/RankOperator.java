@@ -80,7 +80,7 @@ public final class RankOperator<IN, E, T, R> extends TaskOperator<byte[], R> {
         OpenRound<IN, E> open =
                 new OpenRound<>(
                         log.sibling(),
-                        preparation.folder(),
+                        preparation.recordFold(),
                         Preparation.drops(onlySource, subtask()));
         this.state =
                 new RankState<>(

@@ -28,7 +28,7 @@ final class RangeSorter<T> implements Closeable {
     private final TypeSerializer<T> serializer;
     private final Comparator<? super T> comparator;
     private final RecordStore store;
-    private final SizeEstimator<T> sizer;
+    private final SizeEstimator<T> estimator;
     private final List<StoredRange> received = new ArrayList<>();
     private final Set<StoredRange> waiting = new LinkedHashSet<>();
 
@@ -41,7 +41,7 @@ final class RangeSorter<T> implements Closeable {
         this.serializer = serializer;
         this.comparator = comparator;
         this.store = store;
-        this.sizer = new SizeEstimator<>(serializer);
+        this.estimator = new SizeEstimator<>(serializer);
     }
 
     long share() {
@@ -113,7 +113,7 @@ final class RangeSorter<T> implements Closeable {
                 serializer,
                 record -> {
                     records.add(record);
-                    room[0] -= sizer.sizeOf(record);
+                    room[0] -= estimator.sizeOf(record);
                     return room[0] >= 0;
                 });
     }
@@ -126,7 +126,7 @@ final class RangeSorter<T> implements Closeable {
                 serializer,
                 record -> {
                     sampler.add(record);
-                    heapBytes[0] += sizer.sizeOf(record);
+                    heapBytes[0] += estimator.sizeOf(record);
                     return true;
                 });
         List<Sample<T>> samples = RecordSampler.read(List.of(sampler.toBytes()), serializer);

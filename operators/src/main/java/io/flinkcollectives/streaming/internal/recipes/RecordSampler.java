@@ -32,7 +32,7 @@ final class RecordSampler<T> {
     private record Pick(byte[] serialized, long heapBytes) {}
 
     private final TypeSerializer<T> serializer;
-    private final SizeEstimator<T> sizer;
+    private final SizeEstimator<T> estimator;
     private final long maxRecordBytes;
     private final long maxCount;
     private final long maxBytes;
@@ -59,7 +59,7 @@ final class RecordSampler<T> {
             double part,
             long share) {
         this.serializer = serializer;
-        this.sizer = new SizeEstimator<>(serializer);
+        this.estimator = new SizeEstimator<>(serializer);
         this.maxCount = maxCount;
         this.maxBytes = (long) (part * Math.min(MAX_BYTES, share));
         this.maxRecordBytes = Math.min(MAX_BYTES_OF_LARGE_SAMPLES, share) / MIN_FULL_SIZE / size;
@@ -79,7 +79,7 @@ final class RecordSampler<T> {
     }
 
     private void pick(T record) throws IOException {
-        long heapBytes = SAMPLE_OVERHEAD + sizer.sizeOf(record);
+        long heapBytes = SAMPLE_OVERHEAD + estimator.sizeOf(record);
         if (heapBytes > maxRecordBytes) {
             passedOver++;
             seen--;

@@ -69,7 +69,7 @@ public final class SenderOperator<IN, E, T>
         this.pending =
                 new PendingQueue<>(
                         rule,
-                        new OpenRound<>(store.newLog(entries), preparation.folder(), drops),
+                        new OpenRound<>(store.newLog(entries), preparation.recordFold(), drops),
                         store);
         this.format =
                 new RankFormat<>(

@@ -24,7 +24,7 @@ public record Contents(RoundRule.Type rounds, String entries, int onlySource) {
     static final String UNKNOWN = "";
 
     public static Contents of(RoundRule rule, Preparation<?, ?, ?> preparation, int onlySource) {
-        RecordFold<?, ?> fold = preparation.folder();
+        RecordFold<?, ?> fold = preparation.recordFold();
         return new Contents(rule.type(), fold == null ? RECORDS : fold.contents(), onlySource);
     }
 

@@ -69,7 +69,7 @@ public final class RankFormat<E> {
                 out.next(), serializer.snapshotConfiguration());
         if (looping != null) {
             Segment segment =
-                    new Segment(Segment.Type.LOOPING, null, 1, looping.records().size(), 0, 0);
+                    new Segment(Segment.Phase.LOOPING, null, 1, looping.records().size(), 0, 0);
             write(out, segment, looping.records().iterator());
         }
         pending.write((segment, entries) -> write(out, segment, entries));
@@ -78,7 +78,7 @@ public final class RankFormat<E> {
 
     private void write(BlockStream out, Segment segment, Iterator<E> entries) throws IOException {
         DataOutputView head = out.next();
-        head.writeByte(segment.type().code);
+        head.writeByte(segment.phase().code);
         Nullables.write(segment.window(), RankHeader.WINDOWS, head);
         head.writeLong(segment.rounds());
         head.writeLong(segment.entries());
@@ -111,17 +111,17 @@ public final class RankFormat<E> {
         }
 
         /** Passes the segments on, and keeps them. */
-        void peek(Segment.Sink<E> sink) throws IOException {
+        void peek(Segment.SegmentSink<E> sink) throws IOException {
             new Saved(partition).read(sink);
         }
 
         /** Passes the segments on, once, and frees them. */
-        public void readSegments(Segment.Sink<E> sink) throws IOException {
+        public void readSegments(Segment.SegmentSink<E> sink) throws IOException {
             read(sink);
             partition.blocks().clear();
         }
 
-        private void read(Segment.Sink<E> sink) throws IOException {
+        private void read(Segment.SegmentSink<E> sink) throws IOException {
             TypeSerializerSnapshot<E> snapshot =
                     TypeSerializerSnapshot.readVersionedSnapshot(in.next(), classLoader);
             Iterator<E> entries = null;
@@ -138,8 +138,8 @@ public final class RankFormat<E> {
 
         private Segment readSegment(DataInputView head) throws IOException {
             int code = head.readByte();
-            Segment.Type type =
-                    Arrays.stream(Segment.Type.values())
+            Segment.Phase phase =
+                    Arrays.stream(Segment.Phase.values())
                             .filter(known -> known.code == code)
                             .findFirst()
                             .orElseThrow(
@@ -155,10 +155,10 @@ public final class RankFormat<E> {
             long entries = head.readLong();
             long records = head.readLong();
             long stamp = head.readLong();
-            if (partition.version() == 1 && rule.hasWindows() && type == Segment.Type.OPEN) {
+            if (partition.version() == 1 && rule.hasWindows() && phase == Segment.Phase.OPEN) {
                 window = windowOfFormat1(start, stamp);
             }
-            return new Segment(type, window, rounds, entries, records, stamp);
+            return new Segment(phase, window, rounds, entries, records, stamp);
         }
 
         /** Format 1 has no window's end, so it must be one of the job's present windows. */

@@ -9,7 +9,7 @@ import org.apache.flink.api.common.serialization.SerializerConfig;
 import org.jspecify.annotations.Nullable;
 
 /** All that a rank holds between rounds. {@link RankFormat} writes it. */
-public final class RankState<IN, E> implements RecordBatch.Sink<IN> {
+public final class RankState<IN, E> implements RecordBatch.RecordSink<IN> {
     public final PendingRounds<IN, E> pending;
     public final NamedStates groupState;
     public final NamedStates rankState;

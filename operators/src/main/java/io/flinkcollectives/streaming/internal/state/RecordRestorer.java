@@ -93,7 +93,7 @@ final class RecordRestorer<IN, E> {
                         header.job().equals(job.id()) ? position.closedUpTo() : Long.MIN_VALUE));
 
         String refusal = rescaled || keysMove ? refusal(header.keys(), keysMove, rescaled) : null;
-        boolean byKey = keysMove && refusal == null && job.preparation().folder() == null;
+        boolean byKey = keysMove && refusal == null && job.preparation().recordFold() == null;
         readSegments(saved, recut, complete, byKey, refusal);
         if (recut && (type == RoundRule.Type.COUNT || type == RoundRule.Type.UNTIL)) {
             keepDue(complete, agreed[3] == 1 ? 1 : agreed[2]);
@@ -114,7 +114,7 @@ final class RecordRestorer<IN, E> {
 
     /** Tells whether any rank has a record whose key now goes elsewhere: the key has changed. */
     private boolean hasStrays(List<RankFormat<E>.Saved> saved) throws IOException {
-        if (job.preparation().folder() != null
+        if (job.preparation().recordFold() != null
                 || state.keys.intakes() <= 0
                 || !requireNonNull(job.partitioning()).hasOneKey()) {
             return false;
@@ -127,7 +127,7 @@ final class RecordRestorer<IN, E> {
                         for (long left = segment.rounds() * segment.entries(); left > 0; left--) {
                             strays[0] |=
                                     toRank.applyAsInt(entries.next()) == group.rank()
-                                                    || segment.type() == Segment.Type.LOOPING
+                                                    || segment.phase() == Segment.Phase.LOOPING
                                             ? 0
                                             : 1;
                         }
@@ -147,7 +147,7 @@ final class RecordRestorer<IN, E> {
         }
         boolean foldsFollow =
                 !keysMove
-                        || job.preparation().folder() == null
+                        || job.preparation().recordFold() == null
                         || (requireNonNull(partitioning).onlyMerges(before, state.keys)
                                 && state.keys.intakes() == group.size());
         return foldsFollow
@@ -166,7 +166,7 @@ final class RecordRestorer<IN, E> {
             long[] closed = {0};
             rank.peek(
                     (segment, entries) -> {
-                        closed[0] += segment.type() == Segment.Type.CLOSED ? segment.rounds() : 0;
+                        closed[0] += segment.phase() == Segment.Phase.CLOSED ? segment.rounds() : 0;
                         for (long left = segment.rounds() * segment.entries(); left > 0; left--) {
                             entries.next();
                         }
@@ -194,13 +194,13 @@ final class RecordRestorer<IN, E> {
                                 markers ? complete : 0,
                                 store)
                         : null;
-        Segment.Sink<E> sink =
+        Segment.SegmentSink<E> sink =
                 (segment, entries) -> {
                     checkState(
                             refusal == null || segment.rounds() * segment.entries() == 0,
                             "The checkpoint holds %s",
                             refusal);
-                    if (segment.type() == Segment.Type.LOOPING) {
+                    if (segment.phase() == Segment.Phase.LOOPING) {
                         for (long i = 0; i < segment.entries(); i++) {
                             state.restoredLoop.add(entries.next());
                         }
@@ -211,7 +211,7 @@ final class RecordRestorer<IN, E> {
                     if (regrouping != null) {
                         regrouping.accept(segment, entries);
                     } else if (!recut
-                            || segment.type() == Segment.Type.OPEN
+                            || segment.phase() == Segment.Phase.OPEN
                             || segment.window() != null
                             || segment.entries() > 0) {
                         state.pending.restore(segment, entries);
@@ -259,7 +259,7 @@ final class RecordRestorer<IN, E> {
                 "The checkpoint holds a loop in the middle of its steps, but the job now has no"
                         + " iterate here. Restore the job as it was and stop it with --drain, or"
                         + " give the operator a new uid.");
-        if (job.preparation().folder() != null) {
+        if (job.preparation().recordFold() != null) {
             mergeLoopFolds();
         } else if (rescaled && state.keys.equals(KeyLayout.NONE)) {
             // A loop reads its records in every step, so it pays to give each rank as many.
@@ -282,7 +282,7 @@ final class RecordRestorer<IN, E> {
     /** After preAggregate a rank has at most one record. */
     @SuppressWarnings("unchecked")
     private void mergeLoopFolds() throws IOException {
-        RecordFold<IN, E> fold = (RecordFold<IN, E>) requireNonNull(job.preparation().folder());
+        RecordFold<IN, E> fold = (RecordFold<IN, E>) requireNonNull(job.preparation().recordFold());
         E merged = null;
         for (E entry : state.restoredLoop.peek()) {
             merged = fold.merge(merged, entry);

@@ -27,7 +27,7 @@ import org.apache.flink.streaming.api.windowing.windows.TimeWindow;
  * Takes the restored entries of old ranks, and gives each to its new rank and round. They travel in
  * blocks: the destination, the window, the timestamp, whether they close their round, the entries.
  */
-final class Regrouping<E> implements Segment.Sink<E> {
+final class Regrouping<E> implements Segment.SegmentSink<E> {
     private static final int BUFFERED_BYTES = 256 << 10;
 
     private final ToIntFunction<E> toRank;
@@ -64,7 +64,7 @@ final class Regrouping<E> implements Segment.Sink<E> {
 
     @Override
     public void accept(Segment segment, Iterator<E> entries) throws IOException {
-        boolean closed = segment.type() == Segment.Type.CLOSED;
+        boolean closed = segment.phase() == Segment.Phase.CLOSED;
         boolean marked = endsAtMarkers && closed;
         for (long left = segment.rounds(); left > 0; left--) {
             int destination = -1;
@@ -122,7 +122,7 @@ final class Regrouping<E> implements Segment.Sink<E> {
                                                 () -> new Concatenation<>(parts)))
                         .toList(),
                 (unused, block, index, count, slots) -> ByteBuffer.wrap(block).getInt(),
-                new RecordExchange.Sink<>() {
+                new RecordExchange.Arrivals<>() {
                     @Override
                     public void begin(int next) throws IOException {
                         pending.makeDue(next == 0 ? 0 : 1);

@@ -38,7 +38,7 @@ public final class RecordLog<T> {
 
     private final RecordStore store;
     private final TypeSerializer<T> serializer;
-    private final SizeEstimator<T> sizer;
+    private final SizeEstimator<T> estimator;
     private final Deque<Page> pages = new ArrayDeque<>(1);
     private final List<Page> spent = new ArrayList<>();
     private @Nullable Page open;
@@ -50,15 +50,15 @@ public final class RecordLog<T> {
     private long size;
     private long bytes;
 
-    RecordLog(RecordStore store, TypeSerializer<T> serializer, SizeEstimator<T> sizer) {
+    RecordLog(RecordStore store, TypeSerializer<T> serializer, SizeEstimator<T> estimator) {
         this.store = store;
         this.serializer = serializer;
-        this.sizer = sizer;
+        this.estimator = estimator;
     }
 
     /** Returns an empty log for the same type, which shares this one's estimates. */
     public RecordLog<T> sibling() {
-        return new RecordLog<>(store, serializer, sizer);
+        return new RecordLog<>(store, serializer, estimator);
     }
 
     public long size() {
@@ -74,8 +74,8 @@ public final class RecordLog<T> {
         return store;
     }
 
-    public SizeEstimator<T> sizer() {
-        return sizer;
+    public SizeEstimator<T> estimator() {
+        return estimator;
     }
 
     /** Returns about how many of the first records take so much heap. */
@@ -95,7 +95,7 @@ public final class RecordLog<T> {
     }
 
     public void add(T value) throws IOException {
-        long valueBytes = sizer.sizeOf(value);
+        long valueBytes = estimator.sizeOf(value);
         if (valueBytes >= PAGE_BYTES) {
             seal();
         }

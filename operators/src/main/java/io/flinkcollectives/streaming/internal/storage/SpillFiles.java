@@ -130,7 +130,7 @@ public final class SpillFiles {
     private SpillFile current() throws IOException {
         if (files.isEmpty() || last().length >= FILE_BYTES) {
             Path path =
-                    directories[filesMade++ % directories.length]
+                    directories[Math.floorMod(filesMade++, directories.length)]
                             .toPath()
                             .resolve("collectives-" + UUID.randomUUID());
             files.add(

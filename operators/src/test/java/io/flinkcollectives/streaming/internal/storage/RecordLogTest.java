@@ -110,7 +110,7 @@ class RecordLogTest {
                 logs.get((int) (i % count)).add(i);
             }
             long onHeap = count * each - store.spilledBytes() / (1 + Long.BYTES);
-            assertThat(onHeap * first.sizer().sizeOf(0L)).isLessThan(heapBytes / 3);
+            assertThat(onHeap * first.estimator().sizeOf(0L)).isLessThan(heapBytes / 3);
             for (int log = 0; log < count; log++) {
                 assertThat(logs.get(log).take(each))
                         .containsExactlyElementsOf(

@@ -13,10 +13,10 @@ import org.apache.flink.util.function.ThrowingConsumer;
 import org.junit.jupiter.api.DynamicTest;
 
 /** Runs seeded jobs a few at once, since each mostly waits. */
-public final class Seeds {
+public final class SeedRuns {
     private static final Duration TIMEOUT = Duration.ofMinutes(2);
 
-    private Seeds() {}
+    private SeedRuns() {}
 
     /** Returns the seeds from the property {@code name.from} up to {@code name.to}. */
     public static IntStream range(String name, int count) {

@@ -15,7 +15,7 @@ import java.util.concurrent.Executors;
 import org.apache.flink.util.IOUtils;
 
 /** Forwards ports from one address to another, as NAT does, and keeps the bytes that pass. */
-final class Relay implements AutoCloseable {
+final class PortRelay implements AutoCloseable {
     private record Flow(int port, ByteArrayOutputStream bytes) {}
 
     private final ExecutorService threads = Executors.newCachedThreadPool();
