@@ -164,6 +164,38 @@ class HeldInputITCase {
         return true;
     }
 
+    /** Else a barrier behind the input would wait for a whole credit, of 163 such rounds. */
+    @Test
+    void behindASlowSinkTheInputMovesAsRoundsRun() throws Exception {
+        Shared<Probe> shared = new Shared<>(new Probe());
+        Probe probe = shared.get();
+        StreamExecutionEnvironment env = TestCluster.environment(1);
+        DataStream<Long> ones =
+                ScriptedSource.add(
+                        env,
+                        Types.LONG,
+                        new long[] {Long.MAX_VALUE},
+                        (rank, index, out) -> {
+                            shared.get().taken.incrementAndGet();
+                            out.collect(1L);
+                            return true;
+                        });
+        Collectives.on(probe.intakes.on(ones), Rounds.count(100))
+                .process(
+                        (records, context, out) -> {
+                            LockSupport.parkNanos(30_000_000);
+                            shared.get().seen.incrementAndGet();
+                        },
+                        Types.LONG);
+        try (RunningJob job = new RunningJob(CLUSTER, env, null)) {
+            job.await(() -> probe.seen.get() > 5 && probe.intakes.isBackPressured(0));
+            long taken = probe.taken.get();
+            long rounds = probe.seen.get();
+            job.await(() -> probe.taken.get() > taken);
+            assertThat(shared.get().seen).hasValueLessThan(rounds + 100);
+        }
+    }
+
     /** Rank 1 is far ahead in time, so rank 0's records would be late once it counted as idle. */
     @Test
     void aHeldSourceIsNotTakenForIdle() throws Exception {

@@ -50,6 +50,7 @@ final class RoundRunner<IN, E, T, R> {
         long start = System.nanoTime();
         List<Round<E>> batch =
                 state.looping == null ? nextBatch(batchLimit, watermark) : List.of(state.looping);
+        boolean full = false;
         for (long before = start; !batch.isEmpty(); ) {
             if (!plan.program()
                     .run(plan.preparation().apply(batch, communicator.rank()), out, cue.drain())) {
@@ -57,11 +58,15 @@ final class RoundRunner<IN, E, T, R> {
                 return;
             }
             state.forgetRounds();
-            boolean full = !room.comesSoon();
+            full = !room.comesSoon();
             long now = System.nanoTime();
             resize(batch.size(), now - before, full);
             before = now;
             batch = nextBatch(!full && now - start < SLICE_NANOS ? batchLimit : 0, watermark);
+        }
+        if (full) {
+            // The next cue follows this one's end, so a barrier that comes meanwhile is before it.
+            room.await();
         }
     }
 

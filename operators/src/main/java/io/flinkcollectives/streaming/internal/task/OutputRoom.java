@@ -23,11 +23,19 @@ public final class OutputRoom {
 
     /** Waits a moment for room on every edge, and tells whether it came. */
     public boolean comesSoon() throws InterruptedException, ExecutionException {
+        return comesWithin(PATIENCE_MILLIS);
+    }
+
+    public void await() throws InterruptedException, ExecutionException {
+        comesWithin(Long.MAX_VALUE);
+    }
+
+    private boolean comesWithin(long millis) throws InterruptedException, ExecutionException {
         for (ResultPartitionWriter edge : edges) {
             if (!edge.isAvailable()) {
                 metrics.setBackPressured(false, true);
                 try {
-                    edge.getAvailableFuture().get(PATIENCE_MILLIS, TimeUnit.MILLISECONDS);
+                    edge.getAvailableFuture().get(millis, TimeUnit.MILLISECONDS);
                 } catch (TimeoutException e) {
                     return false;
                 } finally {

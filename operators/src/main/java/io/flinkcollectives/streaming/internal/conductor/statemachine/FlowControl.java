@@ -4,8 +4,8 @@ import io.flinkcollectives.streaming.internal.protocol.ConductorMessage;
 
 /**
  * Decides how far each Intake may go. Its credit bounds what it has handed over and no cue has
- * admitted, and is not renewed while due rounds wait. Where rounds wait for all ranks, its lead
- * over the slowest rank is bounded too.
+ * admitted, and while due rounds wait it is renewed only as they run. Where rounds wait for all
+ * ranks, its lead over the slowest rank is bounded too.
  */
 final class FlowControl {
     private final RecordCounts counts;
@@ -15,6 +15,7 @@ final class FlowControl {
     private final LeadLimit leadLimit;
     private final ConductorStateMachine.Effects effects;
     private final boolean limitsLead;
+    private long settledRounds;
 
     FlowControl(
             ConductorStateMachine.Settings settings,
@@ -35,8 +36,23 @@ final class FlowControl {
         return Math.min(leadLimit.deadline(), overdraft.deadline());
     }
 
+    /**
+     * Settles the same share of each Intake's records as has run of the due rounds. So the input
+     * flows at the pace of a slow sink, and with it the barriers that the Conductor cannot see yet.
+     */
+    private void settle() {
+        long run = cues.roundsRun() - settledRounds;
+        settledRounds += run;
+        double share = cues.unfinished() ? (double) run / (run + cues.dueRounds()) : 1;
+        for (IntakeProgress intake : counts.intakes()) {
+            intake.settledRecords +=
+                    (long) (share * (intake.admittedRecords - intake.settledRecords));
+        }
+    }
+
     /** Sends the grants that have changed. */
     void update(long now) {
+        settle();
         boolean answering = cues.size() <= ConductorStateMachine.MAX_RUNNING;
         boolean idle = cues.size() == 0 && !cues.unfinished();
         long[] backlog = counts.backlog();
@@ -55,14 +71,14 @@ final class FlowControl {
             if (runsOn && cues.unfinished()) {
                 overdraft.use();
             }
-            if (before != null && !intake.ended && !(answering && (runsOn || !cues.unfinished()))) {
+            if (before != null && !intake.ended && !answering) {
                 continue;
             }
             int rank = counts.rankOf(intake);
             long lead = runsOn ? 0 : backlog[rank] - slowest * counts.ruleOf(rank).count();
             ConductorMessage.Grant grant =
                     new ConductorMessage.Grant(
-                            intake.admittedRecords,
+                            runsOn ? intake.admittedRecords : intake.settledRecords,
                             limitsLead ? intake.liveUnits - lead : 0,
                             leadLimit.factor(),
                             intake.progress.number(),

@@ -33,6 +33,9 @@ final class IntakeProgress {
     long admittedRecords;
     long admittedUnits;
 
+    /** About how many of the admitted records no longer wait behind due rounds. */
+    long settledRecords;
+
     /** The admitted units that have been added to the rank's pending ones. */
     long creditedUnits;
 

@@ -79,6 +79,10 @@ final class OutstandingCues {
                 : OptionalLong.of(Math.max(outstanding.element().time, lastTime));
     }
 
+    long roundsRun() {
+        return roundsRun;
+    }
+
     long lastRoundTime() {
         return lastRoundTime;
     }
