@@ -5,7 +5,7 @@ import io.flinkcollectives.streaming.internal.protocol.EdgeMessage;
 import io.flinkcollectives.streaming.internal.protocol.IntakeId;
 import java.util.ArrayDeque;
 import java.util.Deque;
-import java.util.Map;
+import java.util.NavigableMap;
 import java.util.TreeMap;
 
 /** An Intake of a {@link Model}. It has the least credit, so it is held all the time. */
@@ -17,7 +17,7 @@ final class ModelIntake {
     final Deque<Object> edge = new ArrayDeque<>();
 
     final Deque<ConductorMessage.Progress> link = new ArrayDeque<>();
-    final Map<Long, Integer> recordsAtBarrier = new TreeMap<>();
+    final NavigableMap<Long, Integer> recordsAtBarrier = new TreeMap<>();
     int records;
     long barriers;
     boolean ended;
@@ -73,8 +73,7 @@ final class ModelIntake {
         return !ended
                 && (lead() == ConductorMessage.Lead.HELD
                         || records - grant.records() >= 2
-                        || recordsAtBarrier.keySet().stream()
-                                .anyMatch(barrier -> barrier >= grant.lastsUntil()));
+                        || recordsAtBarrier.ceilingKey(grant.lastsUntil()) != null);
     }
 
     void report() {
