@@ -35,6 +35,7 @@
             </goals>
             <configuration>
               <includes>
+                <include>**/testing/LogCapture*</include>
                 <include>**/testing/OneThreadAtATime*</include>
               </includes>
             </configuration>
