@@ -102,12 +102,12 @@ final class Bfloat16Sum<A> {
             steps.add(tiers.within().reduceScatterAsync(slices, slices, Ops.sum()));
         }
         if (from < to) {
-            steps.add(tiers.within().startOnLane(() -> compress(values, errors)));
+            steps.add(tiers.start(() -> compress(values, errors)));
             steps.add(tiers.across().allToAllAsync(send, Buffer.of(received)));
-            steps.add(tiers.within().startOnLane(() -> add(tiers.across().rank())));
+            steps.add(tiers.start(() -> add(tiers.across().rank())));
             Buffer<short[]> sums = Buffer.of(wire);
             steps.add(tiers.across().allGatherAsync(sums, sums));
-            steps.add(tiers.within().startOnLane(() -> expand(values)));
+            steps.add(tiers.start(() -> expand(values)));
         }
         if (tiers.sharesJvm()) {
             steps.add(tiers.within().allGatherAsync(slices, slices));
@@ -123,7 +123,7 @@ final class Bfloat16Sum<A> {
                 Buffer<A> part = Buffer.ofArray(errors).slice(errorStarts[tensor], lengths[tensor]);
                 steps.add(tiers.within().allReduceAsync(part, part, Ops.sum()));
             }
-            steps.add(tiers.within().startOnLane(() -> clearOutsideSlice(errors)));
+            steps.add(tiers.start(() -> clearOutsideSlice(errors)));
         }
         ownersHaveErrors = true;
         return steps;

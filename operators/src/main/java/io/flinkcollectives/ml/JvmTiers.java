@@ -1,6 +1,7 @@
 package io.flinkcollectives.ml;
 
 import io.flinkcollectives.Communicator;
+import io.flinkcollectives.Request;
 import io.flinkcollectives.spi.GroupCommunicator;
 import java.util.Arrays;
 
@@ -12,7 +13,7 @@ import java.util.Arrays;
  * @param across for an owner, the owners of its slice, one from each JVM
  * @param maxSlices the number of ranks in the smallest JVM
  */
-record JvmTiers(GroupCommunicator within, Communicator across, int jvms, int maxSlices) {
+record JvmTiers(Communicator within, Communicator across, int jvms, int maxSlices) {
     /** All ranks call this at the same place among their calls, but none waits. */
     static JvmTiers of(Communicator communicator) {
         GroupCommunicator group = (GroupCommunicator) communicator;
@@ -28,6 +29,11 @@ record JvmTiers(GroupCommunicator within, Communicator across, int jvms, int max
                 group.splitOnLane(places),
                 (int) used.getCount(),
                 used.getMin());
+    }
+
+    /** Runs work that makes no calls in the background, in its turn among the calls. */
+    Request start(Runnable work) {
+        return ((GroupCommunicator) within).startOnLane(work);
     }
 
     boolean sharesJvm() {
