@@ -41,7 +41,9 @@ final class Faults {
     private final Map<Point, AtomicLong> visitsLeft = new ConcurrentHashMap<>();
     private final Set<Point> struck = ConcurrentHashMap.newKeySet();
     private final Set<Long> completedCheckpoints = ConcurrentHashMap.newKeySet();
-    private volatile CountDownLatch nextAbort = new CountDownLatch(1);
+    
+    /** Each of two groups may have a source that waits. */
+    private final Set<CountDownLatch> awaitingAbort = ConcurrentHashMap.newKeySet();
 
     void arm(Point point, long visits) {
         struck.remove(point);
@@ -65,8 +67,9 @@ final class Faults {
     }
 
     void awaitAbortedCheckpoint() throws InterruptedException {
-        nextAbort = new CountDownLatch(1);
-        nextAbort.await();
+        CountDownLatch abort = new CountDownLatch(1);
+        awaitingAbort.add(abort);
+        abort.await();
     }
 
     /** Passes results on, reports checkpoints, and visits the points that lie behind a Rank. */
@@ -117,7 +120,7 @@ final class Faults {
 
         @Override
         public void notifyCheckpointAborted(long checkpoint) {
-            faults.get().nextAbort.countDown();
+            faults.get().awaitingAbort.forEach(CountDownLatch::countDown);
         }
     }
 }
