@@ -270,17 +270,16 @@ class ShapesITCase {
                                 .map(sum -> sum[sum.length - 1], Types.DOUBLE));
         JobID job = CLUSTER.submit(env);
         CLUSTER.await(job);
-        long onEdges =
+        // Both edges touch the Conductor. The other tasks also count what bypasses them.
+long onEdges =
                 IterableUtils.toStream(
                                 CLUSTER.flink()
                                         .getExecutionGraph(job)
                                         .get()
                                         .getAllExecutionVertices())
-                        .mapToLong(
-                                task ->
-                                        task.getCurrentExecutionAttempt()
-                                                .getIOMetrics()
-                                                .getNumBytesOut())
+                        .filter(task -> task.getTaskNameWithSubtaskIndex().contains("Conductor"))
+.map(task -> task.getCurrentExecutionAttempt().getIOMetrics())
+.mapToLong(bytes -> bytes.getNumBytesIn() + bytes.getNumBytesOut())
                         .sum();
         assertThat(results.byRank())
                 .allMatch(
