@@ -75,7 +75,7 @@ record Footprint(long ownThreads, long socketsAndSelectors, long nodes, long cla
                 lines(
                         Child.run("sh", "-c", "ls -l /proc/" + pid + "/fd || true"),
                         ".*(socket:|eventpoll).*"),
-                instances(liveObjects, "io.flinkcollectives.internal.net.Node"),
+                instances(liveObjects, "io.flinkcollectives.internal.net.DefaultNode"),
                 instances(liveObjects, ChildFirstClassLoader.class.getName()));
     }
 

@@ -160,7 +160,7 @@ final class Jobs {
                     Map<?, ?> nodes =
                             (Map<?, ?>)
                                     FieldUtils.readStaticField(
-                                            Class.forName("io.flinkcollectives.internal.net.Node"),
+                                            Class.forName("io.flinkcollectives.internal.net.DefaultNode"),
                                             "SHARED",
                                             true);
                     for (Object node : nodes.values()) {
