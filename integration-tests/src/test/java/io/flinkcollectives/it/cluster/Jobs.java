@@ -160,7 +160,8 @@ final class Jobs {
                     Map<?, ?> nodes =
                             (Map<?, ?>)
                                     FieldUtils.readStaticField(
-                                            Class.forName("io.flinkcollectives.internal.net.DefaultNode"),
+                                            Class.forName(
+                                                    "io.flinkcollectives.internal.net.DefaultNode"),
                                             "SHARED",
                                             true);
                     for (Object node : nodes.values()) {

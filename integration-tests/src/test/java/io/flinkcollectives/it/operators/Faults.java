@@ -41,7 +41,7 @@ final class Faults {
     private final Map<Point, AtomicLong> visitsLeft = new ConcurrentHashMap<>();
     private final Set<Point> struck = ConcurrentHashMap.newKeySet();
     private final Set<Long> completedCheckpoints = ConcurrentHashMap.newKeySet();
-    
+
     /** Each of two groups may have a source that waits. */
     private final Set<CountDownLatch> awaitingAbort = ConcurrentHashMap.newKeySet();
 

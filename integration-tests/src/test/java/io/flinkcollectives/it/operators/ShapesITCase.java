@@ -271,15 +271,15 @@ class ShapesITCase {
         JobID job = CLUSTER.submit(env);
         CLUSTER.await(job);
         // Both edges touch the Conductor. The other tasks also count what bypasses them.
-long onEdges =
+        long onEdges =
                 IterableUtils.toStream(
                                 CLUSTER.flink()
                                         .getExecutionGraph(job)
                                         .get()
                                         .getAllExecutionVertices())
                         .filter(task -> task.getTaskNameWithSubtaskIndex().contains("Conductor"))
-.map(task -> task.getCurrentExecutionAttempt().getIOMetrics())
-.mapToLong(bytes -> bytes.getNumBytesIn() + bytes.getNumBytesOut())
+                        .map(task -> task.getCurrentExecutionAttempt().getIOMetrics())
+                        .mapToLong(bytes -> bytes.getNumBytesIn() + bytes.getNumBytesOut())
                         .sum();
         assertThat(results.byRank())
                 .allMatch(
