@@ -1,4 +1,4 @@
-/* Open MPI's half of the comparison. Calls.java makes the same calls in the same order. */
+/* Open MPI's half of the comparison. ComparedCalls.java makes the same calls in the same order. */
 #include <mpi.h>
 #include <stdio.h>
 

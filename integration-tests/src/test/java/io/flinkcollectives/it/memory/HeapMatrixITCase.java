@@ -35,8 +35,8 @@ class HeapMatrixITCase {
                 .map(Integer::valueOf)
                 .flatMap(
                         ranks ->
-                                Payload.all(ranks).stream()
-                                        .map(Payload::name)
+                                RecordType.all(ranks).stream()
+                                        .map(RecordType::name)
                                         .filter(
                                                 name ->
                                                         name.matches(
@@ -75,8 +75,8 @@ class HeapMatrixITCase {
     /** Takes the ranks, the type, a pattern for the operators, and the volume in heaps. */
     public static void main(String[] arguments) throws Exception {
         int ranks = Integer.parseInt(arguments[0]);
-        Payload<?> payload =
-                Payload.all(ranks).stream()
+        RecordType<?> payload =
+                RecordType.all(ranks).stream()
                         .filter(known -> known.name().equals(arguments[1]))
                         .findFirst()
                         .orElseThrow();
@@ -103,7 +103,7 @@ class HeapMatrixITCase {
 
     /** An operator that emits copies gets so much less, that they add up to the volume. */
     private static <T> void pass(
-            TestCluster cluster, int ranks, Payload<T> payload, Passage passage, long bytes)
+            TestCluster cluster, int ranks, RecordType<T> payload, Passage passage, long bytes)
             throws Exception {
         long[] lengths = new long[passage.readsOnlyTheRoot() ? 1 : ranks];
         long each = 1 + bytes / payload.heapBytes() / passage.copies(ranks) / lengths.length;

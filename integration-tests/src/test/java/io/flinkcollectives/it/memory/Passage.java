@@ -85,7 +85,7 @@ enum Passage {
         };
     }
 
-    <T> DataStream<Integer> numbers(DataStream<T> input, Payload<T> payload) {
+    <T> DataStream<Integer> numbers(DataStream<T> input, RecordType<T> payload) {
         return switch (this) {
             case ZIP_WITH_INDEX ->
                     Recipes.zipWithIndex(input).map(pair -> payload.numberOf(pair.f0), Types.INT);
@@ -96,7 +96,7 @@ enum Passage {
         };
     }
 
-    private <T> DataStream<T> records(DataStream<T> input, Payload<T> payload) {
+    private <T> DataStream<T> records(DataStream<T> input, RecordType<T> payload) {
         CollectiveStream<T> group =
                 Collectives.on(
                         input,

@@ -16,7 +16,7 @@ import org.apache.flink.api.common.typeinfo.Types;
  *
  * @param heapBytes the mean heap of a record
  */
-record Payload<T>(
+record RecordType<T>(
         String name, TypeInformation<T> type, long heapBytes, Maker<T> maker, Numberer<T> numberer)
         implements Serializable {
     interface Maker<T> extends Serializable {
@@ -45,35 +45,35 @@ record Payload<T>(
     }
 
     /** The huge records are an eighth of the heap on 2 ranks, and as much in all on more. */
-    static List<Payload<?>> all(int ranks) {
+    static List<RecordType<?>> all(int ranks) {
         int huge = (int) (HeapMatrixITCase.HEAP_BYTES / 4 / ranks);
         return List.of(
-                new Payload<>("longs", Types.LONG, 20, number -> (long) number, Long::intValue),
-                new Payload<>(
+                new RecordType<>("longs", Types.LONG, 20, number -> (long) number, Long::intValue),
+                new RecordType<>(
                         "strings",
                         Types.STRING,
                         250,
                         number -> number + " ".repeat(200),
                         text -> Integer.parseInt(text, 0, text.indexOf(' '), 10)),
-                new Payload<>(
+                new RecordType<>(
                         "stringArrays",
                         Types.OBJECT_ARRAY(Types.STRING),
                         2600,
-                        Payload::words,
+                        RecordType::words,
                         words -> Integer.parseInt(words[0])),
-                new Payload<>(
+                new RecordType<>(
                         "maps",
                         Types.MAP(Types.INT, Types.INT),
                         3700,
-                        Payload::counts,
+                        RecordType::counts,
                         counts -> counts.get(1000)),
-                new Payload<>(
+                new RecordType<>(
                         "pojos",
                         Types.POJO(Basket.class),
                         1100,
-                        Payload::basket,
+                        RecordType::basket,
                         basket -> basket.number),
-                new Payload<>(
+                new RecordType<>(
                         "kryo",
                         Types.GENERIC(Document.class),
                         2600,
@@ -87,8 +87,8 @@ record Payload<T>(
                 bytes("huge", huge, number -> new byte[huge]));
     }
 
-    private static Payload<byte[]> bytes(String name, long heapBytes, Maker<byte[]> blank) {
-        return new Payload<>(
+    private static RecordType<byte[]> bytes(String name, long heapBytes, Maker<byte[]> blank) {
+        return new RecordType<>(
                 name,
                 PrimitiveArrayTypeInfo.BYTE_PRIMITIVE_ARRAY_TYPE_INFO,
                 heapBytes,

@@ -14,7 +14,7 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /** Our half of the comparison. calls.c makes the same calls in the same order. */
-public final class Calls {
+public final class ComparedCalls {
     private static final int SIZE = 5;
     private static final int LENGTH = 24;
     private static final int[] COUNTS = {2, 0, 3, 1, 4};
@@ -25,7 +25,7 @@ public final class Calls {
     private final Buffer<int[]> in = Buffer.of(new int[LENGTH]);
     private final Buffer<int[]> out = Buffer.of(new int[LENGTH]);
 
-    private Calls(Communicator world) {
+    private ComparedCalls(Communicator world) {
         this.world = world;
         this.rank = world.rank();
         reset();
@@ -36,7 +36,7 @@ public final class Calls {
                 SIZE,
                 Configuration.fromMap(Map.of("collectives.link", args[0])),
                 world -> {
-                    Calls calls = new Calls(world);
+                    ComparedCalls calls = new ComparedCalls(world);
                     calls.moves();
                     calls.folds();
                     calls.neighbours();
@@ -113,7 +113,7 @@ public final class Calls {
         world.reduceScatter(in.blocks(COUNTS), out(COUNTS[rank]), Ops.sum());
         show("reduce_scatter", out);
 
-        Op<int[]> ordered = Ops.elementWise(int[].class, 2, Calls::compose);
+        Op<int[]> ordered = Ops.elementWise(int[].class, 2, ComparedCalls::compose);
         world.reduce(in(6), out(6), ordered, 3);
         show("ordered reduce", out);
         world.reduceScatter(in(20), out(4), ordered);
