@@ -60,7 +60,7 @@ public final class ModelAverager<A> implements Serializable {
      */
     public boolean step(RoundContext context, List<A> model, long examplesInStep)
             throws IOException {
-        add(context.rankState(examples), TensorAggregator.checkExamples(examplesInStep));
+        add(examples(context), TensorAggregator.checkExamples(examplesInStep));
         boolean due = add(context.groupState(steps), 1) >= period;
         if (due) {
             averageNow(context, model);
@@ -75,10 +75,14 @@ public final class ModelAverager<A> implements Serializable {
      * @return the examples of all ranks in the period
      */
     public long averageNow(RoundContext context, List<A> model) throws IOException {
-        long total = aggregator.average(context, model, add(context.rankState(examples), 0));
-        context.rankState(examples).clear();
+        long total = aggregator.average(context, model, add(examples(context), 0));
+        examples(context).clear();
         context.groupState(steps).clear();
         return total;
+    }
+
+    private ValueState<Long> examples(RoundContext context) {
+        return context.rankState(examples, Math::addExact);
     }
 
     private static long add(ValueState<Long> counter, long amount) throws IOException {

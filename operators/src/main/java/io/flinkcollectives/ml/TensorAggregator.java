@@ -141,10 +141,10 @@ public final class TensorAggregator<A> implements Serializable {
         return begin(communicator, null, tensors, checkExamples(examples), true);
     }
 
-    /** Drops the error feedback, as the model changes its shape or before the job is rescaled. */
+    /** Drops the error feedback, as the model changes its shape . */
     public void clearErrorFeedback(RoundContext context) {
         if (errorFeedback != null) {
-            context.rankState(errorFeedback).clear();
+            context.rankState(errorFeedback, this::addErrors).clear();
         }
     }
 
@@ -203,6 +203,14 @@ public final class TensorAggregator<A> implements Serializable {
         return tiers.computeIfAbsent(communicator, JvmTiers::of);
     }
 
+    /** The feedback is owed to the sum, so any rank may bring it. */
+    private A addErrors(A sum, A more) {
+        for (int i = 0, length = Array.getLength(more); i < length; i++) {
+            precision.add(sum, i, precision.get(more, i));
+        }
+        return sum;
+    }
+
     /** Returns the array that the rank state holds, so changes to it are checkpointed. */
     private @Nullable A errors(@Nullable RoundContext context, long length) {
         if (errorFeedback == null || context == null) {
@@ -213,7 +221,7 @@ public final class TensorAggregator<A> implements Serializable {
                 "bfloat16 takes fewer than 2^31 values, but there are %s. Use several aggregators.",
                 length);
         try {
-            ValueState<A> state = context.rankState(errorFeedback);
+            ValueState<A> state = context.rankState(errorFeedback, this::addErrors);
             A errors = state.value() == null ? precision.newArray((int) length) : state.value();
             checkArgument(
                     Array.getLength(errors) == length,

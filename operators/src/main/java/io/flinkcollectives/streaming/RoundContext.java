@@ -2,6 +2,7 @@ package io.flinkcollectives.streaming;
 
 import io.flinkcollectives.Communicator;
 import java.util.Optional;
+import org.apache.flink.api.common.functions.ReduceFunction;
 import org.apache.flink.api.common.state.ValueState;
 import org.apache.flink.api.common.state.ValueStateDescriptor;
 import org.apache.flink.streaming.api.windowing.windows.TimeWindow;
@@ -14,6 +15,9 @@ public interface RoundContext {
     /** Returns the number of the round, from 0. */
     long round();
 
+    /** Returns how many steps this round's loop has run so far, or 0 outside a loop. */
+    int step();
+
     /** Returns how many records this rank has in this round. */
     long recordCount();
 
@@ -24,9 +28,18 @@ public interface RoundContext {
     <S> ValueState<S> groupState(ValueStateDescriptor<S> descriptor);
 
     /**
-     * Returns state that comes back to this rank. While any rank has some, rescaling is refused.
+     * Returns state that comes back to this rank. It is refused if it was written at another
+     * parallelism.
      */
     <S> ValueState<S> rankState(ValueStateDescriptor<S> descriptor);
+
+    /**
+     * Returns state that comes back to this rank, and survives rescaling: what old rank r of p held
+     * goes to new rank ⌊r·q/p⌋ of q. A rank that gets none has null.
+     *
+     * @param merge folds the values that meet, in rank order. It may change and return either.
+     */
+    <S> ValueState<S> rankState(ValueStateDescriptor<S> descriptor, ReduceFunction<S> merge);
 
     /** Emits to a side output. */
     <X> void output(OutputTag<X> tag, X value);

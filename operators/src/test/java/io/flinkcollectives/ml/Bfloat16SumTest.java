@@ -8,18 +8,17 @@ import io.flinkcollectives.CollectiveOptions;
 import io.flinkcollectives.Communicator;
 import io.flinkcollectives.internal.communicator.ThreadGroupRunner;
 import io.flinkcollectives.streaming.RoundContext;
+import java.lang.reflect.Proxy;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Optional;
+import java.util.Map;
+import java.util.Objects;
 import java.util.Random;
 import java.util.stream.IntStream;
 import org.apache.flink.api.common.state.ValueState;
-import org.apache.flink.api.common.state.ValueStateDescriptor;
 import org.apache.flink.configuration.Configuration;
-import org.apache.flink.streaming.api.windowing.windows.TimeWindow;
-import org.apache.flink.util.OutputTag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -30,65 +29,31 @@ class Bfloat16SumTest {
     private static final int LENGTH = Arrays.stream(LENGTHS).sum();
 
     /** A round whose only state is the error feedback. */
-    private static final class FeedbackRound implements RoundContext, ValueState<float[]> {
-        private final Communicator communicator;
-        private final float[] errors;
+    private static RoundContext feedbackRound(Communicator communicator, float[] errors) {
+        ValueState<float[]> feedback =
+                new ValueState<>() {
+                    @Override
+                    public float[] value() {
+                        return errors;
+                    }
 
-        FeedbackRound(Communicator communicator, float[] errors) {
-            this.communicator = communicator;
-            this.errors = errors;
-        }
+                    @Override
+                    public void update(float[] value) {
+                        assertThat(value).isSameAs(errors);
+                    }
 
-        @Override
-        public Communicator communicator() {
-            return communicator;
-        }
-
-        @Override
-        @SuppressWarnings("unchecked")
-        public <S> ValueState<S> rankState(ValueStateDescriptor<S> descriptor) {
-            return (ValueState<S>) this;
-        }
-
-        @Override
-        public float[] value() {
-            return errors;
-        }
-
-        @Override
-        public void update(float[] value) {
-            assertThat(value).isSameAs(errors);
-        }
-
-        @Override
-        public void clear() {
-            throw new UnsupportedOperationException();
-        }
-
-        @Override
-        public long round() {
-            throw new UnsupportedOperationException();
-        }
-
-        @Override
-        public long recordCount() {
-            throw new UnsupportedOperationException();
-        }
-
-        @Override
-        public Optional<TimeWindow> window() {
-            throw new UnsupportedOperationException();
-        }
-
-        @Override
-        public <S> ValueState<S> groupState(ValueStateDescriptor<S> descriptor) {
-            throw new UnsupportedOperationException();
-        }
-
-        @Override
-        public <X> void output(OutputTag<X> tag, X value) {
-            throw new UnsupportedOperationException();
-        }
+                    @Override
+                    public void clear() {
+                        throw new UnsupportedOperationException();
+                    }
+                };
+        Map<String, Object> answers = Map.of("communicator", communicator, "rankState", feedback);
+        return (RoundContext)
+                Proxy.newProxyInstance(
+                        RoundContext.class.getClassLoader(),
+                        new Class<?>[] {RoundContext.class},
+                        (proxy, method, arguments) ->
+                                Objects.requireNonNull(answers.get(method.getName())));
     }
 
     private static <R> List<R> call(String placement, ThreadGroupRunner.Body<R> body)
@@ -154,7 +119,7 @@ class Bfloat16SumTest {
                         placement,
                         world -> {
                             TensorAggregator<float[]> aggregator = bfloat16();
-                            RoundContext round = new FeedbackRound(world, new float[LENGTH]);
+                            RoundContext round = feedbackRound(world, new float[LENGTH]);
                             float[][] sums = new float[4][];
                             for (int step = 0; step < sums.length; step++) {
                                 float[] own = values(world.rank(), step);
@@ -183,7 +148,7 @@ class Bfloat16SumTest {
                         placement,
                         world -> {
                             List<float[]> model = List.of(new float[120_000]);
-                            RoundContext round = new FeedbackRound(world, new float[120_000]);
+                            RoundContext round = feedbackRound(world, new float[120_000]);
                             var metrics = world.context().self().lanes();
                             TensorAggregator.ofFloats().sum(round, model);
                             long floats = metrics.bytesOverTcp();
@@ -225,7 +190,7 @@ class Bfloat16SumTest {
                                     float[] own = values[world.rank()].clone();
                                     bfloat16()
                                             .sum(
-                                                    new FeedbackRound(world, errors[world.rank()]),
+                                                    feedbackRound(world, errors[world.rank()]),
                                                     List.of(own));
                                     return own;
                                 })
@@ -251,7 +216,7 @@ class Bfloat16SumTest {
                             float[] own = new float[LENGTH];
                             Arrays.fill(errors, first ? 1f / 1024 : 0);
                             Arrays.fill(own, world.rank() == 0 ? 1 + 5f / 1024 : 0);
-                            RoundContext round = new FeedbackRound(world, errors);
+                            RoundContext round = feedbackRound(world, errors);
                             assertThat(sum(bfloat16(), round, own, overlaps))
                                     .containsOnly(1 + 8f / 1024);
                             return errors;
@@ -269,7 +234,7 @@ class Bfloat16SumTest {
                     Aggregation<float[]> step =
                             bfloat16()
                                     .startSum(
-                                            new FeedbackRound(world, new float[2001]),
+                                            feedbackRound(world, new float[2001]),
                                             List.of(large, new float[1]));
                     step.ready(0);
                     await().atMost(Duration.ofMinutes(1))
@@ -289,7 +254,7 @@ class Bfloat16SumTest {
                             world ->
                                     sum(
                                             bfloat16(),
-                                            new FeedbackRound(world, new float[LENGTH]),
+                                            feedbackRound(world, new float[LENGTH]),
                                             values(world.rank(), 0),
                                             false)));
         }

@@ -196,7 +196,7 @@ class IterateITCase {
         String savepoint = CLUSTER.stop(job, directory, false);
         mayEnd.get().set(true);
         assertThatThrownBy(() -> CLUSTER.await(CLUSTER.submit(build.apply(2), savepoint)))
-                .hasStackTraceContaining("a loop whose state differs between its 3 ranks");
+                .hasStackTraceContaining("a loop whose state differs between its ranks");
         CLUSTER.await(CLUSTER.submit(build.apply(3), savepoint));
         assertThat(results.all()).hasSize(3).allMatch(total -> total[0] == 5050);
     }

@@ -8,11 +8,12 @@ import io.flinkcollectives.streaming.IterationFunction;
 import io.flinkcollectives.streaming.internal.program.IterateProgram;
 import io.flinkcollectives.streaming.internal.program.ProcessProgram;
 import io.flinkcollectives.streaming.internal.program.Program;
-import io.flinkcollectives.streaming.internal.state.NamedStates;
 import java.io.IOException;
 import java.util.List;
 import java.util.function.Function;
 import org.apache.flink.api.common.ExecutionConfig;
+import org.apache.flink.api.common.functions.ReduceFunction;
+import org.apache.flink.api.common.state.ValueState;
 import org.apache.flink.api.common.state.ValueStateDescriptor;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.api.java.ClosureCleaner;
@@ -40,25 +41,20 @@ import org.jspecify.annotations.Nullable;
  * @param <OUT> the type of the results
  */
 public final class CollectiveHarness<IN, OUT> implements AutoCloseable {
-    /** The state of all ranks between two rounds. */
+    /** The state of all ranks between two rounds, or two steps of a loop. */
     public static final class Checkpoint {
         private final long nextRound;
-        private final byte[] groupState;
-        private final List<byte[]> rankStates;
-        private final List<String> rankStateNames;
+        private final List<HarnessRank.Saved> ranks;
 
-        private Checkpoint(
-                long nextRound,
-                byte[] groupState,
-                List<byte[]> rankStates,
-                List<String> rankStateNames) {
+        private Checkpoint(long nextRound, List<HarnessRank.Saved> ranks) {
             this.nextRound = nextRound;
-            this.groupState = groupState;
-            this.rankStates = rankStates;
-            this.rankStateNames = rankStateNames;
+            this.ranks = ranks;
         }
     }
 
+    private static final int NO_PAUSE = Integer.MAX_VALUE;
+
+    private final boolean loops;
     private final byte[] program;
     private final TypeInformation<IN> inputType;
     private final TypeInformation<OUT> outputType;
@@ -67,6 +63,8 @@ public final class CollectiveHarness<IN, OUT> implements AutoCloseable {
     private int size;
     private int attempts;
     private long nextRound;
+    private int pause = NO_PAUSE;
+    private boolean paused;
 
     private CollectiveHarness(
             int size,
@@ -75,6 +73,7 @@ public final class CollectiveHarness<IN, OUT> implements AutoCloseable {
             TypeInformation<OUT> outputType)
             throws IOException {
         this.size = checkSize(size);
+        this.loops = program.loops();
         this.program = InstantiationUtil.serializeObject(program);
         this.inputType = inputType;
         this.outputType = outputType;
@@ -91,7 +90,7 @@ public final class CollectiveHarness<IN, OUT> implements AutoCloseable {
                 size, new ProcessProgram<>(clean(function)), inputType, outputType);
     }
 
-    /** Tests a function for {@code iterate}. Each round runs its whole loop. */
+    /** Tests a function for {@code iterate}. A round runs its whole loop, unless it pauses. */
     public static <IN, S, OUT> CollectiveHarness<IN, OUT> iterate(
             int size,
             int maxSteps,
@@ -128,62 +127,78 @@ public final class CollectiveHarness<IN, OUT> implements AutoCloseable {
                 "There are %s lists of records for %s ranks",
                 recordsByRank.size(),
                 size);
+        checkState(!paused, "A loop has paused. Resume it before the next round.");
         long number = nextRound++;
-        return new RoundOutput<>(
-                ranks().onEach(
-                                rank ->
-                                        rank.run(
-                                                number,
-                                                recordsByRank.get(rank.rank()),
-                                                window,
-                                                inputType,
-                                                outputType)));
+        ranks().onEach(
+                        rank -> {
+                            rank.begin(number, recordsByRank.get(rank.rank()), window);
+                            return true;
+                        });
+        return run();
+    }
+
+    /**
+     * Makes the next loop that runs so many steps pause there, so that you can take a checkpoint in
+     * its middle. {@code round} or {@code resume} then returns what it has emitted so far.
+     */
+    public CollectiveHarness<IN, OUT> pauseAt(int step) {
+        checkState(loops, "Only iterate has steps to pause at");
+        checkArgument(step >= 0, "The step must not be negative, but is %s", step);
+        pause = step;
+        return this;
+    }
+
+    /** Goes on with a loop that has paused, or was restored in its middle. */
+    public RoundOutput<OUT> resume() throws Exception {
+        checkState(paused, "No loop has paused");
+        return run();
+    }
+
+    private RoundOutput<OUT> run() throws Exception {
+        RoundOutput<OUT> output =
+                new RoundOutput<>(ranks().onEach(rank -> rank.run(pause, outputType)));
+        paused = ranks().onEach(HarnessRank::isPaused).get(0);
+        pause = paused ? NO_PAUSE : pause;
+        return output;
     }
 
     /** Returns each rank's value of a group state, or null where it has none. */
     public <S> List<@Nullable S> groupState(ValueStateDescriptor<S> descriptor) throws Exception {
-        return values(HarnessRank::groupState, descriptor);
+        return values(rank -> rank.groupState().get(descriptor), descriptor);
     }
 
     /** Returns each rank's value of a rank state, or null where it has none. */
     public <S> List<@Nullable S> rankState(ValueStateDescriptor<S> descriptor) throws Exception {
-        return values(HarnessRank::rankState, descriptor);
+        return values(rank -> rank.rankState().get(descriptor), descriptor);
+    }
+
+    /** As {@link #rankState(ValueStateDescriptor)}, also right after rescaling. */
+    public <S> List<@Nullable S> rankState(
+            ValueStateDescriptor<S> descriptor, ReduceFunction<S> merge) throws Exception {
+        return values(rank -> rank.rankState().get(descriptor, merge), descriptor);
     }
 
     /** Serializes the state. Of the group state it keeps rank 0's, as all ranks' must be equal. */
     public Checkpoint checkpoint() throws Exception {
-        return new Checkpoint(
-                nextRound,
-                ranks().onEach(rank -> rank.groupState().toBytes()).get(0),
-                ranks().onEach(rank -> rank.rankState().toBytes()),
-                ranks().onEach(rank -> rank.rankState().names()).stream()
-                        .flatMap(List::stream)
-                        .distinct()
-                        .toList());
+        return new Checkpoint(nextRound, ranks().onEach(HarnessRank::save));
     }
 
     /** Goes on from a checkpoint with new copies of the function, as after a failure. */
     public void restore(Checkpoint checkpoint) throws Exception {
-        restore(checkpoint, checkpoint.rankStates.size());
+        restore(checkpoint, checkpoint.ranks.size());
     }
 
-    /** As {@link #restore(Checkpoint)}, on another number of ranks. Rank state refuses that. */
+    /**
+     * As {@link #restore(Checkpoint)}, on another number of ranks. A loop's records are spread
+     * evenly.
+     */
     public void restore(Checkpoint checkpoint, int newSize) throws Exception {
-        int oldSize = checkpoint.rankStates.size();
-        checkState(
-                checkSize(newSize) == oldSize || checkpoint.rankStateNames.isEmpty(),
-                "The rank state %s of %s ranks cannot be restored on %s",
-                checkpoint.rankStateNames,
-                oldSize,
-                newSize);
+        checkSize(newSize);
         close();
         size = newSize;
         nextRound = checkpoint.nextRound;
-        start(
-                rank ->
-                        rank.restore(
-                                checkpoint.groupState,
-                                checkpoint.rankStates.get(rank.rank() % oldSize)));
+        paused = checkpoint.ranks.get(0).looping() != null;
+        start(rank -> rank.restore(checkpoint.ranks));
     }
 
     /** Closes the functions, and ends the threads. */
@@ -195,9 +210,9 @@ public final class CollectiveHarness<IN, OUT> implements AutoCloseable {
     }
 
     private <S> List<@Nullable S> values(
-            Function<HarnessRank<IN, OUT>, NamedStates> kind, ValueStateDescriptor<S> descriptor)
+            Function<HarnessRank<IN, OUT>, ValueState<S>> state, ValueStateDescriptor<S> descriptor)
             throws Exception {
-        return ranks().onEach(rank -> rank.copyOfValue(kind.apply(rank), descriptor));
+        return ranks().onEach(rank -> rank.copyOfValue(state.apply(rank), descriptor));
     }
 
     private RankThreads<HarnessRank<IN, OUT>> ranks() throws Exception {
@@ -209,7 +224,7 @@ public final class CollectiveHarness<IN, OUT> implements AutoCloseable {
     }
 
     private RankThreads<HarnessRank<IN, OUT>> start(
-            ThrowingConsumer<HarnessRank<IN, OUT>, IOException> restore) throws Exception {
+            ThrowingConsumer<HarnessRank<IN, OUT>, Exception> restore) throws Exception {
         ClassLoader classLoader = Thread.currentThread().getContextClassLoader();
         RankThreads<HarnessRank<IN, OUT>> started =
                 new RankThreads<>(
@@ -219,6 +234,7 @@ public final class CollectiveHarness<IN, OUT> implements AutoCloseable {
                                 new HarnessRank<>(
                                         InstantiationUtil.<Program<IN, OUT>>deserializeObject(
                                                 program, classLoader),
+                                        inputType,
                                         world,
                                         options));
         ranks = started;

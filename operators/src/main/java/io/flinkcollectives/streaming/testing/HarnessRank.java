@@ -1,21 +1,29 @@
 package io.flinkcollectives.streaming.testing;
 
+import static java.util.Objects.requireNonNull;
+
 import io.flinkcollectives.spi.GroupCommunicator;
+import io.flinkcollectives.streaming.internal.exchange.EvenSplit;
 import io.flinkcollectives.streaming.internal.handover.RecordBatch;
 import io.flinkcollectives.streaming.internal.pending.Round;
+import io.flinkcollectives.streaming.internal.program.IterateProgram;
 import io.flinkcollectives.streaming.internal.program.Program;
 import io.flinkcollectives.streaming.internal.program.RankServices;
 import io.flinkcollectives.streaming.internal.state.NamedStates;
+import io.flinkcollectives.streaming.internal.state.Shares;
 import io.flinkcollectives.streaming.internal.storage.RecordStore;
 import io.flinkcollectives.streaming.internal.storage.Records;
 import java.io.File;
 import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import org.apache.flink.api.common.ExecutionConfig;
 import org.apache.flink.api.common.TaskInfoImpl;
 import org.apache.flink.api.common.functions.util.RuntimeUDFContext;
 import org.apache.flink.api.common.serialization.SerializerConfig;
+import org.apache.flink.api.common.state.ValueState;
 import org.apache.flink.api.common.state.ValueStateDescriptor;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.api.common.typeutils.TypeSerializer;
@@ -26,15 +34,28 @@ import org.jspecify.annotations.Nullable;
 
 /** One rank's copy of the program, and its state. It stands in for the Rank operator. */
 final class HarnessRank<IN, OUT> implements AutoCloseable {
+    /** One rank's part of a checkpoint. */
+    @SuppressWarnings("ArrayRecordComponent")
+    record Saved(
+            byte[] groupState, byte[] rankState, byte[] loopState, @Nullable Round<?> looping) {}
+
     private final Program<IN, OUT> program;
+    private final TypeSerializer<IN> serializer;
     private final ExecutionConfig config = new ExecutionConfig();
     private final ClassLoader classLoader = Thread.currentThread().getContextClassLoader();
     private final RankServices services;
 
-    HarnessRank(Program<IN, OUT> program, GroupCommunicator world, ReadableConfig options) {
+    private @Nullable Round<IN> round;
+
+    HarnessRank(
+            Program<IN, OUT> program,
+            TypeInformation<IN> inputType,
+            GroupCommunicator world,
+            ReadableConfig options) {
         this.program = program;
         config.configure(options, classLoader);
         SerializerConfig serializers = config.getSerializerConfig();
+        this.serializer = inputType.createSerializer(serializers).duplicate();
         this.services =
                 new RankServices(
                         world,
@@ -59,23 +80,76 @@ final class HarnessRank<IN, OUT> implements AutoCloseable {
     }
 
     /** A copy, since later rounds may change the value in place. */
-    <S> @Nullable S copyOfValue(NamedStates cells, ValueStateDescriptor<S> descriptor)
+    <S> @Nullable S copyOfValue(ValueState<S> state, ValueStateDescriptor<S> descriptor)
             throws IOException {
-        S value = cells.get(descriptor).value();
+        S value = state.value();
         descriptor.initializeSerializerUnlessSet(config);
         return value == null ? null : descriptor.getSerializer().copy(value);
     }
 
-    void restore(byte[] groupState, byte[] rankState) throws IOException {
-        groupState().restore(groupState, classLoader);
-        rankState().restore(rankState, classLoader);
+    Saved save() throws IOException {
+        return new Saved(
+                groupState().toBytes(),
+                rankState().toBytes(),
+                services.loopState().toBytes(),
+                round);
+    }
+
+    void restore(List<Saved> old) throws Exception {
+        Saved first = old.get(0);
+        groupState().restore(first.groupState, classLoader);
+        inherit(rankState(), old.stream().map(Saved::rankState).toList());
+        if (old.size() > 1
+                && old.stream().allMatch(rank -> Arrays.equals(rank.loopState, first.loopState))) {
+            services.loopState().restore(first.loopState, classLoader);
+        } else {
+            inherit(services.loopState(), old.stream().map(Saved::loopState).toList());
+        }
+        if (first.looping != null) {
+            begin(first.looping.number(), loopRecords(old), first.looping.window());
+        }
+    }
+
+    private void inherit(NamedStates heir, List<byte[]> byOldRank) throws IOException {
+        for (int oldRank = 0; oldRank < byOldRank.size(); oldRank++) {
+            if (Shares.owner(oldRank, byOldRank.size(), size()) == rank()) {
+                NamedStates old = heir.sibling();
+                old.restore(byOldRank.get(oldRank), classLoader);
+                Shares.inherit(heir, old, oldRank, byOldRank.size());
+            }
+        }
+        Shares.settle(heir, services.communicator(), classLoader);
+    }
+
+    @SuppressWarnings("unchecked")
+    private List<IN> loopRecords(List<Saved> old) throws Exception {
+        List<Records<IN>> all =
+                old.stream()
+                        .map(rank -> (Records<IN>) requireNonNull(rank.looping).records())
+                        .toList();
+        long total = all.stream().mapToLong(Records::size).sum();
+        List<IN> own = new ArrayList<>();
+        long index = 0;
+        for (int oldRank = 0; oldRank < all.size(); oldRank++) {
+            for (IN record : all.get(oldRank)) {
+                int owner = all.size() == size() ? oldRank : EvenSplit.of(index++, size(), total);
+                if (owner == rank()) {
+                    own.add(record);
+                }
+            }
+        }
+        return own;
+    }
+
+    private int size() {
+        return services.communicator().size();
     }
 
     void open(int attempt) throws Exception {
-        int size = services.communicator().size();
+
         program.open(
                 new RuntimeUDFContext(
-                        new TaskInfoImpl("harness", size, rank(), size, attempt),
+                        new TaskInfoImpl("harness", size(), rank(), size(), attempt),
                         classLoader,
                         config,
                         new HashMap<>(),
@@ -84,26 +158,32 @@ final class HarnessRank<IN, OUT> implements AutoCloseable {
         program.join(services);
     }
 
-    RecordingEmitter<OUT> run(
-            long number,
-            List<IN> records,
-            @Nullable TimeWindow window,
-            TypeInformation<IN> inputType,
-            TypeInformation<OUT> outputType)
-            throws Exception {
-        TypeSerializer<IN> serializer =
-                inputType.createSerializer(services.serializers()).duplicate();
+    void begin(long number, List<IN> records, @Nullable TimeWindow window) {
         Records<IN> copies;
         // A test may give one record to several ranks, and copying may change it.
         synchronized (HarnessRank.class) {
             copies = Records.of(records.stream().map(serializer::copy).toList());
         }
-        List<Round<IN>> round = List.of(new Round<>(number, copies, RecordBatch.NO_STAMP, window));
+        round = new Round<>(number, copies, RecordBatch.NO_STAMP, window);
+    }
+
+    /** Runs the round that has begun to its end, or a loop up to this step. */
+    RecordingEmitter<OUT> run(int pause, TypeInformation<OUT> outputType) throws Exception {
         RecordingEmitter<OUT> out = new RecordingEmitter<>(outputType, services.serializers());
-        while (!program.run(round, out, false)) {
-            // A loop has paused where a checkpoint could fall, and goes on.
+        if (program instanceof IterateProgram<?, ?, ?> loop) {
+            loop.pauseAt(pause);
         }
+        while (!program.run(List.of(requireNonNull(round)), out, false)) {
+            if (program instanceof IterateProgram<?, ?, ?> loop && loop.steps() >= pause) {
+                return out;
+            }
+        }
+        round = null;
         return out;
+    }
+
+    boolean isPaused() {
+        return round != null;
     }
 
     @Override

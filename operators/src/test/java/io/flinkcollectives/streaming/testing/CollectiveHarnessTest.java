@@ -151,7 +151,9 @@ class CollectiveHarnessTest {
             harness.round(List.of(List.of(), List.of(5L, 5L)));
             CollectiveHarness.Checkpoint checkpoint = harness.checkpoint();
             harness.round(List.of(List.of(5L), List.of()));
-            assertThatThrownBy(() -> harness.restore(checkpoint, 1)).hasMessageContaining("[own]");
+            harness.restore(checkpoint, 1);
+            assertThatThrownBy(() -> harness.round(List.of(List.of())))
+                    .hasMessageContaining("[own]");
             harness.restore(checkpoint);
             assertThat(harness.rankState(OWN)).containsExactly(0L, 2L);
         }

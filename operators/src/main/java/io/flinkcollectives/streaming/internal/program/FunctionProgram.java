@@ -8,6 +8,7 @@ import io.flinkcollectives.streaming.RoundContext;
 import io.flinkcollectives.streaming.internal.pending.Round;
 import java.util.Optional;
 import org.apache.flink.api.common.functions.DefaultOpenContext;
+import org.apache.flink.api.common.functions.ReduceFunction;
 import org.apache.flink.api.common.functions.RuntimeContext;
 import org.apache.flink.api.common.functions.util.FunctionUtils;
 import org.apache.flink.api.common.state.CheckpointListener;
@@ -62,6 +63,11 @@ abstract class FunctionProgram<F extends org.apache.flink.api.common.functions.F
         return requireNonNull(services);
     }
 
+    /** Returns how many steps the present loop has run. */
+    int steps() {
+        return 0;
+    }
+
     final RoundContext begin(Round<T> round, Emitter<R> out) {
         services().communicator().beginRound(round.number());
         out.stamp(round.stamp());
@@ -74,6 +80,11 @@ abstract class FunctionProgram<F extends org.apache.flink.api.common.functions.F
             @Override
             public long round() {
                 return round.number();
+            }
+
+            @Override
+            public int step() {
+                return steps();
             }
 
             @Override
@@ -94,6 +105,12 @@ abstract class FunctionProgram<F extends org.apache.flink.api.common.functions.F
             @Override
             public <S> ValueState<S> rankState(ValueStateDescriptor<S> descriptor) {
                 return services().rankState().get(descriptor);
+            }
+
+            @Override
+            public <S> ValueState<S> rankState(
+                    ValueStateDescriptor<S> descriptor, ReduceFunction<S> merge) {
+                return services().rankState().get(descriptor, merge);
             }
 
             @Override

@@ -1,9 +1,13 @@
 package io.flinkcollectives.streaming.internal.program;
 
+import static java.util.Objects.requireNonNull;
+
+import io.flinkcollectives.Ops;
 import io.flinkcollectives.spi.GroupCommunicator;
 import io.flinkcollectives.streaming.IterationFunction;
 import io.flinkcollectives.streaming.RoundContext;
 import io.flinkcollectives.streaming.internal.pending.Round;
+import io.flinkcollectives.streaming.internal.state.NamedStates;
 import io.flinkcollectives.streaming.internal.storage.Records;
 import java.util.List;
 import org.apache.flink.api.common.state.ValueState;
@@ -20,14 +24,22 @@ public final class IterateProgram<T, S, R>
     private static final int HAS_TIME = 2;
 
     private final int maxSteps;
+    private final TypeInformation<S> stateType;
     private final ValueStateDescriptor<S> stateDescriptor;
     private final ValueStateDescriptor<Integer> stepsDescriptor =
             new ValueStateDescriptor<>("steps", Types.INT);
+
+    private int pause = Integer.MAX_VALUE;
+    private transient int steps;
+
+    /** Whether this copy of the function has prepared the present round. */
+    private transient boolean prepared;
 
     public IterateProgram(
             IterationFunction<T, S, R> function, int maxSteps, TypeInformation<S> stateType) {
         super(function);
         this.maxSteps = maxSteps;
+        this.stateType = stateType;
         this.stateDescriptor = new ValueStateDescriptor<>("state", stateType);
     }
 
@@ -37,19 +49,48 @@ public final class IterateProgram<T, S, R>
     }
 
     @Override
+    public int steps() {
+        return steps;
+    }
+
+    /** Makes {@link #run} stop once a loop has run so many steps, for a test. */
+    public void pauseAt(int step) {
+        pause = step;
+    }
+
+    @Override
     public boolean run(List<Round<T>> rounds, Emitter<R> out, boolean drain) throws Exception {
         Records<T> records = rounds.get(0).records();
         RoundContext context = begin(rounds.get(0), out);
         GroupCommunicator communicator = services().communicator();
-        ValueState<S> savedState = services().loopState().get(stateDescriptor);
-        ValueState<Integer> savedSteps = services().loopState().get(stepsDescriptor);
+        NamedStates loop = services().loopState();
         long start = System.nanoTime();
+        int oldSize = loop.rescaledFrom(stepsDescriptor.getName());
+        if (oldSize > 0) {
+            int own = loop.takeShares(stepsDescriptor).stream().findAny().orElse(0);
+            loop.get(stepsDescriptor).update(communicator.allReduce(own, Ops.max()));
+        }
+        ValueState<Integer> savedSteps = loop.get(stepsDescriptor);
         boolean begins = savedSteps.value() == null;
-        S state = begins ? function.initialize(records, context) : savedState.value();
-        int steps = begins ? 0 : savedSteps.value();
+        steps = begins ? 0 : savedSteps.value();
+        if (!prepared) {
+            function.prepare(records, context);
+            prepared = true;
+        }
+        S state =
+                begins
+                        ? function.initialize(records, context)
+                        : oldSize > 0
+                                ? rescale(
+                                        loop.takeShares(stateDescriptor), oldSize, records, context)
+                                : loop.get(stateDescriptor).value();
+        // While steps make new states, the cell must not keep an old one alive.
+        ValueState<S> savedState = loop.get(stateDescriptor);
+        savedState.clear();
         for (boolean mustStep = !begins; ; mustStep = false) {
             boolean done = drain || steps >= maxSteps || function.isConverged(state);
-            boolean hasTime = mustStep || System.nanoTime() - start < SLICE_NANOS;
+            boolean hasTime =
+                    steps < pause && (mustStep || System.nanoTime() - start < SLICE_NANOS);
             int agreed = communicator.endRound((done ? DONE : 0) | (hasTime ? HAS_TIME : 0));
             if ((agreed & DONE) != 0) {
                 break;
@@ -62,10 +103,32 @@ public final class IterateProgram<T, S, R>
             state = function.step(state, records, context);
             steps++;
         }
-        savedState.clear();
         savedSteps.clear();
+        prepared = false;
         function.finish(state, records, context, out);
         communicator.endRound();
         return true;
+    }
+
+    @SuppressWarnings("NullAway")
+    private S rescale(List<S> oldStates, int oldSize, Iterable<T> records, RoundContext context)
+            throws Exception {
+        if (oldSize > 1 || canRescale()) {
+            return function.rescale(oldStates, records, context);
+        }
+        // As a list, since the state may be null.
+        List<S> only =
+                requireNonNull(
+                        context.communicator()
+                                .values(Types.LIST(stateType))
+                                .broadcast(oldStates, 0));
+        return only.isEmpty() ? null : only.get(0);
+    }
+
+    private boolean canRescale() throws NoSuchMethodException {
+        return function.getClass()
+                        .getMethod("rescale", List.class, Iterable.class, RoundContext.class)
+                        .getDeclaringClass()
+                != IterationFunction.class;
     }
 }

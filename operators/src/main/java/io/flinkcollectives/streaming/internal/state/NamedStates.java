@@ -5,9 +5,12 @@ import static org.apache.flink.util.Preconditions.checkArgument;
 import static org.apache.flink.util.Preconditions.checkState;
 
 import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import org.apache.flink.api.common.functions.ReduceFunction;
 import org.apache.flink.api.common.functions.SerializerFactory;
 import org.apache.flink.api.common.serialization.SerializerConfig;
 import org.apache.flink.api.common.state.ValueState;
@@ -19,6 +22,7 @@ import org.apache.flink.core.memory.DataInputDeserializer;
 import org.apache.flink.core.memory.DataInputView;
 import org.apache.flink.core.memory.DataOutputSerializer;
 import org.apache.flink.core.memory.DataOutputView;
+import org.apache.flink.util.FlinkRuntimeException;
 import org.jspecify.annotations.Nullable;
 
 /** Named values that a Rank checkpoints: one of its kinds of state. */
@@ -49,6 +53,11 @@ public final class NamedStates {
         }
     }
 
+    private record Rescaling(int from, int to) {}
+
+    /** The states that some rank holds {@link Shares} of, until this rank takes its own. */
+    private final Map<String, Rescaling> rescaled = new HashMap<>();
+
     private final SerializerConfig serializers;
     private final Map<String, Cell<?>> cells = new TreeMap<>();
 
@@ -56,9 +65,73 @@ public final class NamedStates {
         this.serializers = serializers;
     }
 
-    @SuppressWarnings("unchecked")
+    /** Returns an empty one of the same job. */
+    public NamedStates sibling() {
+        return new NamedStates(serializers);
+    }
+
+    /** Refuses a state that comes from another parallelism. */
     public <S> ValueState<S> get(ValueStateDescriptor<S> descriptor) {
-        Cell<S> cell = (Cell<S>) cells.get(descriptor.getName());
+        Rescaling rescaling = rescaled.get(descriptor.getName());
+        if (rescaling != null) {
+            throw new IllegalStateException(
+                    String.format(
+                            "The checkpoint holds the rankState [%s] of %s ranks, which cannot be"
+                                + " given to %s ranks without a merge. Call rankState(descriptor,"
+                                + " merge), or restore at parallelism %2$s.",
+                            descriptor.getName(), rescaling.from, rescaling.to));
+        }
+        return cell(descriptor.getName(), descriptor);
+    }
+
+    /** Folds the values that have come from another parallelism, in rank order. */
+    public <S> ValueState<S> get(ValueStateDescriptor<S> descriptor, ReduceFunction<S> merge) {
+        requireNonNull(merge, "merge");
+        if (rescaled.containsKey(descriptor.getName())) {
+            S merged = null;
+            for (S share : takeShares(descriptor)) {
+                try {
+                    merged = merged == null ? share : merge.reduce(merged, share);
+                } catch (Exception e) {
+                    throw new FlinkRuntimeException(
+                            "The merge of the rankState '" + descriptor.getName() + "' failed", e);
+                }
+            }
+            cell(descriptor.getName(), descriptor).update(merged);
+        }
+        return cell(descriptor.getName(), descriptor);
+    }
+
+    /** Returns how many ranks a state comes from, or 0 unless its shares wait to be taken. */
+    public int rescaledFrom(String name) {
+        Rescaling rescaling = rescaled.get(name);
+        return rescaling == null ? 0 : rescaling.from;
+    }
+
+    /** Removes the old ranks' values that fell to this rank, and returns them in rank order. */
+    public <S> List<S> takeShares(ValueStateDescriptor<S> descriptor) {
+        List<S> values = new ArrayList<>();
+        for (Shares.Share share : Shares.of(this)) {
+            if (share.state().equals(descriptor.getName())) {
+                values.add(requireNonNull(cell(share.cell(), descriptor).value));
+                cells.remove(share.cell());
+            }
+        }
+        rescaled.remove(descriptor.getName());
+        return values;
+    }
+
+    void markRescaled(String name, int from, int to) {
+        rescaled.put(name, new Rescaling(from, to));
+    }
+
+    void move(String name, NamedStates target, String newName) {
+        target.cells.put(newName, requireNonNull(cells.remove(name)));
+    }
+
+    @SuppressWarnings("unchecked")
+    private <S> Cell<S> cell(String name, ValueStateDescriptor<S> descriptor) {
+        Cell<S> cell = (Cell<S>) cells.get(name);
         if (cell != null && cell.descriptor != null) {
             return cell;
         }
@@ -76,7 +149,7 @@ public final class NamedStates {
         TypeSerializer<S> serializer = descriptor.getSerializer();
         if (cell == null) {
             cell = new Cell<>(serializer);
-            cells.put(descriptor.getName(), cell);
+            cells.put(name, cell);
         } else {
             checkCompatible(
                     requireNonNull(cell.restoredFrom),

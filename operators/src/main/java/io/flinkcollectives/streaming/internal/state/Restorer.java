@@ -1,7 +1,6 @@
 package io.flinkcollectives.streaming.internal.state;
 
 import static java.util.Objects.requireNonNull;
-import static org.apache.flink.util.Preconditions.checkState;
 
 import io.flinkcollectives.Buffer;
 import io.flinkcollectives.Ops;
@@ -83,16 +82,18 @@ public final class Restorer<IN, E> {
         int oldSize = old[0];
         boolean rescaled = oldSize != group.size();
         List<RankFormat<E>.Saved> saved = new ArrayList<>();
+        List<Integer> oldRanks = new ArrayList<>();
         for (StatePartition partition :
                 oldSize == 0 ? dealt : passToOwners(dealt, old[1], oldSize)) {
             saved.add(format.open(partition));
+            oldRanks.add(partition.rank());
         }
         RankHeader header =
                 oldSize == 0
                         ? RankHeader.of(format.contents(), 0, PendingRounds.Position.START)
                         : rescaled ? broadcast(saved, owner(0, oldSize)) : saved.get(0).header;
         if (oldSize > 0) {
-            restoreNamedStates(saved, header, oldSize);
+            restoreNamedStates(saved, oldRanks, header, oldSize);
         }
         new RecordRestorer<>(job, state, format, communicator, serializers, store)
                 .restore(saved, header, oldSize);
@@ -107,7 +108,7 @@ public final class Restorer<IN, E> {
         boolean rootKeepsAll = onlySource != Preparation.EVERY_SOURCE && oldSize != group.size();
         return rootKeepsAll
                 ? Math.min(onlySource, group.size() - 1)
-                : (int) ((long) oldRank * group.size() / oldSize);
+                : Shares.owner(oldRank, oldSize, group.size());
     }
 
     private Collection<StatePartition> passToOwners(
@@ -158,27 +159,34 @@ public final class Restorer<IN, E> {
         return RankHeader.read(new DataInputDeserializer(requireNonNull(header)));
     }
 
-    private void restoreNamedStates(List<RankFormat<E>.Saved> saved, RankHeader header, int oldSize)
+    private void restoreNamedStates(
+            List<RankFormat<E>.Saved> saved, List<Integer> oldRanks, RankHeader header, int oldSize)
             throws IOException {
-        for (RankFormat<E>.Saved rank : saved) {
-            state.rankState.restore(rank.header.rankState(), format.classLoader());
-            checkState(
-                    oldSize == group.size() || state.rankState.names().isEmpty(),
-                    "The checkpoint holds the rankState %s of %s ranks, which cannot be given to %s"
-                            + " ranks. Restore at parallelism %s.",
-                    state.rankState.names(),
-                    oldSize,
-                    group.size(),
-                    oldSize);
-            checkState(
-                    Arrays.equals(rank.header.loopState(), header.loopState()),
-                    "The checkpoint holds a loop whose state differs between its %s ranks, and"
-                            + " cannot be given to %s ranks. Restore at parallelism %s.",
-                    oldSize,
-                    group.size(),
-                    oldSize);
-        }
         state.groupState.restore(header.groupState(), format.classLoader());
-        state.loopState.restore(header.loopState(), format.classLoader());
+        inherit(
+                state.rankState,
+                saved.stream().map(rank -> rank.header.rankState()).toList(),
+                oldRanks,
+                oldSize);
+        List<byte[]> loops = saved.stream().map(rank -> rank.header.loopState()).toList();
+        // One rank's state may be the whole of what several would share. Only the function knows.
+        if (oldSize > 1
+                && oldSize != group.size()
+                && onAll(
+                        loops.stream().allMatch(loop -> Arrays.equals(loop, header.loopState())))) {
+            state.loopState.restore(header.loopState(), format.classLoader());
+        } else {
+            inherit(state.loopState, loops, oldRanks, oldSize);
+        }
+    }
+
+    private void inherit(NamedStates heir, List<byte[]> saved, List<Integer> oldRanks, int oldSize)
+            throws IOException {
+        for (int i = 0; i < saved.size(); i++) {
+            NamedStates old = heir.sibling();
+            old.restore(saved.get(i), format.classLoader());
+            Shares.inherit(heir, old, oldRanks.get(i), oldSize);
+        }
+        Shares.settle(heir, group, format.classLoader());
     }
 }
