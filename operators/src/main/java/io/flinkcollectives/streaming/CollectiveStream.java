@@ -43,8 +43,8 @@ import org.jspecify.annotations.Nullable;
  * @param <T> the type of the records
  */
 public final class CollectiveStream<T> {
-    private final GroupInput<?, T> group;
-    private final boolean cumulative;
+    final GroupInput<?, T> group;
+    final boolean cumulative;
 
     CollectiveStream(GroupInput<?, T> group, boolean cumulative) {
         this.group = group;
@@ -326,7 +326,7 @@ public final class CollectiveStream<T> {
                 group.type());
     }
 
-    private static <M, R> SingleOutputStreamOperator<R> readyMade(
+    static <M, R> SingleOutputStreamOperator<R> readyMade(
             String name,
             GroupInput<?, M> input,
             ReadyMade<M, R> operator,
@@ -346,7 +346,7 @@ public final class CollectiveStream<T> {
         return group;
     }
 
-    private <F> F plain(F function) {
+    <F> F plain(F function) {
         checkArgument(
                 !(requireNonNull(function) instanceof RichFunction
                         || function instanceof CheckpointListener
@@ -361,12 +361,12 @@ public final class CollectiveStream<T> {
         return root;
     }
 
-    private <ACC> TypeInformation<ACC> accumulatorType(AggregateFunction<T, ACC, ?> function) {
+    <ACC> TypeInformation<ACC> accumulatorType(AggregateFunction<T, ACC, ?> function) {
         return TypeExtractor.getAggregateFunctionAccumulatorType(
                 function, group.type(), null, false);
     }
 
-    private <R> TypeInformation<R> resultType(AggregateFunction<T, ?, R> function) {
+    <R> TypeInformation<R> resultType(AggregateFunction<T, ?, R> function) {
         return TypeExtractor.getAggregateFunctionReturnType(function, group.type(), null, false);
     }
 }

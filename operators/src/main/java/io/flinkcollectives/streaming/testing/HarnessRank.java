@@ -9,6 +9,7 @@ import io.flinkcollectives.streaming.internal.pending.Round;
 import io.flinkcollectives.streaming.internal.program.IterateProgram;
 import io.flinkcollectives.streaming.internal.program.Program;
 import io.flinkcollectives.streaming.internal.program.RankServices;
+import io.flinkcollectives.streaming.internal.state.LogState;
 import io.flinkcollectives.streaming.internal.state.NamedStates;
 import io.flinkcollectives.streaming.internal.state.Shares;
 import io.flinkcollectives.streaming.internal.storage.RecordStore;
@@ -56,15 +57,17 @@ final class HarnessRank<IN, OUT> implements AutoCloseable {
         config.configure(options, classLoader);
         SerializerConfig serializers = config.getSerializerConfig();
         this.serializer = inputType.createSerializer(serializers).duplicate();
+        RecordStore store =
+                new RecordStore(new File[] {new File(System.getProperty("java.io.tmpdir"))});
         this.services =
                 new RankServices(
                         world,
                         serializers,
-                        new RecordStore(
-                                new File[] {new File(System.getProperty("java.io.tmpdir"))}),
+                        store,
                         new NamedStates(serializers),
                         new NamedStates(serializers),
-                        new NamedStates(serializers));
+                        new NamedStates(serializers),
+                        new LogState(store));
     }
 
     int rank() {

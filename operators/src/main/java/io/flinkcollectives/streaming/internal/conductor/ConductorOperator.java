@@ -337,6 +337,7 @@ public final class ConductorOperator extends TaskOperator<byte[], byte[]>
     @Override
     public void prepareSnapshotPreBarrier(long checkpointId) {
         consistent = decisions.beforeBarrier(checkpointId, now());
+        emit(new Cue.BeforeBarrier(checkpointId));
     }
 
     /** Flink has given up on a checkpoint that comes after its timeout. It must not complete. */

@@ -1,5 +1,6 @@
 package io.flinkcollectives.streaming.internal.handover;
 
+import io.flinkcollectives.streaming.internal.storage.RecordIterator;
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.BitSet;
@@ -10,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Records on their way from an Intake to its Rank, each with its timestamp and marker flag. */
 public final class RecordBatch {
-    public static final long NO_STAMP = Long.MIN_VALUE;
+    public static final long NO_STAMP = RecordIterator.NO_STAMP;
 
     private static final int PRESENT = 1;
     private static final int STAMPED = 2;

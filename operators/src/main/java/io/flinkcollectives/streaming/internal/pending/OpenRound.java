@@ -4,7 +4,6 @@ import io.flinkcollectives.streaming.internal.handover.RecordBatch;
 import io.flinkcollectives.streaming.internal.storage.RecordLog;
 import io.flinkcollectives.streaming.internal.storage.Records;
 import java.io.IOException;
-import java.util.Iterator;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -54,7 +53,7 @@ public final class OpenRound<IN, E> {
             return;
         }
         if (recordFold == null) {
-            restore((E) record);
+            restore((E) record, timestamp);
         } else {
             folded = recordFold.add(folded == null ? takeSpilledFold() : folded, record);
         }
@@ -108,18 +107,23 @@ public final class OpenRound<IN, E> {
         stamp = Math.max(stamp, timestamp);
     }
 
-    void restore(E entry) throws IOException {
+    void restore(E entry, long timestamp) throws IOException {
         if (recordFold == null) {
-            log.add(entry);
+            log.add(entry, timestamp);
             logged++;
         } else {
             folded = recordFold.merge(folded == null ? takeSpilledFold() : folded, entry);
         }
     }
 
-    /** Returns the entries, given an iterator over the log that has reached this round's. */
-    Records<E> entries(Iterator<E> logRest) {
-        return folded == null ? Records.of(logged, () -> logRest) : Records.of(List.of(folded));
+    /** Returns how many entries it has: the last ones of its log, and {@link #heldFold}. */
+    long entries() {
+        return logged + (folded == null ? 0 : 1);
+    }
+
+    /** Returns the fold that is not in the log, if there is one. */
+    Records<E> heldFold() {
+        return Records.of(folded == null ? List.of() : List.of(folded));
     }
 
     /** Leaves all entries at the end of the log, returns their number, and starts anew. */

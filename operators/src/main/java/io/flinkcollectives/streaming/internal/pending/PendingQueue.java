@@ -5,9 +5,9 @@ import io.flinkcollectives.Ops;
 import io.flinkcollectives.streaming.internal.protocol.Cue;
 import io.flinkcollectives.streaming.internal.protocol.RoundRule;
 import io.flinkcollectives.streaming.internal.storage.Concatenation;
+import io.flinkcollectives.streaming.internal.storage.RecordIterator;
 import io.flinkcollectives.streaming.internal.storage.RecordLog;
 import io.flinkcollectives.streaming.internal.storage.RecordStore;
-import io.flinkcollectives.streaming.internal.storage.Records;
 import java.io.IOException;
 import java.util.Iterator;
 import java.util.List;
@@ -164,7 +164,7 @@ public final class PendingQueue<IN, E> extends PendingRounds<IN, E> {
     @Override
     public void restoreEntry(E entry, @Nullable TimeWindow window, long stamp, boolean closes)
             throws IOException {
-        open.restore(entry);
+        open.restore(entry, stamp);
         open.count(1, stamp);
         if (closes || open.records >= closesAt) {
             closeRound();
@@ -172,26 +172,24 @@ public final class PendingQueue<IN, E> extends PendingRounds<IN, E> {
     }
 
     @Override
-    public void write(Segment.SegmentSink<E> out) throws IOException {
-        Iterator<E> entries = open.log.peek().iterator();
+    public void write(Segment.SegmentWriter<E> out) throws IOException {
         Iterator<long[]> runs =
                 new Concatenation<>(
                         List.of(List.of(oldest.fields()), middle.peek(), List.of(newest.fields())));
         for (EqualRounds run = new EqualRounds(); runs.hasNext(); ) {
             run.set(runs.next());
-            out.accept(
-                    new Segment(Segment.Phase.CLOSED, null, run.rounds, run.entries, 0, run.stamp),
-                    entries);
+            out.segment(
+                    new Segment(Segment.Phase.CLOSED, null, run.rounds, run.entries, 0, run.stamp));
         }
-        Records<E> rest = open.entries(entries);
-        out.accept(
-                new Segment(Segment.Phase.OPEN, null, 1, rest.size(), open.records, open.stamp),
-                rest.iterator());
+        out.segment(
+                new Segment(Segment.Phase.OPEN, null, 1, open.entries(), open.records, open.stamp));
+        out.entries(open.log.peek());
+        out.entries(open.heldFold());
     }
 
     @Override
     @SuppressWarnings("unchecked")
-    public void restore(Segment segment, Iterator<E> entries) throws IOException {
+    public void restore(Segment segment, RecordIterator<E> entries) throws IOException {
         // Unfolded records are counted off again, so that rounds are full at any parallelism.
         boolean recounts =
                 rule.type() == RoundRule.Type.COUNT
@@ -205,7 +203,7 @@ public final class PendingQueue<IN, E> extends PendingRounds<IN, E> {
                 closeRound();
             }
             for (long i = 0; i < segment.entries(); i++) {
-                open.restore(entries.next());
+                open.restore(entries.next(), entries.stamp());
                 open.count(recounts ? 1 : 0, segment.stamp());
                 if (open.records >= closesAt) {
                     closeRound();

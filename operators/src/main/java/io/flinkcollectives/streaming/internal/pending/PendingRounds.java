@@ -3,8 +3,10 @@ package io.flinkcollectives.streaming.internal.pending;
 import io.flinkcollectives.Communicator;
 import io.flinkcollectives.streaming.internal.handover.RecordBatch;
 import io.flinkcollectives.streaming.internal.protocol.Cue;
+import io.flinkcollectives.streaming.internal.storage.RecordIterator;
 import java.io.IOException;
-import java.util.Iterator;
+import org.apache.flink.core.memory.DataInputView;
+import org.apache.flink.core.memory.DataOutputView;
 import org.apache.flink.streaming.api.windowing.windows.TimeWindow;
 import org.jspecify.annotations.Nullable;
 
@@ -21,6 +23,26 @@ public abstract class PendingRounds<IN, E> implements RecordBatch.RecordSink<IN>
      */
     public record Position(long due, boolean ended, long closedUpTo) {
         public static final Position START = new Position(0, false, Long.MIN_VALUE);
+
+        public static Position read(DataInputView in) throws IOException {
+            return new Position(in.readLong(), in.readBoolean(), in.readLong());
+        }
+
+        public void write(DataOutputView out) throws IOException {
+            out.writeLong(due);
+            out.writeBoolean(ended);
+            out.writeLong(closedUpTo);
+        }
+
+        /**
+         * Returns where a restore begins.
+         *
+         * @param recut whether count or marker rounds are cut anew, so that none is due yet
+         * @param failover whether it is the same job, in which event time goes on
+         */
+        public Position restored(boolean recut, boolean failover) {
+            return new Position(recut ? 0 : due, ended, failover ? closedUpTo : Long.MIN_VALUE);
+        }
     }
 
     PendingRounds() {}
@@ -71,12 +93,12 @@ public abstract class PendingRounds<IN, E> implements RecordBatch.RecordSink<IN>
 
     public abstract Position position();
 
-    public abstract void write(Segment.SegmentSink<E> out) throws IOException;
+    public abstract void write(Segment.SegmentWriter<E> out) throws IOException;
 
     /** Begins a restore, which goes on with its segments. */
     public abstract void restore(Position position);
 
-    public abstract void restore(Segment segment, Iterator<E> entries) throws IOException;
+    public abstract void restore(Segment segment, RecordIterator<E> entries) throws IOException;
 
     /** Restores an entry that has come from another rank's rounds, and may close its round. */
     public abstract void restoreEntry(

@@ -7,8 +7,8 @@ import io.flinkcollectives.Ops;
 import io.flinkcollectives.streaming.internal.handover.RecordBatch;
 import io.flinkcollectives.streaming.internal.protocol.Cue;
 import io.flinkcollectives.streaming.internal.protocol.RoundRule;
+import io.flinkcollectives.streaming.internal.storage.RecordIterator;
 import io.flinkcollectives.streaming.internal.storage.RecordLog;
-import io.flinkcollectives.streaming.internal.storage.Records;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -220,19 +220,19 @@ public final class PendingWindows<IN, E> extends PendingRounds<IN, E> {
     }
 
     @Override
-    public void write(Segment.SegmentSink<E> out) throws IOException {
+    public void write(Segment.SegmentWriter<E> out) throws IOException {
         for (Map.Entry<TimeWindow, OpenRound<IN, E>> window : windows.entrySet()) {
             OpenRound<IN, E> round = window.getValue();
-            Records<E> entries = round.entries(round.log.peek().iterator());
-            out.accept(
+            out.segment(
                     new Segment(
                             isDue(window.getKey()) ? Segment.Phase.CLOSED : Segment.Phase.OPEN,
                             window.getKey(),
                             1,
-                            entries.size(),
+                            round.entries(),
                             round.records,
-                            round.stamp),
-                    entries.iterator());
+                            round.stamp));
+            out.entries(round.log.peek());
+            out.entries(round.heldFold());
         }
     }
 
@@ -248,7 +248,7 @@ public final class PendingWindows<IN, E> extends PendingRounds<IN, E> {
     }
 
     @Override
-    public void restore(Segment segment, Iterator<E> entries) throws IOException {
+    public void restore(Segment segment, RecordIterator<E> entries) throws IOException {
         TimeWindow window = requireNonNull(segment.window());
         if (segment.phase() == Segment.Phase.CLOSED) {
             requireNonNull(restoredDue).add(window);
@@ -259,7 +259,7 @@ public final class PendingWindows<IN, E> extends PendingRounds<IN, E> {
         OpenRound<IN, E> round = turnTo(window);
         round.count(segment.records(), segment.stamp());
         for (long i = 0; i < segment.entries(); i++) {
-            round.restore(entries.next());
+            round.restore(entries.next(), entries.stamp());
         }
     }
 
@@ -269,6 +269,6 @@ public final class PendingWindows<IN, E> extends PendingRounds<IN, E> {
         restore(
                 new Segment(
                         closes ? Segment.Phase.CLOSED : Segment.Phase.OPEN, window, 1, 1, 1, stamp),
-                Collections.singleton(entry).iterator());
+                RecordIterator.of(Collections.singleton(entry).iterator(), stamp));
     }
 }

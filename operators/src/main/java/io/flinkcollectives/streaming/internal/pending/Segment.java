@@ -1,7 +1,8 @@
 package io.flinkcollectives.streaming.internal.pending;
 
+import io.flinkcollectives.streaming.internal.storage.RecordIterator;
+import io.flinkcollectives.streaming.internal.storage.Records;
 import java.io.IOException;
-import java.util.Iterator;
 import org.apache.flink.streaming.api.windowing.windows.TimeWindow;
 import org.jspecify.annotations.Nullable;
 
@@ -33,7 +34,14 @@ public record Segment(
     /** Takes segments, and reads as many entries as each has. */
     @FunctionalInterface
     public interface SegmentSink<E> {
-        void accept(Segment segment, Iterator<E> entries) throws IOException;
+        void accept(Segment segment, RecordIterator<E> entries) throws IOException;
+    }
+
+    /** Takes segments, and apart from them their entries, in the same order. */
+    public interface SegmentWriter<E> {
+        void segment(Segment segment) throws IOException;
+
+        void entries(Records<E> entries) throws IOException;
     }
 
     /** Tells whether any record is in its rounds, or was and has been dropped. */

@@ -19,6 +19,14 @@ public interface Program<T, R> extends Serializable {
         return false;
     }
 
+    /**
+     * Tells whether results keep their records' timestamps, so that the watermark must wait for
+     * them.
+     */
+    default boolean keepsStamps() {
+        return false;
+    }
+
     /** Returns the one rank whose records count, or {@link Preparation#EVERY_SOURCE}. */
     default int onlySource() {
         return Preparation.EVERY_SOURCE;

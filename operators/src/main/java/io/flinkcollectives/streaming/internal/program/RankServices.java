@@ -1,6 +1,7 @@
 package io.flinkcollectives.streaming.internal.program;
 
 import io.flinkcollectives.spi.GroupCommunicator;
+import io.flinkcollectives.streaming.internal.state.LogState;
 import io.flinkcollectives.streaming.internal.state.NamedStates;
 import io.flinkcollectives.streaming.internal.storage.RecordStore;
 import org.apache.flink.api.common.serialization.SerializerConfig;
@@ -12,4 +13,5 @@ public record RankServices(
         RecordStore store,
         NamedStates groupState,
         NamedStates rankState,
-        NamedStates loopState) {}
+        NamedStates loopState,
+        LogState logState) {}

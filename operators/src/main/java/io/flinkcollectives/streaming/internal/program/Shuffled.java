@@ -1,12 +1,12 @@
 package io.flinkcollectives.streaming.internal.program;
 
 import io.flinkcollectives.streaming.internal.pending.Preparation;
+import io.flinkcollectives.streaming.internal.storage.RecordStore;
 import io.flinkcollectives.streaming.internal.storage.Records;
 import java.io.IOException;
 import java.io.Serializable;
 import org.apache.flink.api.common.serialization.SerializerConfig;
 import org.apache.flink.api.common.typeutils.TypeSerializer;
-import org.apache.flink.util.Collector;
 import org.apache.flink.util.function.ThrowingConsumer;
 
 /** A ready-made operator's one round, cut in two where its exchange crosses a Flink edge. */
@@ -16,12 +16,19 @@ public interface Shuffled<T, R> extends Serializable {
 
     /** Takes values for a destination. Each pair of {@code source} and {@code slot} is a stream. */
     interface Outbox {
+        RecordStore store();
+
+        /** Returns the operator's max parallelism. */
+        int keyGroups();
+
         <V> ThrowingConsumer<V, IOException> open(
                 int destination, int source, int slot, TypeSerializer<V> serializer);
     }
 
     /** Has all that was sent to this rank. */
     interface Inbox {
+        RecordStore store();
+
         int senders();
 
         <V> Iterable<V> read(int source, int slot, TypeSerializer<V> serializer);
@@ -31,7 +38,7 @@ public interface Shuffled<T, R> extends Serializable {
          */
         <V> Iterable<V> carried(TypeSerializer<V> serializer);
 
-        <V> void carry(V value, TypeSerializer<V> serializer) throws IOException;
+        <V> void carry(Iterable<V> values, TypeSerializer<V> serializer) throws IOException;
     }
 
     /** Tells whether all that is sent goes to every rank. */
@@ -52,6 +59,6 @@ public interface Shuffled<T, R> extends Serializable {
     void send(Records<T> records, int rank, int size, SerializerConfig serializers, Outbox out)
             throws Exception;
 
-    void receive(Inbox in, int rank, int size, SerializerConfig serializers, Collector<R> out)
+    void receive(Inbox in, int rank, int size, SerializerConfig serializers, Emitter<R> out)
             throws Exception;
 }

@@ -11,7 +11,6 @@ import java.util.List;
 import java.util.stream.IntStream;
 import org.apache.flink.api.common.serialization.SerializerConfig;
 import org.apache.flink.api.common.typeutils.TypeSerializer;
-import org.apache.flink.util.Collector;
 import org.apache.flink.util.function.ThrowingConsumer;
 
 /** Moves a redistribution's records over Flink's edge, along the same route as over links. */
@@ -81,7 +80,7 @@ final class ShuffledRedistribution<T, R> implements Shuffled<T, R> {
 
     @Override
     public void receive(
-            Inbox in, int rank, int size, SerializerConfig serializers, Collector<R> out) {
+            Inbox in, int rank, int size, SerializerConfig serializers, Emitter<R> out) {
         // The senders of an all-gather may be another group.
         Peers peers = operator.kind == Kind.ALL_GATHER ? peers(0, in.senders()) : peers(rank, size);
         TypeSerializer<T> serializer = operator.type.createSerializer(serializers).duplicate();

@@ -6,7 +6,6 @@ import java.io.IOException;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.apache.flink.api.common.serialization.SerializerConfig;
-import org.apache.flink.util.Collector;
 import org.apache.flink.util.function.ThrowingConsumer;
 import org.jspecify.annotations.Nullable;
 
@@ -60,8 +59,7 @@ final class ShuffledReduction<T, M, R> implements Shuffled<T, R> {
     }
 
     @Override
-    public void receive(
-            Inbox in, int rank, int size, SerializerConfig serializers, Collector<R> out)
+    public void receive(Inbox in, int rank, int size, SerializerConfig serializers, Emitter<R> out)
             throws Exception {
         reduction.open(serializers, size);
         M folded = null;
@@ -80,7 +78,7 @@ final class ShuffledReduction<T, M, R> implements Shuffled<T, R> {
                                 in.senders())
                         : null;
         if (total != null) {
-            in.carry(total, reduction.partialSerializer());
+            in.carry(List.of(total), reduction.partialSerializer());
         }
         if (reduction.emitsOn(rank)) {
             reduction.finish(

@@ -16,6 +16,12 @@ public sealed interface Cue {
      */
     record Welcome(Address hub, Secret secret, List<EdgeMessage.Opened> inputs) implements Cue {}
 
+    /**
+     * A checkpoint's barrier comes next. A Rank may skip the snapshot of an aborted checkpoint, but
+     * not this, so here the ranks can find out what is equal on all. It is not acknowledged.
+     */
+    record BeforeBarrier(long checkpointId) implements Cue {}
+
     /** Takes so many more records of one Intake. */
     record Admission(IntakeId origin, long records) {}
 

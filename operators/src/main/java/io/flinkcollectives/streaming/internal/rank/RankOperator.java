@@ -6,6 +6,9 @@ import io.flinkcollectives.CollectiveException;
 import io.flinkcollectives.CollectiveOptions;
 import io.flinkcollectives.spi.GroupCommunicator;
 import io.flinkcollectives.spi.Member;
+import io.flinkcollectives.streaming.internal.checkpoint.CheckpointedOperator;
+import io.flinkcollectives.streaming.internal.checkpoint.Snapshot;
+import io.flinkcollectives.streaming.internal.checkpoint.StatePartition;
 import io.flinkcollectives.streaming.internal.handover.Inlet;
 import io.flinkcollectives.streaming.internal.pending.OpenRound;
 import io.flinkcollectives.streaming.internal.pending.PendingQueue;
@@ -21,30 +24,25 @@ import io.flinkcollectives.streaming.internal.state.Contents;
 import io.flinkcollectives.streaming.internal.state.RankFormat;
 import io.flinkcollectives.streaming.internal.state.RankState;
 import io.flinkcollectives.streaming.internal.state.Restorer;
-import io.flinkcollectives.streaming.internal.state.StatePartition;
 import io.flinkcollectives.streaming.internal.storage.RecordLog;
-import io.flinkcollectives.streaming.internal.storage.RecordStore;
 import io.flinkcollectives.streaming.internal.task.OutputRoom;
-import io.flinkcollectives.streaming.internal.task.TaskOperator;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.apache.flink.api.common.typeutils.TypeSerializer;
 import org.apache.flink.configuration.HeartbeatManagerOptions;
-import org.apache.flink.runtime.state.StateInitializationContext;
-import org.apache.flink.runtime.state.StateSnapshotContext;
 import org.apache.flink.streaming.api.operators.StreamOperatorParameters;
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 import org.jspecify.annotations.Nullable;
 
 /** Follows the Conductor's cues. Its barriers come between them, so it snapshots between rounds. */
-public final class RankOperator<IN, E, T, R> extends TaskOperator<byte[], R> {
+public final class RankOperator<IN, E, T, R> extends CheckpointedOperator<byte[], R> {
     private static final long serialVersionUID = 1L;
 
     private final RankPlan<IN, E, T, R> plan;
     private final boolean foldsEarly;
-    private final transient RecordStore store;
+
     private transient RankState<IN, E> state;
     private final transient RankFormat<E> format;
     private transient OutputClock outputClock;
@@ -54,14 +52,19 @@ public final class RankOperator<IN, E, T, R> extends TaskOperator<byte[], R> {
     private final transient Map<IntakeId, Inlet<IN>> inlets = new HashMap<>();
     private transient List<StatePartition> partitions = List.of();
     private transient @Nullable Member member;
+    private transient @Nullable GroupCommunicator communicator;
     private transient @Nullable RoundRunner<IN, E, T, R> runner;
-    private boolean takesSavepoint;
+
+    /** The start of the snapshot for the barrier that is about to come. */
+    private transient @Nullable Snapshot begun;
+
+    private long begunFor;
 
     @SuppressWarnings("unchecked")
     public RankOperator(StreamOperatorParameters<R> parameters, RankPlan<IN, E, T, R> plan) {
-        super(parameters);
+        super(parameters, StatePartition.Role.RANK);
         this.plan = plan;
-        this.store = newStore();
+
         this.emitter = new StampingEmitter<>(output);
         this.rankMetrics = new RankMetrics(getMetricGroup());
         // An early fold is cut at each barrier, so its bits depend on when checkpoints fall.
@@ -99,8 +102,8 @@ public final class RankOperator<IN, E, T, R> extends TaskOperator<byte[], R> {
     }
 
     @Override
-    public void initializeState(StateInitializationContext context) throws IOException {
-        partitions = StatePartition.readAll(context, StatePartition.Role.RANK, store);
+    protected void restore(List<StatePartition> dealt) {
+        partitions = dealt;
     }
 
     @Override
@@ -113,26 +116,28 @@ public final class RankOperator<IN, E, T, R> extends TaskOperator<byte[], R> {
     public void processElement(StreamRecord<byte[]> element) throws Exception {
         Cue cue = Cue.CODEC.decode(element.getValue());
         taskMetrics().countIn(-1, 0);
+        dropSnapshot();
         try {
             if (cue instanceof Cue.Run run) {
                 follow(run);
+            } else if (cue instanceof Cue.BeforeBarrier barrier) {
+                beginSnapshot(barrier.checkpointId());
             } else {
                 join((Cue.Welcome) cue);
             }
         } catch (InterruptedException e) {
             throw e;
         } catch (Exception e) {
-            if (member != null && !member.fail(e)) {
-                awaitCancellation();
-            }
+            onFailure(e);
             throw e;
         }
         rankMetrics.update(state, store);
     }
 
     /** The first cause must reach Flink first, or it is hidden and may cost a second restart. */
-    private void awaitCancellation() throws InterruptedException {
-        if (!getContainingTask().isCanceled()) {
+    @Override
+    protected void onFailure(Exception cause) throws InterruptedException {
+        if (member != null && !member.fail(cause) && !getContainingTask().isCanceled()) {
             Thread.sleep(options().get(HeartbeatManagerOptions.HEARTBEAT_TIMEOUT).toMillis() / 5);
         }
     }
@@ -151,7 +156,7 @@ public final class RankOperator<IN, E, T, R> extends TaskOperator<byte[], R> {
                                 serializers()));
 
         rankMetrics.watch(member.metrics());
-        GroupCommunicator communicator = member.awaitWorld(taskMetrics()::setIdle);
+        communicator = member.awaitWorld(taskMetrics()::setIdle);
         member.onFailure(message -> fail(new CollectiveException(message)));
         Restorer.Job<IN> job =
                 new Restorer.Job<>(
@@ -174,7 +179,8 @@ public final class RankOperator<IN, E, T, R> extends TaskOperator<byte[], R> {
                                 store,
                                 state.groupState,
                                 state.rankState,
-                                state.loopState));
+                                state.loopState,
+                                state.logState));
         runner =
                 new RoundRunner<>(
                         plan,
@@ -251,18 +257,31 @@ public final class RankOperator<IN, E, T, R> extends TaskOperator<byte[], R> {
                                         state.dueRounds())));
     }
 
-    @Override
-    protected void onSnapshot(long checkpointId, boolean savepoint, boolean stopsJob) {
-        takesSavepoint = savepoint;
+    private void beginSnapshot(long checkpointId) throws IOException {
+        begun = new Snapshot(store);
+        begunFor = checkpointId;
+        state.freezeTogether(begun, requireNonNull(communicator).local());
+    }
+
+    private void dropSnapshot() {
+        if (begun != null) {
+            begun.release();
+            begun = null;
+        }
     }
 
     @Override
-    public void snapshotState(StateSnapshotContext context) throws Exception {
-        format.write(
-                StatePartition.begin(context, StatePartition.Role.RANK, subtask(), parallelism()),
-                state.header(format.contents(), takesSavepoint ? "" : jobId()),
-                state.looping,
-                state.pending);
+    protected Snapshot freeze(long checkpointId, boolean savepoint) throws IOException {
+        Snapshot snapshot = begun;
+        if (snapshot == null || begunFor != checkpointId) {
+            // The Conductor has finished.
+            dropSnapshot();
+            snapshot = new Snapshot(store);
+            state.freezeAlone(snapshot);
+        }
+        begun = null;
+        state.freezeRest(snapshot, format, savepoint ? "" : jobId());
+        return snapshot;
     }
 
     @Override
@@ -284,6 +303,8 @@ public final class RankOperator<IN, E, T, R> extends TaskOperator<byte[], R> {
         outputClock = null;
         runner = null;
         member = null;
+        communicator = null;
+        begun = null;
         partitions = List.of();
         inlets.clear();
         super.close();

@@ -3,19 +3,22 @@ package io.flinkcollectives.streaming.internal.shuffle;
 import static java.util.stream.Collectors.toSet;
 import static org.apache.flink.util.Preconditions.checkState;
 
+import io.flinkcollectives.streaming.internal.checkpoint.CheckpointedOperator;
+import io.flinkcollectives.streaming.internal.checkpoint.Section;
+import io.flinkcollectives.streaming.internal.checkpoint.Snapshot;
+import io.flinkcollectives.streaming.internal.checkpoint.StatePartition;
 import io.flinkcollectives.streaming.internal.handover.RecordBatch;
 import io.flinkcollectives.streaming.internal.program.Shuffled;
 import io.flinkcollectives.streaming.internal.rank.StampingEmitter;
-import io.flinkcollectives.streaming.internal.state.BlockStream;
-import io.flinkcollectives.streaming.internal.state.StatePartition;
 import io.flinkcollectives.streaming.internal.storage.Concatenation;
 import io.flinkcollectives.streaming.internal.storage.Nullables;
 import io.flinkcollectives.streaming.internal.storage.RecordLog;
+import io.flinkcollectives.streaming.internal.storage.RecordReader;
 import io.flinkcollectives.streaming.internal.storage.RecordStore;
-import io.flinkcollectives.streaming.internal.task.TaskOperator;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.HashMap;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -23,22 +26,21 @@ import java.util.Set;
 import org.apache.flink.api.common.typeutils.TypeSerializer;
 import org.apache.flink.api.common.typeutils.base.array.BytePrimitiveArraySerializer;
 import org.apache.flink.api.java.tuple.Tuple4;
-import org.apache.flink.core.memory.DataInputView;
+import org.apache.flink.core.memory.DataInputViewStreamWrapper;
 import org.apache.flink.core.memory.DataOutputSerializer;
 import org.apache.flink.core.memory.DataOutputView;
-import org.apache.flink.runtime.state.StateInitializationContext;
-import org.apache.flink.runtime.state.StateSnapshotContext;
 import org.apache.flink.streaming.api.operators.BoundedOneInput;
 import org.apache.flink.streaming.api.operators.StreamOperatorParameters;
 import org.apache.flink.streaming.api.watermark.Watermark;
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 
 /**
- * Keeps what the senders sent, and finishes the round when all have ended. After the head of its
- * {@link StatePartition}, its state is a sequence of source, slot and block.
+ * Keeps what the senders sent, and finishes the round when all have ended. Its state names each
+ * stream's source, slot and number of blocks, and has the blocks as entries. Format 1 is a sequence
+ * of source, slot and block.
  */
 public final class ReceiverOperator<R>
-        extends TaskOperator<Tuple4<Integer, Integer, Integer, byte[]>, R>
+        extends CheckpointedOperator<Tuple4<Integer, Integer, Integer, byte[]>, R>
         implements BoundedOneInput, Shuffled.Inbox {
     private static final long serialVersionUID = 1L;
 
@@ -49,37 +51,42 @@ public final class ReceiverOperator<R>
 
     private final Shuffled<?, R> operator;
     private final boolean oneGroup;
-    private final transient RecordStore store;
+
     private final transient Map<Sender, RecordLog<byte[]>> received = new HashMap<>();
     private int senders;
     private long stamp = RecordBatch.NO_STAMP;
 
     public ReceiverOperator(
             StreamOperatorParameters<R> parameters, Shuffled<?, R> operator, boolean oneGroup) {
-        super(parameters);
+        super(parameters, StatePartition.Role.RECEIVER);
         this.oneGroup = oneGroup;
         this.operator = operator;
-        this.store = newStore();
     }
 
     @Override
-    public void initializeState(StateInitializationContext context) throws IOException {
-        for (StatePartition partition :
-                StatePartition.readAll(context, StatePartition.Role.RECEIVER, store)) {
-            BlockStream.Reader in = new BlockStream.Reader(partition.blocks().peek());
+    protected void restore(List<StatePartition> partitions) throws IOException {
+        for (StatePartition partition : partitions) {
+            DataInputViewStreamWrapper in = partition.read(Section.STRUCTURE);
             checkState(
-                    !in.hasNext()
+                    in.available() == 0
                             || (partition.size() == parallelism() && partition.rank() == subtask()),
                     "On the shuffle route, a checkpoint from after the end of a rank's input cannot"
                             + " be rescaled. Restore at parallelism %s.",
                     partition.size());
-            while (in.hasNext()) {
-                DataInputView entry = in.next();
-                keep(
-                        new Sender(entry.readInt(), entry.readInt()),
-                        BytePrimitiveArraySerializer.INSTANCE.deserialize(entry));
+            Iterator<byte[]> blocks =
+                    new RecordReader<>(
+                            BytePrimitiveArraySerializer.INSTANCE, partition.read(Section.ENTRIES));
+            while (in.available() > 0) {
+                Sender sender = new Sender(in.readInt(), in.readInt());
+                if (partition.version() == 1) {
+                    keep(sender, BytePrimitiveArraySerializer.INSTANCE.deserialize(in));
+                } else {
+                    for (long left = in.readLong(); left > 0; left--) {
+                        keep(sender, blocks.next());
+                    }
+                }
             }
-            partition.blocks().clear();
+            partition.clear();
         }
     }
 
@@ -136,11 +143,19 @@ public final class ReceiverOperator<R>
     }
 
     @Override
-    public <V> void carry(V value, TypeSerializer<V> serializer) throws IOException {
-        DataOutputSerializer block = new DataOutputSerializer(64);
-        Nullables.write(value, serializer, block);
-        Optional.ofNullable(received.get(CARRY)).ifPresent(RecordLog::clear);
-        keep(CARRY, block.getCopyOfBuffer());
+    public <V> void carry(Iterable<V> values, TypeSerializer<V> serializer) throws IOException {
+        RecordLog<byte[]> blocks = store.newLog(BytePrimitiveArraySerializer.INSTANCE);
+        for (V value : values) {
+            DataOutputSerializer block = new DataOutputSerializer(64);
+            Nullables.write(value, serializer, block);
+            blocks.add(block.getCopyOfBuffer());
+        }
+        Optional.ofNullable(received.put(CARRY, blocks)).ifPresent(RecordLog::clear);
+    }
+
+    @Override
+    public RecordStore store() {
+        return store;
     }
 
     /** A finished sender's task emits the final watermark, which must wait for the results. */
@@ -176,19 +191,20 @@ public final class ReceiverOperator<R>
     }
 
     @Override
-    public void snapshotState(StateSnapshotContext context) throws Exception {
-        BlockStream out =
-                StatePartition.begin(
-                        context, StatePartition.Role.RECEIVER, subtask(), parallelism());
+    protected Snapshot freeze(long checkpointId, boolean savepoint) throws IOException {
+        Snapshot snapshot = new Snapshot(store);
+        DataOutputView out = snapshot.section(Section.STRUCTURE).out();
         for (Map.Entry<Sender, RecordLog<byte[]>> stream : received.entrySet()) {
-            for (byte[] block : stream.getValue().peek()) {
-                DataOutputView entry = out.next();
-                entry.writeInt(stream.getKey().source);
-                entry.writeInt(stream.getKey().slot);
-                BytePrimitiveArraySerializer.INSTANCE.serialize(block, entry);
-            }
+            out.writeInt(stream.getKey().source);
+            out.writeInt(stream.getKey().slot);
+            out.writeLong(stream.getValue().size());
+            stream.getValue()
+                    .peek()
+                    .writeTo(
+                            snapshot.section(Section.ENTRIES),
+                            BytePrimitiveArraySerializer.INSTANCE);
         }
-        out.end();
+        return snapshot;
     }
 
     @Override

@@ -2,6 +2,9 @@ package io.flinkcollectives.streaming.internal.shuffle;
 
 import static org.apache.flink.util.Preconditions.checkState;
 
+import io.flinkcollectives.streaming.internal.checkpoint.CheckpointedOperator;
+import io.flinkcollectives.streaming.internal.checkpoint.Snapshot;
+import io.flinkcollectives.streaming.internal.checkpoint.StatePartition;
 import io.flinkcollectives.streaming.internal.handover.RecordBatch;
 import io.flinkcollectives.streaming.internal.pending.OpenRound;
 import io.flinkcollectives.streaming.internal.pending.PendingQueue;
@@ -12,10 +15,8 @@ import io.flinkcollectives.streaming.internal.protocol.RoundRule;
 import io.flinkcollectives.streaming.internal.state.Contents;
 import io.flinkcollectives.streaming.internal.state.RankFormat;
 import io.flinkcollectives.streaming.internal.state.RankHeader;
-import io.flinkcollectives.streaming.internal.state.StatePartition;
 import io.flinkcollectives.streaming.internal.storage.Nullables;
 import io.flinkcollectives.streaming.internal.storage.RecordStore;
-import io.flinkcollectives.streaming.internal.task.TaskOperator;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -24,8 +25,6 @@ import java.util.stream.IntStream;
 import org.apache.flink.api.common.typeutils.TypeSerializer;
 import org.apache.flink.api.java.tuple.Tuple4;
 import org.apache.flink.core.memory.DataOutputSerializer;
-import org.apache.flink.runtime.state.StateInitializationContext;
-import org.apache.flink.runtime.state.StateSnapshotContext;
 import org.apache.flink.streaming.api.operators.BoundedOneInput;
 import org.apache.flink.streaming.api.operators.StreamOperatorParameters;
 import org.apache.flink.streaming.api.watermark.Watermark;
@@ -35,14 +34,14 @@ import org.apache.flink.util.function.ThrowingConsumer;
 
 /** Holds a subtask's records, and prepares and sends them when its input ends. */
 public final class SenderOperator<IN, E, T>
-        extends TaskOperator<IN, Tuple4<Integer, Integer, Integer, byte[]>>
+        extends CheckpointedOperator<IN, Tuple4<Integer, Integer, Integer, byte[]>>
         implements BoundedOneInput, Shuffled.Outbox {
     private static final long serialVersionUID = 1L;
     private static final int BLOCK_BYTES = 16 << 10;
 
     private final Preparation<IN, E, T> preparation;
     private final Shuffled<T, ?> operator;
-    private final transient RecordStore store;
+
     private transient PendingQueue<IN, E> pending;
     private final transient RankFormat<E> format;
     private final transient TypeSerializer<IN> serializer;
@@ -57,11 +56,11 @@ public final class SenderOperator<IN, E, T>
             Preparation<IN, E, T> preparation,
             Shuffled<T, ?> operator,
             boolean keyed) {
-        super(parameters);
+        super(parameters, StatePartition.Role.SENDER);
         this.preparation = preparation;
         this.operator = operator;
         this.keyed = keyed;
-        this.store = newStore();
+
         this.serializer = serializerOf(preparation.inputType());
         this.copies = getExecutionConfig().isObjectReuseEnabled();
         TypeSerializer<E> entries = serializerOf(preparation.entryType());
@@ -80,9 +79,7 @@ public final class SenderOperator<IN, E, T>
     }
 
     @Override
-    public void initializeState(StateInitializationContext context) throws IOException {
-        List<StatePartition> partitions =
-                StatePartition.readAll(context, StatePartition.Role.SENDER, store);
+    protected void restore(List<StatePartition> partitions) throws IOException {
         for (StatePartition partition : partitions) {
             RankFormat<E>.Saved saved = format.open(partition);
             pending.restore(saved.header.position());
@@ -186,12 +183,24 @@ public final class SenderOperator<IN, E, T>
     }
 
     @Override
-    public void snapshotState(StateSnapshotContext context) throws Exception {
+    protected Snapshot freeze(long checkpointId, boolean savepoint) throws IOException {
+        Snapshot snapshot = new Snapshot(store);
         format.write(
-                StatePartition.begin(context, StatePartition.Role.SENDER, subtask(), parallelism()),
+                snapshot,
                 RankHeader.of(format.contents(), nextRound, pending.position()),
                 null,
                 pending);
+        return snapshot;
+    }
+
+    @Override
+    public RecordStore store() {
+        return store;
+    }
+
+    @Override
+    public int keyGroups() {
+        return maxParallelism();
     }
 
     @Override

@@ -179,16 +179,20 @@ public final class NamedStates {
                 .toList();
     }
 
-    /** Returns a count, then each cell's name, serializer snapshot and value. */
     public byte[] toBytes() throws IOException {
         DataOutputSerializer out = new DataOutputSerializer(64);
+        write(out);
+        return out.getCopyOfBuffer();
+    }
+
+    /** Writes a count, then each cell's name, serializer snapshot and value. */
+    void write(DataOutputView out) throws IOException {
         List<String> names = names();
         out.writeInt(names.size());
         for (String name : names) {
             out.writeUTF(name);
             write(requireNonNull(cells.get(name)), out);
         }
-        return out.getCopyOfBuffer();
     }
 
     private static <S> void write(Cell<S> cell, DataOutputView out) throws IOException {
@@ -197,7 +201,10 @@ public final class NamedStates {
     }
 
     public void restore(byte[] bytes, ClassLoader classLoader) throws IOException {
-        DataInputDeserializer in = new DataInputDeserializer(bytes);
+        restore(new DataInputDeserializer(bytes), classLoader);
+    }
+
+    void restore(DataInputView in, ClassLoader classLoader) throws IOException {
         for (int left = in.readInt(); left > 0; left--) {
             cells.put(in.readUTF(), read(in, classLoader));
         }

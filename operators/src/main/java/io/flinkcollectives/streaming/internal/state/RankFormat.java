@@ -1,33 +1,41 @@
 package io.flinkcollectives.streaming.internal.state;
 
+import static java.util.Objects.requireNonNull;
 import static org.apache.flink.util.Preconditions.checkState;
 
+import io.flinkcollectives.streaming.internal.checkpoint.Section;
+import io.flinkcollectives.streaming.internal.checkpoint.Snapshot;
+import io.flinkcollectives.streaming.internal.checkpoint.StatePartition;
 import io.flinkcollectives.streaming.internal.pending.PendingRounds;
 import io.flinkcollectives.streaming.internal.pending.Round;
 import io.flinkcollectives.streaming.internal.pending.Segment;
 import io.flinkcollectives.streaming.internal.protocol.RoundRule;
 import io.flinkcollectives.streaming.internal.storage.Nullables;
+import io.flinkcollectives.streaming.internal.storage.RecordIterator;
+import io.flinkcollectives.streaming.internal.storage.RecordReader;
+import io.flinkcollectives.streaming.internal.storage.Records;
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.Collections;
-import java.util.Iterator;
 import org.apache.flink.api.common.typeutils.TypeSerializer;
 import org.apache.flink.api.common.typeutils.TypeSerializerSnapshot;
 import org.apache.flink.core.memory.DataInputView;
+import org.apache.flink.core.memory.DataInputViewStreamWrapper;
 import org.apache.flink.core.memory.DataOutputView;
 import org.apache.flink.streaming.api.windowing.windows.TimeWindow;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The checkpoint of a Rank or a Sender. After the head of its {@link StatePartition} come:
+ * The pending rounds of a Rank or a Sender in a checkpoint. The first section holds:
  *
  * <pre>
  * header:   a {@link RankHeader}
  * entries:  their serializer's snapshot
- * segments: each a type code, its window if any, four longs, and its entries
+ * segments: each a type code, its window if any, and four longs
  * </pre>
  *
- * In format 1 a segment has the start of a window, or 0, in place of the window.
+ * The segments' entries are a section of their own, so that a log's pages go there as they are. In
+ * format 1 they follow each segment, which has the start of a window, or 0, in place of the window.
  */
 public final class RankFormat<E> {
     private final RoundRule rule;
@@ -59,34 +67,38 @@ public final class RankFormat<E> {
     }
 
     public void write(
-            BlockStream out,
+            Snapshot snapshot,
             RankHeader header,
             @Nullable Round<E> looping,
             PendingRounds<?, E> pending)
             throws IOException {
-        header.write(out.next());
+        DataOutputView structure = snapshot.section(Section.STRUCTURE).out();
+        header.write(structure);
         TypeSerializerSnapshot.writeVersionedSnapshot(
-                out.next(), serializer.snapshotConfiguration());
-        if (looping != null) {
-            Segment segment =
-                    new Segment(Segment.Phase.LOOPING, null, 1, looping.records().size(), 0, 0);
-            write(out, segment, looping.records().iterator());
-        }
-        pending.write((segment, entries) -> write(out, segment, entries));
-        out.end();
-    }
+                structure, serializer.snapshotConfiguration());
+        Segment.SegmentWriter<E> out =
+                new Segment.SegmentWriter<>() {
+                    @Override
+                    public void segment(Segment segment) throws IOException {
+                        structure.writeByte(segment.phase().code);
+                        Nullables.write(segment.window(), RankHeader.WINDOWS, structure);
+                        structure.writeLong(segment.rounds());
+                        structure.writeLong(segment.entries());
+                        structure.writeLong(segment.records());
+                        structure.writeLong(segment.stamp());
+                    }
 
-    private void write(BlockStream out, Segment segment, Iterator<E> entries) throws IOException {
-        DataOutputView head = out.next();
-        head.writeByte(segment.phase().code);
-        Nullables.write(segment.window(), RankHeader.WINDOWS, head);
-        head.writeLong(segment.rounds());
-        head.writeLong(segment.entries());
-        head.writeLong(segment.records());
-        head.writeLong(segment.stamp());
-        for (long left = segment.rounds() * segment.entries(); left > 0; left--) {
-            Nullables.write(entries.next(), serializer, out.next());
+                    @Override
+                    public void entries(Records<E> entries) throws IOException {
+                        entries.writeTo(snapshot.section(Section.ENTRIES), serializer);
+                    }
+                };
+        if (looping != null) {
+            out.segment(
+                    new Segment(Segment.Phase.LOOPING, null, 1, looping.records().size(), 0, 0));
+            out.entries(looping.records());
         }
+        pending.write(out);
     }
 
     /** Reads the header of what an old subtask wrote. */
@@ -97,16 +109,16 @@ public final class RankFormat<E> {
     /** One old subtask's checkpoint. */
     public final class Saved {
         public final RankHeader header;
-        private final StatePartition partition;
-        private final BlockStream.Reader in;
+        final StatePartition partition;
+        private final DataInputViewStreamWrapper in;
 
         private Saved(StatePartition partition) throws IOException {
             this.partition = partition;
-            this.in = new BlockStream.Reader(partition.blocks().peek());
+            this.in = partition.read(Section.STRUCTURE);
             this.header =
                     partition.version() == 1
-                            ? RankHeader.readFormat1(in)
-                            : RankHeader.read(in.next());
+                            ? RankHeader.readFormat1(in, partition)
+                            : RankHeader.read(in);
             contents.checkRounds(header.contents());
         }
 
@@ -115,25 +127,59 @@ public final class RankFormat<E> {
             new Saved(partition).read(sink);
         }
 
+        /** Returns how many count or marker rounds are closed. */
+        long closedRounds() throws IOException {
+            long[] closed = {0};
+            peek(
+                    (segment, entries) -> {
+                        closed[0] += segment.phase() == Segment.Phase.CLOSED ? segment.rounds() : 0;
+                        for (long i = 0;
+                                partition.version() == 1
+                                        && i < segment.rounds() * segment.entries();
+                                i++) {
+                            entries.next();
+                        }
+                    });
+            return closed[0];
+        }
+
         /** Passes the segments on, once, and frees them. */
         public void readSegments(Segment.SegmentSink<E> sink) throws IOException {
             read(sink);
-            partition.blocks().clear();
+            partition.clear();
         }
 
         private void read(Segment.SegmentSink<E> sink) throws IOException {
             TypeSerializerSnapshot<E> snapshot =
-                    TypeSerializerSnapshot.readVersionedSnapshot(in.next(), classLoader);
-            Iterator<E> entries = null;
-            while (in.hasNext()) {
-                Segment segment = readSegment(in.next());
+                    TypeSerializerSnapshot.readVersionedSnapshot(in, classLoader);
+            RecordIterator<E> entries = RecordIterator.of(Collections.emptyIterator());
+            boolean begun = false;
+            while (in.available() > 0) {
+                Segment segment = readSegment(in);
                 contents.check(header.contents(), segment);
-                if (entries == null && segment.rounds() * segment.entries() > 0) {
+                if (!begun && segment.rounds() * segment.entries() > 0) {
                     NamedStates.checkCompatible(snapshot, serializer, "pending records");
-                    entries = in.values(snapshot.restoreSerializer());
+                    entries =
+                            new RecordReader<>(
+                                    snapshot.restoreSerializer(),
+                                    partition.version() == 1
+                                            ? in
+                                            : partition.read(Section.ENTRIES));
+                    begun = true;
                 }
-                sink.accept(segment, entries == null ? Collections.emptyIterator() : entries);
+                sink.accept(
+                        segment,
+                        partition.version() == 1
+                                ? RecordIterator.of(entries, stampOfFormat1(segment))
+                                : entries);
             }
+        }
+
+        /** Format 1 has a timestamp only for each round. */
+        private long stampOfFormat1(Segment segment) {
+            return segment.phase() == Segment.Phase.LOOPING
+                    ? requireNonNull(header.looping()).stamp()
+                    : segment.stamp();
         }
 
         private Segment readSegment(DataInputView head) throws IOException {

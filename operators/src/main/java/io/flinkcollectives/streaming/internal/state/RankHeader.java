@@ -1,5 +1,7 @@
 package io.flinkcollectives.streaming.internal.state;
 
+import io.flinkcollectives.streaming.internal.checkpoint.Section;
+import io.flinkcollectives.streaming.internal.checkpoint.StatePartition;
 import io.flinkcollectives.streaming.internal.pending.PendingRounds;
 import io.flinkcollectives.streaming.internal.pending.Preparation;
 import io.flinkcollectives.streaming.internal.pending.Round;
@@ -9,54 +11,31 @@ import io.flinkcollectives.streaming.internal.storage.Records;
 import java.io.IOException;
 import java.util.List;
 import org.apache.flink.api.common.typeutils.TypeSerializer;
-import org.apache.flink.api.common.typeutils.base.array.BytePrimitiveArraySerializer;
-import org.apache.flink.core.memory.DataInputDeserializer;
 import org.apache.flink.core.memory.DataInputView;
 import org.apache.flink.core.memory.DataOutputView;
 import org.apache.flink.streaming.api.windowing.windows.TimeWindow;
 import org.jspecify.annotations.Nullable;
 
 /**
- * All of a rank's checkpoint but its records, in the order in which it is written. Up to the group
- * state it is equal on all ranks.
+ * The start of a rank's checkpoint, which is equal on all ranks, in the order in which it is
+ * written.
  *
  * @param job the ID of the job that may fail over to it; empty in a savepoint
  * @param looping the round in which a loop has stopped, whose records come later
  */
-@SuppressWarnings("ArrayRecordComponent")
 public record RankHeader(
         Contents contents,
         String job,
         KeyLayout keys,
         long nextRound,
         @Nullable Round<?> looping,
-        PendingRounds.Position position,
-        byte[] groupState,
-        byte[] rankState,
-        byte[] loopState) {
-    private static final TypeSerializer<byte[]> BYTES = BytePrimitiveArraySerializer.INSTANCE;
+        PendingRounds.Position position) {
     static final TypeSerializer<TimeWindow> WINDOWS = new TimeWindow.Serializer();
 
     /** Returns the header of an operator that has nothing but pending records. */
     public static RankHeader of(
             Contents contents, long nextRound, PendingRounds.Position position) {
-        byte[] none = {};
-        return new RankHeader(
-                contents, "", KeyLayout.NONE, nextRound, null, position, none, none, none);
-    }
-
-    /** Returns the part that is equal on all ranks. */
-    RankHeader withoutRankState() {
-        return new RankHeader(
-                contents,
-                job,
-                keys,
-                nextRound,
-                looping,
-                position,
-                groupState,
-                new byte[0],
-                loopState);
+        return new RankHeader(contents, "", KeyLayout.NONE, nextRound, null, position);
     }
 
     void write(DataOutputView out) throws IOException {
@@ -70,12 +49,7 @@ public record RankHeader(
             out.writeLong(looping.stamp());
             Nullables.write(looping.window(), WINDOWS, out);
         }
-        out.writeLong(position.due());
-        out.writeBoolean(position.ended());
-        out.writeLong(position.closedUpTo());
-        for (byte[] part : List.of(groupState, rankState, loopState)) {
-            BYTES.serialize(part, out);
-        }
+        position.write(out);
     }
 
     static RankHeader read(DataInputView in) throws IOException {
@@ -85,31 +59,35 @@ public record RankHeader(
                 new KeyLayout(in.readInt(), in.readInt()),
                 in.readLong(),
                 readLooping(in),
-                new PendingRounds.Position(in.readLong(), in.readBoolean(), in.readLong()),
-                BYTES.deserialize(in),
-                BYTES.deserialize(in),
-                BYTES.deserialize(in));
+                PendingRounds.Position.read(in));
     }
 
-    /** Format 1 has three byte arrays: what is equal on all ranks, rank state and loop state. */
-    static RankHeader readFormat1(BlockStream.Reader parts) throws IOException {
-        DataInputView in = new DataInputDeserializer(BYTES.deserialize(parts.next()));
+    /**
+     * Format 1 has three byte arrays: the header with the group state, the rank state and the loop
+     * state. The states go to their sections.
+     */
+    static RankHeader readFormat1(DataInputView in, StatePartition partition) throws IOException {
+        in.skipBytesToRead(Integer.BYTES);
         RoundRule.Type type = RoundRule.Type.valueOf(in.readUTF());
         long nextRound = in.readLong();
         in.skipBytesToRead(Long.BYTES); // The last watermark.
-        return new RankHeader(
-                new Contents(type, Contents.UNKNOWN, Preparation.EVERY_SOURCE),
-                "",
-                KeyLayout.UNKNOWN,
-                nextRound,
-                readLooping(in),
-                type == RoundRule.Type.EVENT_TIME || type == RoundRule.Type.PROCESSING_TIME
-                        ? new PendingRounds.Position(0, false, in.readLong())
-                        : new PendingRounds.Position(
-                                in.readLong(), in.readBoolean(), Long.MIN_VALUE),
-                BYTES.deserialize(in),
-                BYTES.deserialize(parts.next()),
-                BYTES.deserialize(parts.next()));
+        RankHeader header =
+                new RankHeader(
+                        new Contents(type, Contents.UNKNOWN, Preparation.EVERY_SOURCE),
+                        "",
+                        KeyLayout.UNKNOWN,
+                        nextRound,
+                        readLooping(in),
+                        type == RoundRule.Type.EVENT_TIME || type == RoundRule.Type.PROCESSING_TIME
+                                ? new PendingRounds.Position(0, false, in.readLong())
+                                : new PendingRounds.Position(
+                                        in.readLong(), in.readBoolean(), Long.MIN_VALUE));
+        for (Section section :
+                List.of(Section.GROUP_STATE, Section.RANK_STATE, Section.LOOP_STATE)) {
+            partition.section(section).clear();
+            StatePartition.copy(in, in.readInt(), partition.section(section));
+        }
+        return header;
     }
 
     private static @Nullable Round<?> readLooping(DataInputView in) throws IOException {

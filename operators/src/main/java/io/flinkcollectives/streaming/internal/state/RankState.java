@@ -1,5 +1,8 @@
 package io.flinkcollectives.streaming.internal.state;
 
+import io.flinkcollectives.Communicator;
+import io.flinkcollectives.streaming.internal.checkpoint.Section;
+import io.flinkcollectives.streaming.internal.checkpoint.Snapshot;
 import io.flinkcollectives.streaming.internal.handover.RecordBatch;
 import io.flinkcollectives.streaming.internal.pending.PendingRounds;
 import io.flinkcollectives.streaming.internal.pending.Round;
@@ -15,6 +18,7 @@ public final class RankState<IN, E> implements RecordBatch.RecordSink<IN> {
     public final NamedStates rankState;
     public final NamedStates loopState;
 
+    public final LogState logState;
     public long nextRound;
 
     /** Whether any record has had a timestamp. Without, the ranks need not agree on theirs. */
@@ -33,6 +37,7 @@ public final class RankState<IN, E> implements RecordBatch.RecordSink<IN> {
     public RankState(PendingRounds<IN, E> pending, RecordLog<E> log, SerializerConfig serializers) {
         this.pending = pending;
         this.restoredLoop = log;
+        this.logState = new LogState(log.store());
         this.groupState = new NamedStates(serializers);
         this.rankState = new NamedStates(serializers);
         this.loopState = new NamedStates(serializers);
@@ -65,17 +70,27 @@ public final class RankState<IN, E> implements RecordBatch.RecordSink<IN> {
         restoredLoop.forgetTaken();
     }
 
-    /** Returns all but the records, for a checkpoint that this {@code job} may fail over to. */
-    public RankHeader header(Contents contents, String job) throws IOException {
-        return new RankHeader(
-                contents,
-                job,
-                keys,
-                nextRound,
+    /** Begins a snapshot with what may be equal on all ranks. All call this together. */
+    public void freezeTogether(Snapshot snapshot, Communicator group) throws IOException {
+        EqualPieces.freeze(groupState, snapshot, Section.GROUP_STATE, group);
+        EqualPieces.freeze(loopState, snapshot, Section.LOOP_STATE, group);
+    }
+
+    /** Stands in for {@link #freezeTogether} where the ranks cannot meet. */
+    public void freezeAlone(Snapshot snapshot) throws IOException {
+        groupState.write(snapshot.section(Section.GROUP_STATE).out());
+        loopState.write(snapshot.section(Section.LOOP_STATE).out());
+    }
+
+    /** Completes a snapshot, which this {@code job} may fail over to. */
+    public void freezeRest(Snapshot snapshot, RankFormat<E> format, String job) throws IOException {
+        rankState.write(snapshot.section(Section.RANK_STATE).out());
+        logState.freeze(snapshot);
+        format.write(
+                snapshot,
+                new RankHeader(
+                        format.contents(), job, keys, nextRound, looping, pending.position()),
                 looping,
-                pending.position(),
-                groupState.toBytes(),
-                rankState.toBytes(),
-                loopState.toBytes());
+                pending);
     }
 }

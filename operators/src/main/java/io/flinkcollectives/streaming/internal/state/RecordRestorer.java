@@ -10,7 +10,6 @@ import io.flinkcollectives.spi.Kind;
 import io.flinkcollectives.streaming.internal.exchange.EvenSplit;
 import io.flinkcollectives.streaming.internal.exchange.RecordExchange;
 import io.flinkcollectives.streaming.internal.handover.RecordBatch;
-import io.flinkcollectives.streaming.internal.pending.PendingRounds;
 import io.flinkcollectives.streaming.internal.pending.Preparation;
 import io.flinkcollectives.streaming.internal.pending.RecordFold;
 import io.flinkcollectives.streaming.internal.pending.Round;
@@ -85,12 +84,7 @@ final class RecordRestorer<IN, E> {
         state.nextRound = agreed[0];
         boolean recut = agreed[1] == 1;
         long complete = recut ? completeRounds(saved, oldSize) : 0;
-        PendingRounds.Position position = header.position();
-        state.pending.restore(
-                new PendingRounds.Position(
-                        recut ? 0 : position.due(),
-                        position.ended(),
-                        header.job().equals(job.id()) ? position.closedUpTo() : Long.MIN_VALUE));
+        state.pending.restore(header.position().restored(recut, header.job().equals(job.id())));
 
         String refusal = rescaled || keysMove ? refusal(header.keys(), keysMove, rescaled) : null;
         boolean byKey = keysMove && refusal == null && job.preparation().recordFold() == null;
@@ -142,7 +136,8 @@ final class RecordRestorer<IN, E> {
         if (partitioning != null && partitioning.copies()) {
             return rescaled && format.contents().onlySource() == Preparation.EVERY_SOURCE
                     ? "pending records of a broadcast input, of which every rank has its own copy."
-                            + " Restore at the old parallelism."
+                            + " Restore at the old parallelism, with setParallelism on the"
+                            + " collective's result."
                     : null;
         }
         boolean foldsFollow =
@@ -153,7 +148,8 @@ final class RecordRestorer<IN, E> {
         return foldsFollow
                 ? null
                 : "what preAggregate has folded of keyed input, which cannot follow its keys."
-                        + " Restore at the old parallelism, or after keyBy at a divisor of it.";
+                        + " Restore at the old parallelism, or after keyBy at a divisor of it, with"
+                        + " setParallelism on the collective's result.";
     }
 
     /** Returns how many count or marker rounds every old rank had closed. */
@@ -163,15 +159,7 @@ final class RecordRestorer<IN, E> {
         }
         long least = oldSize == 0 ? 0 : Long.MAX_VALUE;
         for (RankFormat<E>.Saved rank : saved) {
-            long[] closed = {0};
-            rank.peek(
-                    (segment, entries) -> {
-                        closed[0] += segment.phase() == Segment.Phase.CLOSED ? segment.rounds() : 0;
-                        for (long left = segment.rounds() * segment.entries(); left > 0; left--) {
-                            entries.next();
-                        }
-                    });
-            least = Math.min(least, closed[0]);
+            least = Math.min(least, rank.closedRounds());
         }
         return whole.allReduce(least, Ops.min());
     }
@@ -202,7 +190,7 @@ final class RecordRestorer<IN, E> {
                             refusal);
                     if (segment.phase() == Segment.Phase.LOOPING) {
                         for (long i = 0; i < segment.entries(); i++) {
-                            state.restoredLoop.add(entries.next());
+                            state.restoredLoop.add(entries.next(), entries.stamp());
                         }
                         return;
                     }

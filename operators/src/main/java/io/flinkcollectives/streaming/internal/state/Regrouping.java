@@ -3,16 +3,16 @@ package io.flinkcollectives.streaming.internal.state;
 import io.flinkcollectives.streaming.internal.exchange.RecordExchange;
 import io.flinkcollectives.streaming.internal.pending.PendingRounds;
 import io.flinkcollectives.streaming.internal.pending.Segment;
-import io.flinkcollectives.streaming.internal.storage.Concatenation;
 import io.flinkcollectives.streaming.internal.storage.Nullables;
+import io.flinkcollectives.streaming.internal.storage.RecordIterator;
 import io.flinkcollectives.streaming.internal.storage.RecordLog;
+import io.flinkcollectives.streaming.internal.storage.RecordReader;
 import io.flinkcollectives.streaming.internal.storage.RecordStore;
 import io.flinkcollectives.streaming.internal.storage.Records;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.function.IntPredicate;
@@ -63,7 +63,7 @@ final class Regrouping<E> implements Segment.SegmentSink<E> {
     }
 
     @Override
-    public void accept(Segment segment, Iterator<E> entries) throws IOException {
+    public void accept(Segment segment, RecordIterator<E> entries) throws IOException {
         boolean closed = segment.phase() == Segment.Phase.CLOSED;
         boolean marked = endsAtMarkers && closed;
         for (long left = segment.rounds(); left > 0; left--) {
@@ -77,7 +77,7 @@ final class Regrouping<E> implements Segment.SegmentSink<E> {
                 DataOutputSerializer buffer =
                         buffers.computeIfAbsent(destination, key -> new DataOutputSerializer(64));
                 buffered -= buffer.length();
-                Nullables.write(entry, serializer, buffer);
+                Nullables.write(entry, entries.stamp(), serializer, buffer);
                 buffered += buffer.length();
             }
             if (marked && round < rounds.size() - 1) {
@@ -114,13 +114,7 @@ final class Regrouping<E> implements Segment.SegmentSink<E> {
     /** All ranks call this together. */
     void exchange(RecordExchange<byte[]> exchange, PendingRounds<?, E> pending) throws Exception {
         exchange.run(
-                rounds.stream()
-                        .map(
-                                parts ->
-                                        Records.of(
-                                                parts.stream().mapToLong(Records::size).sum(),
-                                                () -> new Concatenation<>(parts)))
-                        .toList(),
+                rounds.stream().map(Records::concat).toList(),
                 (unused, block, index, count, slots) -> ByteBuffer.wrap(block).getInt(),
                 new RecordExchange.Arrivals<>() {
                     @Override
@@ -141,9 +135,10 @@ final class Regrouping<E> implements Segment.SegmentSink<E> {
         TimeWindow window = Nullables.read(RankHeader.WINDOWS, in);
         long stamp = in.readLong();
         boolean closes = in.readBoolean();
-        while (in.available() > 0) {
-            E entry = Nullables.read(serializer, in);
-            pending.restoreEntry(entry, window, stamp, closes && in.available() == 0);
+        for (RecordReader<E> entries = new RecordReader<>(serializer, in); entries.hasNext(); ) {
+            E entry = entries.next();
+            long own = entries.stamp() == RecordIterator.NO_STAMP ? stamp : entries.stamp();
+            pending.restoreEntry(entry, window, own, closes && !entries.hasNext());
         }
     }
 }

@@ -6,6 +6,8 @@ import io.flinkcollectives.Buffer;
 import io.flinkcollectives.Ops;
 import io.flinkcollectives.spi.GroupCommunicator;
 import io.flinkcollectives.spi.Kind;
+import io.flinkcollectives.streaming.internal.checkpoint.Section;
+import io.flinkcollectives.streaming.internal.checkpoint.StatePartition;
 import io.flinkcollectives.streaming.internal.exchange.RecordExchange;
 import io.flinkcollectives.streaming.internal.pending.PendingRounds;
 import io.flinkcollectives.streaming.internal.pending.Preparation;
@@ -14,7 +16,6 @@ import io.flinkcollectives.streaming.internal.storage.RecordStore;
 import io.flinkcollectives.streaming.internal.storage.Records;
 import java.io.IOException;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
@@ -23,8 +24,8 @@ import java.util.TreeMap;
 import java.util.function.Function;
 import org.apache.flink.api.common.serialization.SerializerConfig;
 import org.apache.flink.api.common.typeinfo.PrimitiveArrayTypeInfo;
-import org.apache.flink.api.common.typeutils.base.array.BytePrimitiveArraySerializer;
 import org.apache.flink.core.memory.DataInputDeserializer;
+import org.apache.flink.core.memory.DataInputView;
 import org.apache.flink.core.memory.DataOutputSerializer;
 import org.jspecify.annotations.Nullable;
 
@@ -82,18 +83,18 @@ public final class Restorer<IN, E> {
         int oldSize = old[0];
         boolean rescaled = oldSize != group.size();
         List<RankFormat<E>.Saved> saved = new ArrayList<>();
-        List<Integer> oldRanks = new ArrayList<>();
+
         for (StatePartition partition :
                 oldSize == 0 ? dealt : passToOwners(dealt, old[1], oldSize)) {
             saved.add(format.open(partition));
-            oldRanks.add(partition.rank());
+            state.logState.restore(partition);
         }
         RankHeader header =
                 oldSize == 0
                         ? RankHeader.of(format.contents(), 0, PendingRounds.Position.START)
                         : rescaled ? broadcast(saved, owner(0, oldSize)) : saved.get(0).header;
         if (oldSize > 0) {
-            restoreNamedStates(saved, oldRanks, header, oldSize);
+            restoreNamedStates(saved.stream().map(rank -> rank.partition).toList(), oldSize);
         }
         new RecordRestorer<>(job, state, format, communicator, serializers, store)
                 .restore(saved, header, oldSize);
@@ -119,39 +120,46 @@ public final class Restorer<IN, E> {
                         && dealt.get(0).rank() == group.rank())) {
             return dealt;
         }
-        List<Records<byte[]>> byOldRank =
-                new ArrayList<>(Collections.nCopies(oldSize, Records.of(List.of())));
-        dealt.forEach(partition -> byOldRank.set(partition.rank(), partition.blocks().peek()));
         Map<Integer, StatePartition> owned = new TreeMap<>();
         Function<Integer, StatePartition> empty =
                 rank ->
                         new StatePartition(
-                                version,
-                                rank,
-                                oldSize,
-                                store.newLog(BytePrimitiveArraySerializer.INSTANCE));
-        new RecordExchange<>(
-                        group,
-                        PrimitiveArrayTypeInfo.BYTE_PRIMITIVE_ARRAY_TYPE_INFO,
-                        serializers,
-                        store,
-                        Kind.ALL_TO_ALL,
-                        0,
-                        null)
-                .run(
-                        byOldRank,
-                        (oldRank, block, index, count, slots) -> owner(oldRank, oldSize),
-                        (oldRank, block) ->
-                                owned.computeIfAbsent(oldRank, empty).blocks().add(block));
-        dealt.forEach(partition -> partition.blocks().clear());
+                                version, rank, oldSize, StatePartition.emptySections(store));
+        for (Section section : Section.values()) {
+            List<Records<byte[]>> byOldRank =
+                    new ArrayList<>(Collections.nCopies(oldSize, Records.of(List.of())));
+            dealt.forEach(
+                    partition ->
+                            byOldRank.set(partition.rank(), partition.section(section).peek()));
+            exchange(Kind.ALL_TO_ALL, 0)
+                    .run(
+                            byOldRank,
+                            (oldRank, piece, index, count, slots) -> owner(oldRank, oldSize),
+                            (oldRank, piece) ->
+                                    owned.computeIfAbsent(oldRank, empty)
+                                            .section(section)
+                                            .add(piece));
+            dealt.forEach(partition -> partition.section(section).clear());
+        }
         return owned.values();
+    }
+
+    private RecordExchange<byte[]> exchange(Kind kind, int root) {
+        return new RecordExchange<>(
+                group,
+                PrimitiveArrayTypeInfo.BYTE_PRIMITIVE_ARRAY_TYPE_INFO,
+                serializers,
+                store,
+                kind,
+                root,
+                null);
     }
 
     /** Gives every rank the header of old rank 0. */
     private RankHeader broadcast(List<RankFormat<E>.Saved> saved, int holder) throws IOException {
         DataOutputSerializer bytes = new DataOutputSerializer(64);
         if (group.rank() == holder) {
-            saved.get(0).header.withoutRankState().write(bytes);
+            saved.get(0).header.write(bytes);
         }
         byte[] header =
                 group.values(PrimitiveArrayTypeInfo.BYTE_PRIMITIVE_ARRAY_TYPE_INFO)
@@ -159,33 +167,50 @@ public final class Restorer<IN, E> {
         return RankHeader.read(new DataInputDeserializer(requireNonNull(header)));
     }
 
-    private void restoreNamedStates(
-            List<RankFormat<E>.Saved> saved, List<Integer> oldRanks, RankHeader header, int oldSize)
-            throws IOException {
-        state.groupState.restore(header.groupState(), format.classLoader());
-        inherit(
-                state.rankState,
-                saved.stream().map(rank -> rank.header.rankState()).toList(),
-                oldRanks,
-                oldSize);
-        List<byte[]> loops = saved.stream().map(rank -> rank.header.loopState()).toList();
+    private void restoreNamedStates(List<StatePartition> owned, int oldSize) throws Exception {
+        boolean rescaled = oldSize != group.size();
+        EqualPieces groups = equalPieces(owned, Section.GROUP_STATE, oldSize);
+        state.groupState.restore(
+                rescaled
+                        ? groups.ofFirstRank()
+                        : groups.complete(owned.get(0).section(Section.GROUP_STATE).peek()),
+                format.classLoader());
+        groups.clear();
+        inherit(state.rankState, owned, partition -> partition.read(Section.RANK_STATE));
+        EqualPieces loops = equalPieces(owned, Section.LOOP_STATE, oldSize);
+        Function<StatePartition, Records<byte[]>> loop =
+                partition -> partition.section(Section.LOOP_STATE).peek();
         // One rank's state may be the whole of what several would share. Only the function knows.
         if (oldSize > 1
-                && oldSize != group.size()
-                && onAll(
-                        loops.stream().allMatch(loop -> Arrays.equals(loop, header.loopState())))) {
-            state.loopState.restore(header.loopState(), format.classLoader());
+                && rescaled
+                && onAll(owned.stream().map(loop).allMatch(loops::equalsFirstRank))) {
+            state.loopState.restore(loops.ofFirstRank(), format.classLoader());
         } else {
-            inherit(state.loopState, loops, oldRanks, oldSize);
+            inherit(state.loopState, owned, loop.andThen(loops::complete));
         }
+        loops.clear();
     }
 
-    private void inherit(NamedStates heir, List<byte[]> saved, List<Integer> oldRanks, int oldSize)
+    private EqualPieces equalPieces(List<StatePartition> owned, Section section, int oldSize)
+            throws Exception {
+        int holder = owner(0, oldSize);
+        return new EqualPieces(
+                group.rank() == holder
+                        ? owned.get(0).section(section).peek()
+                        : Records.of(List.of()),
+                exchange(Kind.BROADCAST, holder),
+                store);
+    }
+
+    private void inherit(
+            NamedStates heir,
+            List<StatePartition> owned,
+            Function<StatePartition, DataInputView> saved)
             throws IOException {
-        for (int i = 0; i < saved.size(); i++) {
+        for (StatePartition partition : owned) {
             NamedStates old = heir.sibling();
-            old.restore(saved.get(i), format.classLoader());
-            Shares.inherit(heir, old, oldRanks.get(i), oldSize);
+            old.restore(saved.apply(partition), format.classLoader());
+            Shares.inherit(heir, old, partition.rank(), partition.size());
         }
         Shares.settle(heir, group, format.classLoader());
     }

@@ -5,9 +5,11 @@ import java.util.Iterator;
 import java.util.NoSuchElementException;
 
 /** Iterates over parts in turn, and opens each only when it is reached. */
-public final class Concatenation<T> implements Iterator<T> {
+public final class Concatenation<T> implements RecordIterator<T> {
     private final Iterator<? extends Iterable<T>> parts;
     private Iterator<T> part = Collections.emptyIterator();
+    private boolean partBegun;
+    private long stampBeforePart = NO_STAMP;
 
     public Concatenation(Iterable<? extends Iterable<T>> parts) {
         this.parts = parts.iterator();
@@ -19,6 +21,8 @@ public final class Concatenation<T> implements Iterator<T> {
             if (!parts.hasNext()) {
                 return false;
             }
+            stampBeforePart = stamp();
+            partBegun = false;
             // Lets go of a large record before the next is read.
             part = Collections.emptyIterator();
             part = parts.next().iterator();
@@ -31,6 +35,15 @@ public final class Concatenation<T> implements Iterator<T> {
         if (!hasNext()) {
             throw new NoSuchElementException();
         }
+        partBegun = true;
         return part.next();
+    }
+
+    @Override
+    public long stamp() {
+        if (!partBegun) {
+            return stampBeforePart;
+        }
+        return part instanceof RecordIterator<T> stamped ? stamped.stamp() : NO_STAMP;
     }
 }

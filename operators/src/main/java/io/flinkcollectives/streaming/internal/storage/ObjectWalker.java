@@ -51,6 +51,9 @@ final class ObjectWalker {
         if (value instanceof String text) {
             return 2 * OBJECT_BYTES + text.length();
         }
+        if (value instanceof Measured measured) {
+            return measured.heapBytes();
+        }
         if (value.getClass().isArray()) {
             return value instanceof Object[]
                     ? 0

@@ -7,11 +7,9 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Deque;
 import java.util.List;
 import org.apache.flink.api.common.typeutils.TypeSerializer;
-import org.apache.flink.core.memory.DataInputView;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,18 +21,9 @@ public final class RecordLog<T> {
     private static final long PAGE_BYTES = 256 << 10;
 
     /** Smaller pages are joined as they spill, or their descriptions would fill the heap. */
-    private static final long SMALL_PAGE_BYTES = 16 << 10;
+    static final long SMALL_PAGE_BYTES = 16 << 10;
 
     private static final long EMPTY_PAGE_BYTES = 96;
-
-    private static final class Page {
-        Object @Nullable [] values;
-        @Nullable Extent extent;
-        int count;
-        int taken;
-        long bytes;
-        long reserved;
-    }
 
     private final RecordStore store;
     private final TypeSerializer<T> serializer;
@@ -49,6 +38,11 @@ public final class RecordLog<T> {
     private int nextCapacity = 4;
     private long size;
     private long bytes;
+
+    /** No waiting record is earlier, and one is this early unless some have been taken since. */
+    private long earliestStamp = Long.MAX_VALUE;
+
+    private boolean earliestTaken;
 
     RecordLog(RecordStore store, TypeSerializer<T> serializer, SizeEstimator<T> estimator) {
         this.store = store;
@@ -74,6 +68,20 @@ public final class RecordLog<T> {
         return store;
     }
 
+    public TypeSerializer<T> serializer() {
+        return serializer;
+    }
+
+    /** Returns the earliest timestamp of a record, or {@link Long#MAX_VALUE} if none has one. */
+    public long earliestStamp() {
+        if (earliestTaken && earliestStamp != Long.MAX_VALUE) {
+            earliestStamp =
+                    pages.stream().mapToLong(Page::earliestWaiting).min().orElse(Long.MAX_VALUE);
+        }
+        earliestTaken = false;
+        return earliestStamp;
+    }
+
     public SizeEstimator<T> estimator() {
         return estimator;
     }
@@ -95,22 +103,25 @@ public final class RecordLog<T> {
     }
 
     public void add(T value) throws IOException {
+        add(value, RecordIterator.NO_STAMP);
+    }
+
+    public void add(T value, long stamp) throws IOException {
         long valueBytes = estimator.sizeOf(value);
         if (valueBytes >= PAGE_BYTES) {
             seal();
         }
-        Page page = open == null ? openPage() : open;
-        Object[] values = requireNonNull(page.values);
-        if (page.count == values.length) {
-            values = Arrays.copyOf(values, 4 * page.count);
-            page.values = values;
+        if (stamp != RecordIterator.NO_STAMP) {
+            valueBytes += Long.BYTES;
+            earliestStamp = Math.min(earliestStamp, stamp);
         }
-        values[page.count++] = value;
+        Page page = open == null ? openPage() : open;
+        page.add(value, stamp);
         page.bytes += valueBytes;
         bytes += valueBytes;
         size++;
         if (page.bytes >= openBytes) {
-            grow(page, values.length);
+            grow(page, requireNonNull(page.values).length);
         }
     }
 
@@ -143,6 +154,12 @@ public final class RecordLog<T> {
         openBytes = 0;
     }
 
+    void sealUnlessSmall() throws IOException {
+        if (open != null && open.taken == 0 && open.bytes >= SMALL_PAGE_BYTES) {
+            seal();
+        }
+    }
+
     /** Ends the open page, if there is one. */
     public void seal() throws IOException {
         Page page = open;
@@ -159,8 +176,9 @@ public final class RecordLog<T> {
 
     private void spill(Page page) throws IOException {
         // What was taken belongs to others now, who may be changing it.
-        Slice<T> values = new Slice<>(requireNonNull(page.values), page.taken, page.count);
-        page.values = null;
+        Slice<T> values = page.slice(page.taken, page.count);
+        page.earliestStamp = page.earliestWaiting();
+        page.dropValues();
         page.count -= page.taken;
         page.taken = 0;
         pages.removeLast();
@@ -170,6 +188,7 @@ public final class RecordLog<T> {
             joined.push(requireNonNull(earlier.extent));
             page.count += earlier.count;
             page.bytes += earlier.bytes;
+            page.earliestStamp = Math.min(page.earliestStamp, earlier.earliestStamp);
         }
         pages.add(page);
         page.extent =
@@ -179,9 +198,7 @@ public final class RecordLog<T> {
                                     for (Extent extent : joined) {
                                         out.write(extent.read(0, extent.length()));
                                     }
-                                    for (T value : values) {
-                                        Nullables.write(value, serializer, out);
-                                    }
+                                    Nullables.writeAll(values, serializer, out);
                                 });
         joined.forEach(store.files()::free);
     }
@@ -189,6 +206,7 @@ public final class RecordLog<T> {
     /** Within one file, so that what {@link #peek} has returned stays readable. */
     private boolean mayJoin(Page earlier, Page later) {
         return earlier.extent != null
+                && earlier.values == null
                 && earlier.taken == 0
                 && earlier.bytes <= 2 * later.bytes
                 && Math.max(earlier.bytes, later.bytes) < SMALL_PAGE_BYTES
@@ -207,14 +225,16 @@ public final class RecordLog<T> {
         size++;
     }
 
-    private Object[] load(Extent extent, int count) {
+    /** Reads an extent into a page of its own. */
+    Page load(Extent extent, int count) {
         try {
-            DataInputView in = store.read(extent);
-            Object[] values = new Object[count];
-            for (int i = 0; i < count; i++) {
-                values[i] = Nullables.read(serializer, in);
+            RecordReader<T> in = store.read(extent, serializer);
+            Page loaded = new Page();
+            loaded.values = new Object[count];
+            while (loaded.count < count) {
+                loaded.add(in.next(), in.stamp());
             }
-            return values;
+            return loaded;
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
@@ -223,11 +243,10 @@ public final class RecordLog<T> {
     /** Removes the first records. They can be read until {@link #forgetTaken}. */
     public Records<T> take(long count) {
         size -= count;
+        earliestTaken = true;
         Page first = pages.peek();
         if (first != null && count > 0 && count <= first.count - first.taken) {
-            if (first.values == null && count < first.count) {
-                first.values = load(requireNonNull(first.extent), first.count);
-            }
+
             return takeFrom(first, (int) count);
         }
         List<Records<T>> parts = new ArrayList<>();
@@ -235,11 +254,19 @@ public final class RecordLog<T> {
             Page page = pages.element();
             parts.add(takeFrom(page, (int) Math.min(left, page.count - page.taken)));
         }
-        return Records.of(count, () -> new Concatenation<>(parts));
+        return Records.concat(parts);
     }
 
     private Records<T> takeFrom(Page page, int count) {
-        Records<T> part = view(page, page.taken, page.taken + count);
+        if (page.values == null && count < page.count) {
+            Page loaded = load(requireNonNull(page.extent), page.count);
+            page.values = loaded.values;
+            page.stamps = loaded.stamps;
+        }
+        Records<T> part =
+                count == page.count
+                        ? new PageView<>(this, page)
+                        : page.slice(page.taken, page.taken + count);
         page.taken += count;
         if (page.taken == page.count) {
             spent.add(pages.remove());
@@ -248,24 +275,25 @@ public final class RecordLog<T> {
                 leaveOpenPage(page);
             }
             // The view keeps what it needs, and a batch may take many pages.
-            page.values = null;
+            page.dropValues();
         }
         return part;
     }
 
-    private Records<T> view(Page page, int from, int to) {
-        if (page.values != null) {
-            return new Slice<>(page.values, from, to);
-        }
-        Extent extent = requireNonNull(page.extent);
-        return Records.of(to - from, () -> new Slice<T>(load(extent, to), from, to).iterator());
-    }
-
     /** Returns all records without removing them. */
     public Records<T> peek() {
-        List<Records<T>> parts =
-                pages.stream().map(page -> view(page, page.taken, page.count)).toList();
-        return Records.of(size, () -> new Concatenation<>(parts));
+        return Records.concat(pages());
+    }
+
+    /** As {@link #peek}, a page at a time. */
+    public List<Records<T>> pages() {
+        return pages.stream()
+                .<Records<T>>map(
+                        page ->
+                                page == open || page.taken > 0
+                                        ? page.slice(page.taken, page.count)
+                                        : new PageView<>(this, page))
+                .toList();
     }
 
     /** Frees the memory and the disk of the records that were taken. */
@@ -273,7 +301,8 @@ public final class RecordLog<T> {
         for (Page page : spent) {
             if (page.extent != null) {
                 store.files().free(page.extent);
-            } else if (page.reserved > 0) {
+            }
+            if (page.reserved > 0) {
                 store.unreserve(page.reserved);
             }
         }

@@ -7,7 +7,6 @@ import java.util.List;
 import java.util.Set;
 import org.apache.flink.api.common.typeutils.TypeSerializer;
 import org.apache.flink.core.memory.DataInputDeserializer;
-import org.apache.flink.core.memory.DataInputView;
 import org.apache.flink.core.memory.DataInputViewStreamWrapper;
 
 /** One operator's account with the heap budget, and its spill files. One thread uses it. */
@@ -53,10 +52,12 @@ public final class RecordStore implements AutoCloseable {
     }
 
     /** Reads an extent at once, which is faster, or a piece at a time if it is large. */
-    DataInputView read(SpillFiles.Extent extent) throws IOException {
+    <T> RecordReader<T> read(SpillFiles.Extent extent, TypeSerializer<T> serializer)
+            throws IOException {
         return extent.length() <= share() / 8
-                ? new DataInputDeserializer(extent.read(0, extent.length()))
-                : new DataInputViewStreamWrapper(extent.stream());
+                ? new RecordReader<>(
+                        serializer, new DataInputDeserializer(extent.read(0, extent.length())))
+                : new RecordReader<>(serializer, new DataInputViewStreamWrapper(extent.stream()));
     }
 
     /** A record larger than the share is refused: working on the next will need its room. */
@@ -95,6 +96,13 @@ public final class RecordStore implements AutoCloseable {
         takenForGrowth += more;
         settledUpTo = upTo;
         return true;
+    }
+
+    /** Seals the open pages that are worth writing to a checkpoint only once. */
+    public void sealForCheckpoint() throws IOException {
+        for (RecordLog<?> log : List.copyOf(logsWithOpenPages)) {
+            log.sealUnlessSmall();
+        }
     }
 
     void sealOpenPages() throws IOException {

@@ -1,12 +1,54 @@
 package io.flinkcollectives.streaming.internal.storage;
 
-import java.util.Iterator;
+import java.io.IOException;
 import java.util.List;
 import java.util.function.Function;
+import org.apache.flink.api.common.typeutils.TypeSerializer;
 
 /** Records that can be read again and again, in the same order. */
 public interface Records<T> extends Iterable<T> {
     long size();
+
+    @Override
+    RecordIterator<T> iterator();
+
+    /** Moves a log's records to its spill files, where they can still be read. */
+    default void leaveHeap() throws IOException {}
+
+    /** Writes the records for a checkpoint. A log's full pages are serialized only once. */
+    default void writeTo(FrozenBytes out, TypeSerializer<T> serializer) throws IOException {
+        Nullables.writeAll(this, serializer, out.out());
+    }
+
+    /** Returns the records of these parts, in turn. */
+    static <T> Records<T> concat(List<Records<T>> parts) {
+        long size = parts.stream().mapToLong(Records::size).sum();
+        return new Records<>() {
+            @Override
+            public long size() {
+                return size;
+            }
+
+            @Override
+            public RecordIterator<T> iterator() {
+                return new Concatenation<>(parts);
+            }
+
+            @Override
+            public void leaveHeap() throws IOException {
+                for (Records<T> part : parts) {
+                    part.leaveHeap();
+                }
+            }
+
+            @Override
+            public void writeTo(FrozenBytes out, TypeSerializer<T> serializer) throws IOException {
+                for (Records<T> part : parts) {
+                    part.writeTo(out, serializer);
+                }
+            }
+        };
+    }
 
     static <T> Records<T> of(List<T> list) {
         return of(list.size(), list);
@@ -20,28 +62,45 @@ public interface Records<T> extends Iterable<T> {
             }
 
             @Override
-            public Iterator<T> iterator() {
-                return values.iterator();
+            public RecordIterator<T> iterator() {
+                return RecordIterator.of(values.iterator());
             }
         };
     }
 
     default <R> Records<R> map(Function<T, R> function) {
-        return of(
-                size(),
-                () ->
-                        new Iterator<>() {
-                            private final Iterator<T> source = Records.this.iterator();
+        Records<T> records = this;
+        return new Records<>() {
+            @Override
+            public long size() {
+                return records.size();
+            }
 
-                            @Override
-                            public boolean hasNext() {
-                                return source.hasNext();
-                            }
+            @Override
+            public void leaveHeap() throws IOException {
+                records.leaveHeap();
+            }
 
-                            @Override
-                            public R next() {
-                                return function.apply(source.next());
-                            }
-                        });
+            @Override
+            public RecordIterator<R> iterator() {
+                RecordIterator<T> source = records.iterator();
+                return new RecordIterator<>() {
+                    @Override
+                    public boolean hasNext() {
+                        return source.hasNext();
+                    }
+
+                    @Override
+                    public R next() {
+                        return function.apply(source.next());
+                    }
+
+                    @Override
+                    public long stamp() {
+                        return source.stamp();
+                    }
+                };
+            }
+        };
     }
 }

@@ -1,20 +1,25 @@
 package io.flinkcollectives.streaming.internal.storage;
 
-import java.util.Iterator;
 import java.util.NoSuchElementException;
+import org.jspecify.annotations.Nullable;
 
 /** A part of a page that is on the heap. */
-record Slice<T>(@SuppressWarnings("ArrayRecordComponent") Object[] values, int from, int to)
-        implements Records<T> {
+@SuppressWarnings("ArrayRecordComponent")
+record Slice<T>(Object[] values, long @Nullable [] stamps, int from, int to) implements Records<T> {
     @Override
     public long size() {
         return (long) to - from;
     }
 
     @Override
-    public Iterator<T> iterator() {
-        return new Iterator<>() {
+    public RecordIterator<T> iterator() {
+        return new RecordIterator<>() {
             private int next = from;
+
+            @Override
+            public long stamp() {
+                return stamps == null || next == from ? NO_STAMP : stamps[next - 1];
+            }
 
             @Override
             public boolean hasNext() {

@@ -4,6 +4,7 @@ import java.io.EOFException;
 import java.io.File;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.OutputStream;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
@@ -50,6 +51,13 @@ public final class SpillFiles {
                 }
             }
             return bytes;
+        }
+
+        public void writeTo(OutputStream out) throws IOException {
+            for (int done = 0, count; done < length; done += count) {
+                count = Math.min(IO_BYTES, length - done);
+                out.write(read(done, count));
+            }
         }
 
         InputStream stream() {
@@ -99,6 +107,11 @@ public final class SpillFiles {
         SpillFile file = current();
         file.length += length;
         return count(new Extent(file, file.length - length, length));
+    }
+
+    /** Makes an extent last until it has been freed once more. */
+    void keep(Extent extent) {
+        count(extent);
     }
 
     private Extent count(Extent extent) {

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.flinkcollectives.streaming.internal.storage.HeapBudget;
 import io.flinkcollectives.streaming.internal.storage.RecordStore;
+import io.flinkcollectives.streaming.internal.storage.Records;
 import java.io.File;
 import java.io.IOException;
 import java.util.List;
@@ -47,7 +48,8 @@ class OpenRoundTest {
             assertThat(all - store.spilledBytes()).isLessThan(HEAP_BYTES / 3);
             for (int i = 0; i < ROUNDS; i++) {
                 OpenRound<String, String> round = rounds.get(i);
-                assertThat(round.entries(round.log.peek().iterator())).containsExactly(expected[i]);
+                assertThat(Records.concat(List.of(round.log.peek(), round.heldFold())))
+                        .containsExactly(expected[i]);
                 assertThat(round.log.take(round.close())).containsExactly(expected[i]);
                 round.log.forgetTaken();
             }

@@ -1,0 +1,209 @@
+package io.flinkcollectives.streaming.internal.checkpoint;
+
+import static java.util.Objects.requireNonNull;
+
+import io.flinkcollectives.CollectiveException;
+import io.flinkcollectives.streaming.internal.storage.FrozenBytes;
+import io.flinkcollectives.streaming.internal.storage.RecordLog;
+import io.flinkcollectives.streaming.internal.storage.RecordStore;
+import io.flinkcollectives.streaming.internal.storage.SpillFiles.Extent;
+import io.flinkcollectives.streaming.internal.task.TaskOperator;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.NavigableMap;
+import java.util.TreeMap;
+import java.util.concurrent.FutureTask;
+import org.apache.flink.core.fs.CloseableRegistry;
+import org.apache.flink.runtime.checkpoint.CheckpointOptions;
+import org.apache.flink.runtime.checkpoint.SnapshotType;
+import org.apache.flink.runtime.execution.SuppressRestartsException;
+import org.apache.flink.runtime.state.CheckpointStateOutputStream;
+import org.apache.flink.runtime.state.CheckpointStreamFactory;
+import org.apache.flink.runtime.state.CheckpointedStateScope;
+import org.apache.flink.runtime.state.StateInitializationContext;
+import org.apache.flink.runtime.state.StatePartitionStreamProvider;
+import org.apache.flink.runtime.state.memory.MemCheckpointStreamFactory;
+import org.apache.flink.streaming.api.operators.OperatorSnapshotFutures;
+import org.apache.flink.streaming.api.operators.StreamOperatorParameters;
+import org.jspecify.annotations.Nullable;
+
+/** An operator that freezes its state at a barrier, and has it written in the background. */
+public abstract class CheckpointedOperator<IN, OUT> extends TaskOperator<IN, OUT> {
+    private static final long serialVersionUID = 1L;
+
+    protected final transient RecordStore store;
+
+    private final StatePartition.Role role;
+    private final transient StateHandles handles;
+    private final transient NavigableMap<Long, Upload> undecided = new TreeMap<>();
+    private transient @Nullable Upload latest;
+
+    protected CheckpointedOperator(
+            StreamOperatorParameters<OUT> parameters, StatePartition.Role role) {
+        super(parameters);
+        this.role = role;
+        this.store = newStore();
+        this.handles = new StateHandles(subtask(), parallelism(), maxParallelism());
+    }
+
+    /**
+     * Takes the partitions that Flink has dealt to this subtask, which may be any, in rank order.
+     */
+    protected abstract void restore(List<StatePartition> partitions) throws IOException;
+
+    protected abstract Snapshot freeze(long checkpointId, boolean savepoint) throws IOException;
+
+    /** Tells of a failure that is about to be thrown at a barrier. */
+    protected void onFailure(Exception cause) throws InterruptedException {}
+
+    @Override
+    public final void initializeState(StateInitializationContext context) throws IOException {
+        CloseableRegistry cancellation = getContainingTask().getCancelables();
+        List<List<RecordLog<byte[]>>> read =
+                StateHandles.readIncremental(
+                        getContainingTask().getEnvironment(), getOperatorID(), store, cancellation);
+        for (StatePartitionStreamProvider provider : context.getRawOperatorStateInputs()) {
+            read.add(BlockStream.read(provider.getStream(), List.of(), store, cancellation));
+        }
+        List<StatePartition> partitions = new ArrayList<>();
+        for (List<RecordLog<byte[]>> sections : read) {
+            partitions.add(StatePartition.of(sections, role));
+        }
+        partitions.sort(Comparator.comparingInt(StatePartition::rank));
+        restore(partitions);
+    }
+
+    @Override
+    public final OperatorSnapshotFutures snapshotState(
+            long checkpointId,
+            long timestamp,
+            CheckpointOptions options,
+            CheckpointStreamFactory storage)
+            throws Exception {
+        OperatorSnapshotFutures futures =
+                super.snapshotState(checkpointId, timestamp, options, storage);
+        SnapshotType type = options.getCheckpointType();
+        store.sealForCheckpoint();
+        Snapshot snapshot = freeze(checkpointId, type.isSavepoint());
+        List<List<FrozenBytes.Piece>> sections = snapshot.pieces();
+        List<FrozenBytes.Piece> pieces = sections.stream().flatMap(List::stream).toList();
+        boolean inMemory = storage instanceof MemCheckpointStreamFactory;
+        IOException tooLarge = inMemory ? tryInMemory(pieces, storage) : null;
+        if (tooLarge != null) {
+            snapshot.release();
+            return refuse(tooLarge, type, futures);
+        }
+        boolean follows =
+                type.getSharingFilesStrategy()
+                        == SnapshotType.SharingFilesStrategy.FORWARD_BACKWARD;
+        Upload upload =
+                new Upload(
+                        storage,
+                        StatePartition.head(role, subtask(), parallelism()),
+                        sections,
+                        follows ? latest : null);
+        Runnable release =
+                () ->
+                        mailbox()
+                                .post(
+                                        () -> {
+                                            upload.forgetSnapshot();
+                                            snapshot.release();
+                                        });
+        List<Extent> pages =
+                pieces.stream()
+                        .filter(FrozenBytes.Piece::lasts)
+                        .map(piece -> requireNonNull(piece.extent()))
+                        .distinct()
+                        .toList();
+        boolean incremental = !type.isSavepoint() && !inMemory && !pages.isEmpty();
+        if (incremental) {
+            futures.setKeyedStateManagedFuture(
+                    new UploadTask<>(
+                            upload,
+                            () -> upload.writeIncremental(checkpointId, pages, handles),
+                            release));
+            undecided.put(checkpointId, upload);
+        } else {
+            futures.setOperatorStateRawFuture(
+                    new UploadTask<>(
+                            upload, () -> StateHandles.whole(upload.writeWhole()), release));
+        }
+        if (!type.isSavepoint()) {
+            latest = incremental ? upload : null;
+        }
+        return futures;
+    }
+
+    /**
+     * The JobManager's storage checks its limit only when flushed, and may have filled the heap by
+     * then.
+     */
+    private static @Nullable IOException tryInMemory(
+            List<FrozenBytes.Piece> pieces, CheckpointStreamFactory storage) {
+        try (CheckpointStateOutputStream out =
+                storage.createCheckpointStateOutputStream(CheckpointedStateScope.EXCLUSIVE)) {
+            for (FrozenBytes.Piece piece : pieces) {
+                piece.writeTo(out);
+                out.flush();
+            }
+            return null;
+        } catch (IOException e) {
+            return e;
+        }
+    }
+
+    /** Fails a savepoint alone, and else the job for good: no restart would get further. */
+    private OperatorSnapshotFutures refuse(
+            IOException cause, SnapshotType type, OperatorSnapshotFutures futures)
+            throws InterruptedException {
+        CollectiveException refusal =
+                new CollectiveException(
+                        "The state of "
+                                + getOperatorName()
+                                + " is too large for the JobManager's memory, where checkpoints and"
+                                + " savepoints go unless execution.checkpointing.dir is set. Set it"
+                                + " to a directory that all TaskManagers can reach.",
+                        cause);
+        if (!type.isSavepoint()) {
+            onFailure(refusal);
+            throw new SuppressRestartsException(refusal);
+        }
+        futures.setOperatorStateRawFuture(
+                new FutureTask<>(
+                        () -> {
+                            throw refusal;
+                        }));
+        return futures;
+    }
+
+    @Override
+    public void notifyCheckpointComplete(long checkpointId) throws Exception {
+        super.notifyCheckpointComplete(checkpointId);
+        decide(checkpointId, true);
+        undecided.headMap(checkpointId).clear();
+    }
+
+    @Override
+    public void notifyCheckpointAborted(long checkpointId) throws Exception {
+        super.notifyCheckpointAborted(checkpointId);
+        decide(checkpointId, false);
+    }
+
+    private void decide(long checkpointId, boolean completed) {
+        Upload upload = undecided.remove(checkpointId);
+        if (upload != null) {
+            upload.onOutcome(completed);
+        }
+    }
+
+    @Override
+    public void close() throws Exception {
+        undecided.values().forEach(upload -> upload.onOutcome(false));
+        undecided.clear();
+        latest = null;
+        super.close();
+    }
+}

@@ -1,0 +1,61 @@
+package io.flinkcollectives.streaming.internal.storage;
+
+import static java.util.Objects.requireNonNull;
+
+import io.flinkcollectives.streaming.internal.storage.SpillFiles.Extent;
+import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
+
+/** Some consecutive records of a {@link RecordLog}: on the heap, in a spill file, or both. */
+final class Page {
+    Object @Nullable [] values;
+
+    /** Null while no value has a timestamp. */
+    long @Nullable [] stamps;
+
+    @Nullable Extent extent;
+    int count;
+    int taken;
+    long bytes;
+    long reserved;
+    long earliestStamp = Long.MAX_VALUE;
+
+    void add(@Nullable Object value, long stamp) {
+        Object[] room = requireNonNull(values);
+        if (count == room.length) {
+            room = Arrays.copyOf(room, 4 * count);
+            values = room;
+            stamps = stamps == null ? null : Arrays.copyOf(stamps, room.length);
+        }
+        if (stamp != RecordIterator.NO_STAMP) {
+            if (stamps == null) {
+                stamps = new long[room.length];
+                Arrays.fill(stamps, 0, count, RecordIterator.NO_STAMP);
+            }
+            earliestStamp = Math.min(earliestStamp, stamp);
+        }
+        if (stamps != null) {
+            stamps[count] = stamp;
+        }
+        room[count++] = value;
+    }
+
+    /** Returns the earliest timestamp of the records that have not been taken. */
+    long earliestWaiting() {
+        return taken == 0 || stamps == null
+                ? earliestStamp
+                : Arrays.stream(stamps, taken, count)
+                        .filter(stamp -> stamp != RecordIterator.NO_STAMP)
+                        .min()
+                        .orElse(Long.MAX_VALUE);
+    }
+
+    <T> Slice<T> slice(int from, int to) {
+        return new Slice<>(requireNonNull(values), stamps, from, to);
+    }
+
+    void dropValues() {
+        values = null;
+        stamps = null;
+    }
+}

@@ -1,0 +1,70 @@
+package io.flinkcollectives.streaming.internal.storage;
+
+import static java.util.Objects.requireNonNull;
+
+import io.flinkcollectives.streaming.internal.storage.SpillFiles.Extent;
+import java.io.IOException;
+import org.apache.flink.api.common.typeutils.TypeSerializer;
+import org.jspecify.annotations.Nullable;
+
+/** All the records of a page that no longer grows. It outlives the page's hold on them. */
+final class PageView<T> implements Records<T> {
+    private final RecordLog<T> log;
+    private final Page page;
+    private final int count;
+    private @Nullable Slice<T> onHeap;
+    private @Nullable Extent extent;
+
+    PageView(RecordLog<T> log, Page page) {
+        this.log = log;
+        this.page = page;
+        this.count = page.count;
+        this.onHeap = page.values == null ? null : page.slice(0, count);
+        this.extent = page.extent;
+    }
+
+    @Override
+    public long size() {
+        return count;
+    }
+
+    @Override
+    public RecordIterator<T> iterator() {
+        return onHeap != null
+                ? onHeap.iterator()
+                : log.load(requireNonNull(extent), count).<T>slice(0, count).iterator();
+    }
+
+    @Override
+    public void leaveHeap() throws IOException {
+        if (onHeap != null && page.bytes >= RecordLog.SMALL_PAGE_BYTES) {
+            extent();
+            onHeap = null;
+            page.dropValues();
+            log.store().unreserve(page.reserved);
+            page.reserved = 0;
+        }
+    }
+
+    @Override
+    public void writeTo(FrozenBytes out, TypeSerializer<T> serializer) throws IOException {
+        if (extent == null && page.bytes < RecordLog.SMALL_PAGE_BYTES) {
+            Records.super.writeTo(out, serializer);
+        } else {
+            out.addPage(extent());
+        }
+    }
+
+    private Extent extent() throws IOException {
+        if (extent == null) {
+            if (page.extent == null) {
+                page.extent =
+                        log.store()
+                                .files()
+                                .append(out -> Nullables.writeAll(this, log.serializer(), out));
+            }
+            extent = page.extent;
+        }
+        return extent;
+    }
+}
