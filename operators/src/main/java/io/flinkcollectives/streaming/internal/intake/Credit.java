@@ -1,6 +1,7 @@
 package io.flinkcollectives.streaming.internal.intake;
 
 import io.flinkcollectives.streaming.internal.handover.Inlet;
+import io.flinkcollectives.streaming.internal.pending.RecordFold;
 import io.flinkcollectives.streaming.internal.protocol.ConductorMessage;
 import io.flinkcollectives.streaming.internal.protocol.RoundRule;
 import io.flinkcollectives.streaming.internal.storage.HeapBudget;
@@ -58,6 +59,18 @@ final class Credit implements AutoCloseable {
     /** Tells whether so many bytes that the Rank has not taken leave no room for more. */
     boolean isFilledBy(long untakenBytes) {
         return untakenBytes >= Math.max(Inlet.UNTOLD_BYTES, budget.share());
+    }
+
+    /** Returns how large an early fold may grow. */
+    long foldBytes() {
+        return Math.min(RecordFold.MAX_DIVISIBLE_BYTES, budget.share() / 3 * 2);
+    }
+
+    /**
+     * Tells whether so many bytes of folds that the Rank has not taken leave no room for another.
+     */
+    boolean isFilledByFolds(long untakenBytes) {
+        return untakenBytes >= Math.max(Inlet.UNTOLD_BYTES, budget.share() / 3);
     }
 
     /** Tells whether so many records beyond the credit are too many. */

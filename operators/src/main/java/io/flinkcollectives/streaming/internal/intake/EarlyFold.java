@@ -3,18 +3,22 @@ package io.flinkcollectives.streaming.internal.intake;
 import io.flinkcollectives.streaming.internal.handover.Outlet;
 import io.flinkcollectives.streaming.internal.handover.RecordBatch;
 import io.flinkcollectives.streaming.internal.pending.RecordFold;
+import io.flinkcollectives.streaming.internal.storage.Measured;
 import java.io.IOException;
+import java.util.Collections;
+import java.util.List;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Folds the records of a whole input on the Intake's thread. The fold goes to the Rank before each
- * barrier and at the end, so the Intake still has no state.
+ * barrier and at the end, so the Intake still has no state; and whenever it has outgrown its room.
  */
 final class EarlyFold<T, E> {
     private final RecordFold<T, E> recordFold;
     private final UnaryOperator<T> own;
-    private final Outlet<E> toRank;
+    final Outlet<E> toRank;
+    private final boolean divisible;
     private @Nullable E folded;
     private long stamp = RecordBatch.NO_STAMP;
     private boolean hasRecords;
@@ -23,6 +27,7 @@ final class EarlyFold<T, E> {
     EarlyFold(RecordFold<T, E> recordFold, UnaryOperator<T> own, Outlet<E> toRank) {
         this.recordFold = recordFold;
         this.own = own;
+        this.divisible = recordFold.isDivisible();
         this.toRank = toRank;
     }
 
@@ -37,16 +42,23 @@ final class EarlyFold<T, E> {
         hasRecords = true;
     }
 
-    /** Gives the fold away as one record, and tells whether there was any. */
+    boolean isLargerThan(long bytes) {
+        return divisible && folded != null && ((Measured) folded).heapBytes() > bytes;
+    }
+
+    /** Gives the fold away, and returns as how many records. */
     @SuppressWarnings("NullAway") // The fold of null records is null, and still has their stamp.
-    boolean handOver() throws IOException {
+    int handOver() throws IOException {
         if (!hasRecords) {
-            return false;
+            return 0;
         }
-        toRank.add(folded, stamp, false, 0);
-        toRank.flush();
+        List<E> entries = divisible ? recordFold.divide(folded) : Collections.singletonList(folded);
         folded = null;
         hasRecords = false;
-        return true;
+        for (E entry : entries) {
+            toRank.add(entry, stamp, false, divisible ? ((Measured) entry).heapBytes() : 0);
+        }
+        toRank.flush();
+        return entries.size();
     }
 }

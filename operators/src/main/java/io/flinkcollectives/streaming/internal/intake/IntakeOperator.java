@@ -108,6 +108,12 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
         Outlet<T> toRank = outlet == null ? connect() : outlet;
         if (earlyFold != null) {
             earlyFold.add(value, stamp);
+            if (earlyFold.isLargerThan(credit.foldBytes())) {
+                handOverFold();
+                if (isHeld()) {
+                    hold();
+                }
+            }
             return;
         }
         boolean isMarker = marker != null && marker.filter(value);
@@ -136,7 +142,7 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
                                 pausedAt = free ? NOT_PAUSED : pausedAt;
                                 return free;
                             });
-        } else if (credit.isOverdrawn(records - pausedAt)) {
+        } else if (earlyFold != null || credit.isOverdrawn(records - pausedAt)) {
             mailbox().awaitBackPressured(this::mayGoOn);
         }
     }
@@ -151,6 +157,8 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
         return lead != ConductorMessage.Lead.FREE
                 || credit.isFull(records, current)
                 || lastBarrier >= current.lastsUntil()
+                || (earlyFold != null
+                        && credit.isFilledByFolds(earlyFold.toRank.addedBytes() - takenBytes))
                 || (credit.isOversized()
                         && credit.isFilledBy(requireNonNull(outlet).addedBytes() - takenBytes));
     }
@@ -319,8 +327,9 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
     }
 
     private void handOverFold() throws IOException {
-        if (earlyFold != null && earlyFold.handOver()) {
-            records++;
+        int entries = earlyFold == null ? 0 : earlyFold.handOver();
+        if (entries > 0) {
+            records += entries;
             mailbox().post(this::offerProgress);
         }
     }

@@ -1,6 +1,9 @@
 package io.flinkcollectives.streaming.internal.pending;
 
+import static java.util.Objects.requireNonNull;
+
 import io.flinkcollectives.streaming.internal.handover.RecordBatch;
+import io.flinkcollectives.streaming.internal.storage.Measured;
 import io.flinkcollectives.streaming.internal.storage.RecordLog;
 import io.flinkcollectives.streaming.internal.storage.Records;
 import java.io.IOException;
@@ -15,8 +18,14 @@ public final class OpenRound<IN, E> {
     /** Measuring a fold may cost a look at so many objects for each record that went into it. */
     private static final long EFFORT_FOR_EACH_RECORD = 16;
 
+    /**
+     * A divisible fold may reach this size even if the budget is used up, or it would fold nothing.
+     */
+    private static final long LEAST_DIVIDED_BYTES = 64 << 10;
+
     final RecordLog<E> log;
     private final @Nullable RecordFold<IN, E> recordFold;
+    private final boolean divisible;
     private final boolean drops;
 
     /** How many records have come, folded or not. */
@@ -25,7 +34,12 @@ public final class OpenRound<IN, E> {
     long stamp = RecordBatch.NO_STAMP;
     private @Nullable E folded;
 
-    /** How many entries are in the log. If records are folded, it is a fold that was spilled. */
+    /** The fold's entries, until it changes: divided again, it might give another number. */
+    private @Nullable List<E> heldEntries;
+
+    /**
+     * How many entries are in the log: records, parts of a divisible fold, or a fold that spilled.
+     */
     private long logged;
 
     private long foldBytes;
@@ -35,6 +49,7 @@ public final class OpenRound<IN, E> {
     public OpenRound(RecordLog<E> log, @Nullable RecordFold<IN, E> recordFold, boolean drops) {
         this.log = log;
         this.recordFold = recordFold;
+        this.divisible = recordFold != null && recordFold.isDivisible();
         this.drops = drops;
     }
 
@@ -55,8 +70,34 @@ public final class OpenRound<IN, E> {
         if (recordFold == null) {
             restore((E) record, timestamp);
         } else {
-            folded = recordFold.add(folded == null ? takeSpilledFold() : folded, record);
+            hold(recordFold.add(folded == null ? takeSpilledFold() : folded, record));
         }
+    }
+
+    private void hold(@Nullable E fold) throws IOException {
+        // Most folds change in place, and with G1 the store would cost a memory fence.
+        if (fold != folded) {
+            folded = fold;
+        }
+        if (heldEntries != null) {
+            heldEntries = null;
+        }
+        if (divisible && fold != null) {
+            long bytes = ((Measured) fold).heapBytes();
+            if ((!countFold(bytes) && bytes > LEAST_DIVIDED_BYTES)
+                    || bytes > RecordFold.MAX_DIVISIBLE_BYTES) {
+                logFold();
+            }
+        }
+    }
+
+    private void logFold() throws IOException {
+        Records<E> entries = heldFold();
+        forgetFold();
+        for (E entry : entries) {
+            log.add(entry);
+        }
+        logged += entries.size();
     }
 
     /** Counts the fold in the budget while other rounds get the records, or spills it. */
@@ -67,11 +108,11 @@ public final class OpenRound<IN, E> {
         }
         long bytes = log.estimator().sizeOf(fold);
         measureAtRecords = records + log.estimator().effort() / EFFORT_FOR_EACH_RECORD;
-        if (!countFold(bytes) && bytes > SMALL_FOLD_BYTES) {
-            forgetFold();
-            log.add(fold);
+        // A divisible fold has been counted as it grew.
+        boolean fits = divisible ? log.store().grow(0) : countFold(bytes);
+        if (!fits && bytes > SMALL_FOLD_BYTES) {
+            logFold();
             log.seal();
-            logged = 1;
         }
     }
 
@@ -83,12 +124,13 @@ public final class OpenRound<IN, E> {
 
     private void forgetFold() {
         folded = null;
+        heldEntries = null;
         measureAtRecords = 0;
         countFold(0);
     }
 
     private @Nullable E takeSpilledFold() {
-        if (logged == 0) {
+        if (logged == 0 || divisible) {
             return null;
         }
         logged = 0;
@@ -112,28 +154,29 @@ public final class OpenRound<IN, E> {
             log.add(entry, timestamp);
             logged++;
         } else {
-            folded = recordFold.merge(folded == null ? takeSpilledFold() : folded, entry);
+            hold(recordFold.merge(folded == null ? takeSpilledFold() : folded, entry));
         }
     }
 
     /** Returns how many entries it has: the last ones of its log, and {@link #heldFold}. */
     long entries() {
-        return logged + (folded == null ? 0 : 1);
+        return logged + heldFold().size();
     }
 
-    /** Returns the fold that is not in the log, if there is one. */
+    /** Returns the entries of the fold that is not in the log, if there is one. */
     Records<E> heldFold() {
-        return Records.of(folded == null ? List.of() : List.of(folded));
+        if (heldEntries == null) {
+            heldEntries = folded == null ? List.of() : requireNonNull(recordFold).divide(folded);
+        }
+        return Records.of(heldEntries);
     }
 
     /** Leaves all entries at the end of the log, returns their number, and starts anew. */
     long close() throws IOException {
-        long entries = logged;
         if (folded != null) {
-            log.add(folded);
-            entries++;
+            logFold();
         }
-        forgetFold();
+        long entries = logged;
         logged = 0;
         records = 0;
         stamp = RecordBatch.NO_STAMP;

@@ -89,6 +89,10 @@ public record Preparation<IN, E, T>(
             return new Preparation<>(
                     inputType, (RecordFold<IN, R>) next, resultType, null, resultType);
         }
+        if (next.isDivisible()) {
+            // One fold of all might not fit the heap, so the program merges these.
+            return map(resultType, (record, round, rank) -> requireNonNull(next.add(null, record)));
+        }
         return then(
                 resultType,
                 (records, round, rank) -> {

@@ -3,12 +3,18 @@ package io.flinkcollectives.streaming.internal.pending;
 import io.flinkcollectives.Op;
 import io.flinkcollectives.spi.GroupValues;
 import java.io.Serializable;
+import java.util.List;
 import org.apache.flink.api.common.functions.AggregateFunction;
 import org.apache.flink.api.common.functions.ReduceFunction;
 import org.jspecify.annotations.Nullable;
 
 /** Folds records as they arrive. Null is the empty fold. */
 public interface RecordFold<IN, E> extends Serializable {
+    /**
+     * A divisible fold is divided at this size, whatever the heap, to keep its arrays in bounds.
+     */
+    long MAX_DIVISIBLE_BYTES = 4L << 30;
+
     @Nullable E add(@Nullable E folded, IN record);
 
     @Nullable E merge(@Nullable E left, E right);
@@ -16,6 +22,19 @@ public interface RecordFold<IN, E> extends Serializable {
     /** Tells whether {@link #add} neither keeps nor changes a record once it has a fold. */
     default boolean onlyReadsLaterRecords() {
         return false;
+    }
+
+    /**
+     * Tells whether a fold may grow with its records. It is then {@link Measured}, a round may have
+     * any number of entries, and whoever holds one must {@link #divide} it when the heap is short.
+     */
+    default boolean isDivisible() {
+        return false;
+    }
+
+    /** Returns small entries that stand for the fold, and share its objects. */
+    default List<E> divide(E folded) {
+        return List.of(folded);
     }
 
     /** Says what a fold is, in words that stand in checkpoints. A restore needs the same. */
@@ -28,7 +47,33 @@ public interface RecordFold<IN, E> extends Serializable {
 
     /** Returns the fold whose records are this one's folds. */
     default RecordFold<E, E> ofFolds() {
-        return of((ReduceFunction<E>) this::merge);
+        RecordFold<IN, E> original = this;
+        return new RecordFold<>() {
+            @Override
+            public @Nullable E add(@Nullable E folded, E record) {
+                return merge(folded, record);
+            }
+
+            @Override
+            public @Nullable E merge(@Nullable E left, E right) {
+                return right == null ? left : original.merge(left, right);
+            }
+
+            @Override
+            public boolean isDivisible() {
+                return original.isDivisible();
+            }
+
+            @Override
+            public List<E> divide(E folded) {
+                return original.divide(folded);
+            }
+
+            @Override
+            public String contents() {
+                return original.contents();
+            }
+        };
     }
 
     static <T> RecordFold<T, T> of(ReduceFunction<T> op) {
