@@ -68,6 +68,16 @@ final class BlockStream {
         }
     }
 
+    /** Returns how long a partition is if it has no references. */
+    static long length(byte[] head, List<List<FrozenBytes.Piece>> sections) {
+        return Integer.BYTES * (1L + sections.size())
+                + head.length
+                + sections.stream()
+                        .flatMap(List::stream)
+                        .mapToLong(piece -> Integer.BYTES + piece.length())
+                        .sum();
+    }
+
     private void refer(Range next) throws IOException {
         if (range != null
                 && range.file == next.file

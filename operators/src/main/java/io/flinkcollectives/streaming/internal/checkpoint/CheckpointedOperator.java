@@ -39,6 +39,7 @@ public abstract class CheckpointedOperator<IN, OUT> extends TaskOperator<IN, OUT
     private final transient StateHandles handles;
     private final transient NavigableMap<Long, Upload> undecided = new TreeMap<>();
     private transient @Nullable Upload latest;
+    private long fitsInMemory;
 
     protected CheckpointedOperator(
             StreamOperatorParameters<OUT> parameters, StatePartition.Role role) {
@@ -88,9 +89,10 @@ public abstract class CheckpointedOperator<IN, OUT> extends TaskOperator<IN, OUT
         store.sealForCheckpoint();
         Snapshot snapshot = freeze(checkpointId, type.isSavepoint());
         List<List<FrozenBytes.Piece>> sections = snapshot.pieces();
-        List<FrozenBytes.Piece> pieces = sections.stream().flatMap(List::stream).toList();
+        byte[] head = StatePartition.head(role, subtask(), parallelism());
         boolean inMemory = storage instanceof MemCheckpointStreamFactory;
-        IOException tooLarge = inMemory ? tryInMemory(pieces, storage) : null;
+        IOException tooLarge =
+                inMemory ? tryInMemory(BlockStream.length(head, sections), storage) : null;
         if (tooLarge != null) {
             snapshot.release();
             return refuse(tooLarge, type, futures);
@@ -98,12 +100,7 @@ public abstract class CheckpointedOperator<IN, OUT> extends TaskOperator<IN, OUT
         boolean follows =
                 type.getSharingFilesStrategy()
                         == SnapshotType.SharingFilesStrategy.FORWARD_BACKWARD;
-        Upload upload =
-                new Upload(
-                        storage,
-                        StatePartition.head(role, subtask(), parallelism()),
-                        sections,
-                        follows ? latest : null);
+        Upload upload = new Upload(storage, head, sections, follows ? latest : null);
         Runnable release =
                 () ->
                         mailbox()
@@ -113,7 +110,8 @@ public abstract class CheckpointedOperator<IN, OUT> extends TaskOperator<IN, OUT
                                             snapshot.release();
                                         });
         List<Extent> pages =
-                pieces.stream()
+                sections.stream()
+                        .flatMap(List::stream)
                         .filter(FrozenBytes.Piece::lasts)
                         .map(piece -> requireNonNull(piece.extent()))
                         .distinct()
@@ -138,21 +136,22 @@ public abstract class CheckpointedOperator<IN, OUT> extends TaskOperator<IN, OUT
     }
 
     /**
-     * The JobManager's storage checks its limit only when flushed, and may have filled the heap by
-     * then.
+     * The JobManager's storage tells its limit only by refusing a finished stream, which may have
+     * filled the heap by then. So this tries streams of growing lengths, each once.
      */
-    private static @Nullable IOException tryInMemory(
-            List<FrozenBytes.Piece> pieces, CheckpointStreamFactory storage) {
-        try (CheckpointStateOutputStream out =
-                storage.createCheckpointStateOutputStream(CheckpointedStateScope.EXCLUSIVE)) {
-            for (FrozenBytes.Piece piece : pieces) {
-                piece.writeTo(out);
-                out.flush();
+    private @Nullable IOException tryInMemory(long length, CheckpointStreamFactory storage) {
+        while (fitsInMemory < length) {
+            long next = Math.min(length, 2 * fitsInMemory + FrozenBytes.PIECE_BYTES);
+            try (CheckpointStateOutputStream out =
+                    storage.createCheckpointStateOutputStream(CheckpointedStateScope.EXCLUSIVE)) {
+                out.write(new byte[Math.toIntExact(next)]);
+                out.closeAndGetHandle();
+            } catch (IOException e) {
+                return e;
             }
-            return null;
-        } catch (IOException e) {
-            return e;
+            fitsInMemory = next;
         }
+        return null;
     }
 
     /** Fails a savepoint alone, and else the job for good: no restart would get further. */
