@@ -27,6 +27,7 @@ import org.apache.flink.api.common.functions.RichFunction;
 import org.apache.flink.api.common.state.CheckpointListener;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.api.common.typeinfo.Types;
+import org.apache.flink.api.java.functions.KeySelector;
 import org.apache.flink.api.java.tuple.Tuple2;
 import org.apache.flink.api.java.typeutils.TypeExtractor;
 import org.apache.flink.streaming.api.checkpoint.CheckpointedFunction;
@@ -173,6 +174,37 @@ public final class CollectiveStream<T> {
     public <ACC, R> SingleOutputStreamOperator<Tuple2<T, R>> exclusiveScan(
             AggregateFunction<T, ACC, R> function) {
         return aggregateScan("exclusiveScan", function, false);
+    }
+
+    /** Emits each record, on its own rank, with the fold of all ranks' records. */
+    public SingleOutputStreamOperator<Tuple2<T, T>> withAggregate(ReduceFunction<T> op) {
+        return KeyedCollectiveStream.whole(this).withAggregate(op);
+    }
+
+    /** Emits each record, on its own rank, with the aggregate of all ranks' records. */
+    public <ACC, R> SingleOutputStreamOperator<Tuple2<T, R>> withAggregate(
+            AggregateFunction<T, ACC, R> function) {
+        return KeyedCollectiveStream.whole(this).withAggregate(function);
+    }
+
+    /** As {@link #withAggregate(AggregateFunction)}, for types that Flink cannot infer. */
+    public <ACC, R> SingleOutputStreamOperator<Tuple2<T, R>> withAggregate(
+            AggregateFunction<T, ACC, R> function,
+            TypeInformation<ACC> accumulatorType,
+            TypeInformation<R> resultType) {
+        return KeyedCollectiveStream.whole(this)
+                .withAggregate(function, accumulatorType, resultType);
+    }
+
+    /** Folds the records of each key on their own. Unlike {@code keyBy}, it moves no record. */
+    public <K> KeyedCollectiveStream<K, T> byKey(KeySelector<T, K> key) {
+        return byKey(key, TypeExtractor.getKeySelectorTypes(key, group.type()));
+    }
+
+    /** As {@link #byKey(KeySelector)}, for a type that Flink cannot infer. */
+    public <K> KeyedCollectiveStream<K, T> byKey(
+            KeySelector<T, K> key, TypeInformation<K> keyType) {
+        return new KeyedCollectiveStream<>(this, key, keyType);
     }
 
     /** Emits the root's records on every rank. The other ranks' records are dropped. */
