@@ -13,7 +13,11 @@ import org.apache.flink.streaming.api.datastream.DataStream;
 public final class Collectives {
     private Collectives() {}
 
-    /** Makes a group with the input's parallelism, in which subtask i feeds rank i. */
+    /**
+     * Makes a group with the input's parallelism, in which subtask i feeds rank i. Behind a
+     * partitioner, such as {@code keyBy} or {@code rebalance}, it has the job's default
+     * parallelism.
+     */
     public static <T> CollectiveStream<T> on(DataStream<T> input, Rounds<? super T> rounds) {
         return new CollectiveStream<>(GroupInput.of(input, rounds.rule(), rounds.marker()), false);
     }

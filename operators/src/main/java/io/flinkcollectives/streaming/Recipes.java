@@ -1,18 +1,28 @@
 package io.flinkcollectives.streaming;
 
 import static java.util.Objects.requireNonNull;
+import static org.apache.flink.util.Preconditions.checkArgument;
 
+import io.flinkcollectives.streaming.internal.graph.DirectGraph;
+import io.flinkcollectives.streaming.internal.graph.GroupInput;
 import io.flinkcollectives.streaming.internal.graph.RouteChoice;
+import io.flinkcollectives.streaming.internal.pending.RecordFold;
+import io.flinkcollectives.streaming.internal.program.Label;
+import io.flinkcollectives.streaming.internal.program.LabelledReduction;
+import io.flinkcollectives.streaming.internal.program.Reduction;
+import io.flinkcollectives.streaming.internal.program.Total;
+import io.flinkcollectives.streaming.internal.program.ZipWithIndex;
 import io.flinkcollectives.streaming.internal.recipes.BatchSort;
 import io.flinkcollectives.streaming.internal.recipes.MeanAndVariance;
 import io.flinkcollectives.streaming.internal.recipes.Quantiles;
 import io.flinkcollectives.streaming.internal.recipes.SampleSort;
 import io.flinkcollectives.streaming.internal.recipes.TopK;
 import io.flinkcollectives.streaming.internal.recipes.TopKFilter;
-import io.flinkcollectives.streaming.internal.recipes.ZipWithIndex;
 import java.io.Serializable;
 import java.util.Comparator;
 import java.util.List;
+import org.apache.flink.api.common.functions.AggregateFunction;
+import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.api.java.tuple.Tuple2;
 import org.apache.flink.streaming.api.datastream.DataStream;
@@ -26,6 +36,9 @@ import org.apache.flink.util.function.SerializableFunction;
  * DataStream<String> sorted = Recipes.sort(words, String::compareTo);
  * DataStream<Tuple2<String, Long>> numbered = Recipes.zipWithIndex(sorted);
  * }</pre>
+ *
+ * <p>The forms that take a {@link CollectiveStream} say which round and window each result belongs
+ * to, and honour its {@code sideOutputLateData} and {@code cumulative}.
  *
  * <p>The forms without {@link Rounds} also run in BATCH mode. {@code uid}, {@code name} and the
  * like on a result reach all the operators behind it.
@@ -85,13 +98,22 @@ public final class Recipes {
     /** As {@link #zipWithIndex(DataStream)}, from 0 in each round. */
     public static <T> SingleOutputStreamOperator<Tuple2<T, Long>> zipWithIndex(
             DataStream<T> input, Rounds<? super T> rounds) {
-        CollectiveStream<T> group = Collectives.on(input, rounds);
-        return group.shuffles()
-                ? group.exclusiveScan(new ZipWithIndex<T>()).name("zipWithIndex")
-                : group.process(
-                        "zipWithIndex",
-                        new ZipWithIndex<>(),
-                        Types.TUPLE(input.getType(), Types.LONG));
+        return CollectiveStream.readyMade(
+                "zipWithIndex",
+                Collectives.on(input, rounds).group,
+                new ZipWithIndex<>(input.getType(), false),
+                Types.TUPLE(input.getType(), Types.LONG));
+    }
+
+    /** As {@link #zipWithIndex(DataStream, Rounds)}, with each result's round. */
+    public static <T> SingleOutputStreamOperator<RoundResult<Tuple2<T, Long>>> zipWithIndex(
+            CollectiveStream<T> input) {
+        TypeInformation<T> type = input.group.type();
+        return labelled(
+                "zipWithIndex",
+                input.group,
+                new ZipWithIndex<>(type, input.cumulative),
+                Types.TUPLE(type, Types.LONG));
     }
 
     /**
@@ -109,11 +131,31 @@ public final class Recipes {
     /** As {@link #sort(DataStream, Order)}, for each round. */
     public static <T> SingleOutputStreamOperator<T> sort(
             DataStream<T> input, Rounds<? super T> rounds, Order<? super T> order) {
-        return Collectives.on(input, rounds)
-                .process(
-                        "sort",
-                        new SampleSort<>(input.getType(), clean(input, order)),
-                        input.getType());
+        return sort(
+                Collectives.on(input, rounds),
+                order,
+                (round, window, record) -> record,
+                input.getType());
+    }
+
+    /** As {@link #sort(DataStream, Rounds, Order)}, with each result's round. */
+    public static <T> SingleOutputStreamOperator<RoundResult<T>> sort(
+            CollectiveStream<T> input, Order<? super T> order) {
+        return sort(input, order, RoundResult::new, RoundResult.typeOf(input.group.type()));
+    }
+
+    private static <T, R> SingleOutputStreamOperator<R> sort(
+            CollectiveStream<T> input,
+            Order<? super T> order,
+            Label<T, R> label,
+            TypeInformation<R> resultType) {
+        checkArgument(
+                !input.cumulative, "cumulative() works on reductions and scans, but not on sort");
+        return DirectGraph.single(
+                "sort",
+                input.group,
+                new SampleSort<>(input.group.type(), clean(input.group.input(), order), label),
+                resultType);
     }
 
     /**
@@ -131,6 +173,15 @@ public final class Recipes {
         return Collectives.on(input, rounds)
                 .reduce(new TopK<>(input.getType(), k, clean(input, order)), 0)
                 .name("topK");
+    }
+
+    /** As {@link #topK(DataStream, Rounds, int, Order)}, with each result's round. */
+    public static <T> SingleOutputStreamOperator<RoundResult<List<T>>> topK(
+            CollectiveStream<T> input, int k, Order<? super T> order) {
+        return labelled(
+                "topK",
+                input,
+                new TopK<>(input.group.type(), k, clean(input.group.input(), order)));
     }
 
     /**
@@ -151,6 +202,12 @@ public final class Recipes {
                 .name("quantiles");
     }
 
+    /** As {@link #quantiles(DataStream, Rounds, double...)}, with each result's round. */
+    public static <N extends Number> SingleOutputStreamOperator<RoundResult<double[]>> quantiles(
+            CollectiveStream<N> input, double... probabilities) {
+        return labelled("quantiles", input, new Quantiles<N>(probabilities));
+    }
+
     /** Emits the count, mean and variance of all records, once, on rank 0. */
     public static <N extends Number> SingleOutputStreamOperator<Moments> meanAndVariance(
             DataStream<N> input) {
@@ -161,6 +218,35 @@ public final class Recipes {
     public static <N extends Number> SingleOutputStreamOperator<Moments> meanAndVariance(
             DataStream<N> input, Rounds<? super N> rounds) {
         return Collectives.on(input, rounds).reduce(new ToMoments<N>(), 0).name("meanAndVariance");
+    }
+
+    /** As {@link #meanAndVariance(DataStream, Rounds)}, with each result's round. */
+    public static <N extends Number>
+            SingleOutputStreamOperator<RoundResult<Moments>> meanAndVariance(
+                    CollectiveStream<N> input) {
+        return labelled("meanAndVariance", input, new ToMoments<N>());
+    }
+
+    private static <T, ACC, R> SingleOutputStreamOperator<RoundResult<R>> labelled(
+            String name, CollectiveStream<T> input, AggregateFunction<T, ACC, R> function) {
+        TypeInformation<ACC> folds = input.accumulatorType(function);
+        return labelled(
+                name,
+                input.group.fold(RecordFold.of(function), folds),
+                Total.aggregated(function, folds, 0, input.cumulative),
+                input.resultType(function));
+    }
+
+    private static <T, M, R> SingleOutputStreamOperator<RoundResult<R>> labelled(
+            String name,
+            GroupInput<?, T> group,
+            Reduction<T, M, R> reduction,
+            TypeInformation<R> resultType) {
+        return CollectiveStream.readyMade(
+                name,
+                group,
+                new LabelledReduction<T, M, R, RoundResult<R>>(reduction, RoundResult::new),
+                RoundResult.typeOf(resultType));
     }
 
     private static <T> Order<T> clean(DataStream<?> input, Order<T> order) {

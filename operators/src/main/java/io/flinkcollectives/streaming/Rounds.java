@@ -2,6 +2,7 @@ package io.flinkcollectives.streaming;
 
 import static java.util.Objects.requireNonNull;
 import static org.apache.flink.util.Preconditions.checkArgument;
+import static org.apache.flink.util.Preconditions.checkState;
 
 import io.flinkcollectives.streaming.internal.protocol.RoundRule;
 import java.io.Serializable;
@@ -51,6 +52,36 @@ public final class Rounds<T> implements Serializable {
         return of(RoundRule.Type.EVENT_TIME, 1, millis(size, "size"), offset.toMillis());
     }
 
+    /**
+     * A round for each sliding event-time window that has a record on any rank. The windows are
+     * those of Flink's {@code SlidingEventTimeWindows}. A record is stored or folded once, however
+     * many windows it is in.
+     */
+    public static Rounds<Object> sliding(Duration size, Duration slide) {
+        return sliding(size, slide, Duration.ZERO);
+    }
+
+    /**
+     * As {@link #sliding(Duration, Duration)}, with windows that start {@code offset} after the
+     * epoch.
+     */
+    public static Rounds<Object> sliding(Duration size, Duration slide, Duration offset) {
+        RoundRule rule =
+                new RoundRule(
+                        RoundRule.Type.EVENT_TIME,
+                        1,
+                        millis(size, "size"),
+                        offset.toMillis(),
+                        millis(slide, "slide"),
+                        false);
+        checkArgument(
+                Math.max(rule.millis(), rule.slide()) <= Long.MAX_VALUE / 8,
+                "Windows of %s that slide by %s are too long",
+                size,
+                slide);
+        return new Rounds<>(rule, null);
+    }
+
     /** A round for each tumbling window of one shared clock that has a record on any rank. */
     public static Rounds<Object> processingTime(Duration size) {
         return of(RoundRule.Type.PROCESSING_TIME, 1, millis(size, "size"), 0);
@@ -60,6 +91,25 @@ public final class Rounds<T> implements Serializable {
     public static <T> Rounds<T> until(FilterFunction<T> isLast) {
         return new Rounds<>(
                 new RoundRule(RoundRule.Type.UNTIL, 1, 0, 0), requireNonNull(isLast, "isLast"));
+    }
+
+    /**
+     * Also runs the empty windows, from the first record's up to the watermark or the clock, so
+     * that a job can notice silence. The end of the input adds none after the last record's.
+     */
+    public Rounds<T> includingEmpty() {
+        checkState(
+                rule.hasWindows(),
+                "includingEmpty() needs rounds in time: eventTime, sliding or processingTime");
+        return new Rounds<>(
+                new RoundRule(
+                        rule.type(),
+                        rule.count(),
+                        rule.millis(),
+                        rule.offset(),
+                        rule.slide(),
+                        true),
+                marker);
     }
 
     private static Rounds<Object> count(int recordsPerRank, long maxDelayMillis) {

@@ -296,20 +296,8 @@ final class ChaosJob {
             return;
         }
         Committed<Long> committed = expect(output, expected);
-        if (kind == RoundKind.EVENT_TIME) {
-            List<Long> stamps =
-                    IntStream.range(0, rounds.size())
-                            .boxed()
-                            .flatMap(
-                                    round ->
-                                            Collections.nCopies(
-                                                    first.expect(rounds, round, 0, parallelism)
-                                                            .size(),
-                                                    RoundKind.windowEnd(
-                                                            Operator.flat(rounds.get(round))
-                                                                    .get(0)))
-                                                    .stream())
-                            .toList();
+        if (kind.inEventTime() || first.keepsTimestamps()) {
+            List<Long> stamps = first.expectTimestamps(kind, byRank, 0);
             checks.add(
                     () ->
                             assertThat(committed.entries(0))
@@ -368,11 +356,7 @@ final class ChaosJob {
         certainResults = witness == Witness.TOTAL ? 1 : LONGEST;
         certainCalls = witness == Witness.ORIGINS ? 0 : Witness.STEPS;
         Witness.Input facts =
-                new Witness.Input(
-                        Operator.flat(RoundKind.input(lengths)),
-                        keyed,
-                        kind == RoundKind.EVENT_TIME,
-                        rescales);
+                new Witness.Input(Operator.flat(RoundKind.input(lengths)), keyed, kind, rescales);
         checks.add(
                 () -> {
                     assertThat(committed.byRank()).hasSize(laterParallelism);

@@ -112,7 +112,7 @@ class LoadITCase {
             probe.silent = false;
             CLUSTER.stop(job.id(), directory, true);
         }
-        assertThat(shared.get().seen).hasValue(probe.sent.get());
+        assertThat(shared.get().seen).hasValue(probe.sent.get() * load.copies());
     }
 
     private static boolean holdsTheSource(LoadJob load) {
@@ -127,7 +127,7 @@ class LoadITCase {
                 && switch (load.trouble()) {
                     case SLOW_SINK, PAUSE -> true;
                     case SLOW_RANK -> !(load.waitsForAllRanks() && load.barriersQueueBehindInput());
-                    case SILENT_RANK -> !load.waitsForAllRanks() && load.cut() != Cut.EVENT_TIME;
+                    case SILENT_RANK -> !load.waitsForAllRanks() && !load.inEventTime();
                 };
     }
 

@@ -56,7 +56,10 @@ record LoadJob(Cut cut, Work work, Trouble trouble, Barriers barriers, Input inp
         COUNT_WITH_DELAY,
         UNTIL,
         EVENT_TIME,
-        PROCESSING_TIME
+        PROCESSING_TIME,
+        SLIDING,
+        EVENT_TIME_INCLUDING_EMPTY,
+        PROCESSING_TIME_INCLUDING_EMPTY
     }
 
     enum Work {
@@ -106,6 +109,15 @@ record LoadJob(Cut cut, Work work, Trouble trouble, Barriers barriers, Input inp
         return cut == Cut.COUNT || cut == Cut.UNTIL;
     }
 
+    boolean inEventTime() {
+        return cut == Cut.SLIDING || cut.name().startsWith("EVENT_TIME");
+    }
+
+    /** Returns how many rounds each record is in. */
+    int copies() {
+        return cut == Cut.SLIDING ? 2 : 1;
+    }
+
     /** Each such barrier brings the input before it into the backlog. */
     boolean barriersQueueBehindInput() {
         return barriers == Barriers.ALIGNED && input == Input.SHUFFLED;
@@ -148,7 +160,7 @@ record LoadJob(Cut cut, Work work, Trouble trouble, Barriers barriers, Input inp
 
     private boolean play(
             Probe probe, int rank, long index, SourceOutput<Tuple3<Integer, Boolean, byte[]>> out) {
-        long backlog = probe.sent.get() - probe.seen.get();
+        long backlog = probe.sent.get() - probe.seen.get() / copies();
         if (!probe.started
                 || (rank == 0
                         ? probe.sparing && backlog >= MAX_BACKLOG
@@ -162,9 +174,10 @@ record LoadJob(Cut cut, Work work, Trouble trouble, Barriers barriers, Input inp
             }
             probe.sent.incrementAndGet();
         }
-        long time = probe.clock.incrementAndGet();
+        long tick = probe.clock.incrementAndGet();
+        long time = cut == Cut.EVENT_TIME_INCLUDING_EMPTY ? tick + tick / BURST * 100 : tick;
         out.collect(Tuple3.of(1 - rank, index % ROUND == ROUND - 1, BALLAST), time);
-        if (cut == Cut.EVENT_TIME) {
+        if (inEventTime()) {
             out.emitWatermark(new Watermark(time));
         }
         return true;
@@ -188,6 +201,12 @@ record LoadJob(Cut cut, Work work, Trouble trouble, Barriers barriers, Input inp
             case UNTIL -> Rounds.<Tuple3<Integer, Boolean, byte[]>>until(record -> record.f1);
             case EVENT_TIME -> Rounds.eventTime(Duration.ofMillis(2 * ROUND));
             case PROCESSING_TIME -> Rounds.processingTime(Duration.ofMillis(5));
+            case SLIDING ->
+                    Rounds.sliding(Duration.ofMillis(4 * ROUND), Duration.ofMillis(2 * ROUND));
+            case EVENT_TIME_INCLUDING_EMPTY ->
+                    Rounds.eventTime(Duration.ofMillis(2 * ROUND)).includingEmpty();
+            case PROCESSING_TIME_INCLUDING_EMPTY ->
+                    Rounds.processingTime(Duration.ofMillis(5)).includingEmpty();
         };
     }
 

@@ -7,6 +7,7 @@ import io.flinkcollectives.streaming.CollectiveStream;
 import io.flinkcollectives.streaming.IterationFunction;
 import io.flinkcollectives.streaming.RoundContext;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
@@ -150,6 +151,34 @@ enum Operator {
                                                 round -> expect(rounds, round, rank, size).stream())
                                         .toList())
                 .toList();
+    }
+
+    /** Tells whether each result has the timestamp of one record. */
+    boolean keepsTimestamps() {
+        return !name().contains("REDUCE") && this != PRE_AGGREGATE && isReadyMade();
+    }
+
+    /**
+     * Returns the timestamps of what a rank emits, if it keeps them or the rounds are in event
+     * time.
+     */
+    List<Long> expectTimestamps(RoundKind kind, List<List<Long>> byRank, int rank) {
+        List<List<List<Long>>> rounds = kind.cut(byRank);
+        List<Long> ends = kind.windowEnds(byRank);
+        List<Long> stamps = new ArrayList<>();
+        for (int round = 0; round < rounds.size(); round++) {
+            List<Long> results = expect(rounds, round, rank, byRank.size());
+            if (!keepsTimestamps()) {
+                stamps.addAll(Collections.nCopies(results.size(), ends.get(round)));
+            } else if (!results.isEmpty()) {
+                List<Long> origins =
+                        this == WITH_ORIGIN
+                                ? flat(rounds.get(round))
+                                : name().contains("SCAN") ? rounds.get(round).get(rank) : results;
+                origins.forEach(value -> stamps.add(RoundKind.timestampOf(value)));
+            }
+        }
+        return stamps;
     }
 
     /** Returns what one rank emits in one round. */

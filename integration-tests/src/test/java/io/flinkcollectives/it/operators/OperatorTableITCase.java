@@ -36,11 +36,13 @@ class OperatorTableITCase {
         {11, 0, 26}, {13}, {0, 9, 4, 17}, {5, 20, 0, 1, 8}, {7, 7}
     };
 
-    /** Each kind of round meets each type; links, object reuse and sizes take turns. */
+    /** Each main kind of round meets each type; links, object reuse and sizes take turns. */
     static Stream<Arguments> directJobs() {
         List<Arguments> jobs = new ArrayList<>();
         for (RoundKind kind : RoundKind.values()) {
-            for (Kit<?> kit : Kit.ALL) {
+            boolean isVariant = kind.inEventTime() && kind != RoundKind.EVENT_TIME;
+            for (Kit<?> kit :
+                    isVariant ? List.of(Kit.ARRAY, Kit.ALL.get(jobs.size() % 4 + 2)) : Kit.ALL) {
                 int turn = jobs.size() + jobs.size() / Kit.ALL.size();
                 jobs.add(
                         Arguments.of(
@@ -128,6 +130,17 @@ class OperatorTableITCase {
                     assertThat(result.byRank())
                             .as("%s", operator)
                             .isEqualTo(operator.expect(rounds, lengths.length));
+                    for (int rank = 0;
+                            rank < lengths.length
+                                    && (operator.keepsTimestamps() || kind.inEventTime());
+                            rank++) {
+                        assertThat(result.entries().get(rank))
+                                .as("timestamps of %s", operator)
+                                .extracting(Results.Entry::timestamp)
+                                .isEqualTo(
+                                        operator.expectTimestamps(
+                                                kind, RoundKind.input(lengths), rank));
+                    }
                     assertThat(result.entries().stream().flatMap(List::stream))
                             .as("late output of %s", operator)
                             .noneMatch(
@@ -144,6 +157,7 @@ class OperatorTableITCase {
         "5, UNTIL, collectives.link=tcp",
         "3001, COUNT_3, collectives.link=tcp",
         "3001, EVENT_TIME, pipeline.object-reuse=true",
+        "9, SLIDING, pipeline.object-reuse=true",
         "2, COUNT_WITH_LONG_DELAY, collectives.link=auto",
         "2, ONE_PROCESSING_TIME_WINDOW, collectives.link=auto",
         "7, END_OF_INPUT, collectives.link=auto",
@@ -257,5 +271,14 @@ class OperatorTableITCase {
                         assertThat(result.byRank())
                                 .as("%s", operator)
                                 .isEqualTo(operator.expect(List.of(RoundKind.input(lengths)), 3)));
+        results.values()
+                .forEach(
+                        result ->
+                                assertThat(result.entries().stream().flatMap(List::stream))
+                                        .allMatch(
+                                                entry ->
+                                                        entry.timestamp()
+                                                                == RoundKind.timestampOf(
+                                                                        entry.value())));
     }
 }

@@ -4,6 +4,7 @@ import io.flinkcollectives.it.support.ScriptedSource;
 import io.flinkcollectives.streaming.Rounds;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.SortedMap;
 import java.util.TreeMap;
@@ -20,9 +21,32 @@ enum RoundKind {
     COUNT_WITH_LONG_DELAY,
     UNTIL,
     EVENT_TIME,
-    ONE_PROCESSING_TIME_WINDOW;
+    ONE_PROCESSING_TIME_WINDOW,
+    SLIDING,
+    INCLUDING_EMPTY,
+    SLIDING_INCLUDING_EMPTY;
 
+    /** How far apart event-time windows start. */
     static final long WINDOW = 10;
+
+    /** Returns the size of its event-time windows, or 0. */
+    long size() {
+        return switch (this) {
+            case EVENT_TIME, INCLUDING_EMPTY -> WINDOW;
+            case SLIDING -> 35;
+            case SLIDING_INCLUDING_EMPTY -> 15;
+            default -> 0;
+        };
+    }
+
+    boolean inEventTime() {
+        return size() > 0;
+    }
+
+    /** Tells whether a record may be in several rounds. */
+    boolean slides() {
+        return size() > WINDOW;
+    }
 
     /** Out of order within each run of four records, and with windows that stay empty. */
     static long timestamp(long index) {
@@ -34,9 +58,13 @@ enum RoundKind {
         return timestamp(nextIndex | 3) - 1;
     }
 
-    /** The last millisecond of the event-time window that a value's record is in. */
+    static long timestampOf(long value) {
+        return timestamp(Kit.index(value));
+    }
+
+    /** The last millisecond of the tumbling window that a value's record is in. */
     static long windowEnd(long value) {
-        return (timestamp(Kit.index(value)) / WINDOW + 1) * WINDOW - 1;
+        return (timestampOf(value) / WINDOW + 1) * WINDOW - 1;
     }
 
     private static boolean isMarker(long value) {
@@ -52,11 +80,31 @@ enum RoundKind {
             case UNTIL -> Rounds.<T>until(record -> isMarker(kit.unwrap().apply(record)));
             case EVENT_TIME -> Rounds.eventTime(Duration.ofMillis(WINDOW));
             case ONE_PROCESSING_TIME_WINDOW -> Rounds.processingTime(Duration.ofDays(365_000));
+            case SLIDING -> Rounds.sliding(Duration.ofMillis(size()), Duration.ofMillis(WINDOW));
+            case INCLUDING_EMPTY -> EVENT_TIME.rounds(kit).includingEmpty();
+            case SLIDING_INCLUDING_EMPTY ->
+                    Rounds.sliding(Duration.ofMillis(size()), Duration.ofMillis(WINDOW))
+                            .includingEmpty();
         };
     }
 
     /** Returns the records by round and then by rank. */
     List<List<List<Long>>> cut(List<List<Long>> byRank) {
+        return List.copyOf(numbered(byRank).values());
+    }
+
+    /** Returns the last millisecond of each event-time round. */
+    List<Long> windowEnds(List<List<Long>> byRank) {
+        return numbered(byRank).keySet().stream()
+                .map(window -> window * WINDOW + size() - 1)
+                .toList();
+    }
+
+    private long firstWindow(long value) {
+        return Math.floorDiv(timestampOf(value) - size(), WINDOW) + 1;
+    }
+
+    private SortedMap<Long, List<List<Long>>> numbered(List<List<Long>> byRank) {
         SortedMap<Long, List<List<Long>>> rounds = new TreeMap<>();
         Function<Long, List<List<Long>>> empty =
                 key -> Stream.<List<Long>>generate(ArrayList::new).limit(byRank.size()).toList();
@@ -73,13 +121,25 @@ enum RoundKind {
                             case COUNT_1 -> index;
                             case COUNT_3, COUNT_WITH_LONG_DELAY -> index / 3;
                             case UNTIL -> markers;
-                            case EVENT_TIME -> timestamp(Kit.index(value)) / WINDOW;
+                            default -> timestampOf(value) / WINDOW;
                         };
-                rounds.computeIfAbsent(round, empty).get(rank).add(value);
+                for (long each = slides() ? firstWindow(value) : round; each <= round; each++) {
+                    rounds.computeIfAbsent(each, empty).get(rank).add(value);
+                }
                 markers += isMarker(value) ? 1 : 0;
             }
         }
-        return List.copyOf(rounds.values());
+        if (slides()) {
+            Comparator<Long> byPane =
+                    Comparator.comparingLong(RoundKind::windowEnd)
+                            .thenComparingLong(this::firstWindow);
+            rounds.values().forEach(round -> round.forEach(records -> records.sort(byPane)));
+        }
+        if (name().endsWith("INCLUDING_EMPTY") && !rounds.isEmpty()) {
+            LongStream.range(rounds.firstKey(), rounds.lastKey())
+                    .forEach(window -> rounds.computeIfAbsent(window, empty));
+        }
+        return rounds;
     }
 
     static List<List<Long>> input(long... lengths) {
@@ -92,12 +152,16 @@ enum RoundKind {
                 .toList();
     }
 
-    /** Plays {@link #input}, with timestamps and watermarks. */
+    /**
+     * Plays {@link #input}, with timestamps and watermarks. No watermark enters a gap after the
+     * records so far, or the order in which ranks end would decide how many empty windows run.
+     */
     static <T> ScriptedSource.Script<T> script(Kit<T> kit) {
         return (rank, index, out) -> {
             out.collect(kit.wrap().apply(Kit.value(rank, index)), timestamp(index));
             out.emitWatermark(
-                    new org.apache.flink.api.common.eventtime.Watermark(watermark(index + 1)));
+                    new org.apache.flink.api.common.eventtime.Watermark(
+                            Math.min(watermark(index + 1), timestamp(index & ~3) + 2)));
             return true;
         };
     }

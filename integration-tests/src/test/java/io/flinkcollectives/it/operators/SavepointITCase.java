@@ -126,7 +126,9 @@ class SavepointITCase {
             gathered.addAll(all.byRank().get(0));
             broadcast.addAll(roots.byRank().get(0));
         }
-        List<Long> expected = Operator.flat(RoundKind.input(LENGTHS));
+        List<Long> expected =
+                Operator.flat(
+                        kind.cut(RoundKind.input(LENGTHS)).stream().map(Operator::flat).toList());
         assertThat(gathered).containsExactlyInAnyOrderElementsOf(expected);
         assertThat(broadcast)
                 .isEqualTo(

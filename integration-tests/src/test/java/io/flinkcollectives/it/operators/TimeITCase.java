@@ -10,7 +10,6 @@ import io.flinkcollectives.it.support.TestCluster;
 import io.flinkcollectives.streaming.Collectives;
 import io.flinkcollectives.streaming.Rounds;
 import java.time.Duration;
-import java.util.Arrays;
 import java.util.List;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
@@ -192,7 +191,11 @@ class TimeITCase {
         CLUSTER.run(env);
         assertThat(late.all()).isEmpty();
         assertThat(results.all().stream().mapToLong(Long::longValue).sum())
-                .isEqualTo(3 * Arrays.stream(lengths).sum());
+                .isEqualTo(
+                        3L
+                                * kind.cut(RoundKind.input(lengths)).stream()
+                                        .mapToInt(round -> Operator.flat(round).size())
+                                        .sum());
     }
 
     @Test

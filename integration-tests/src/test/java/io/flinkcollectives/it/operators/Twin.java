@@ -1,6 +1,7 @@
 package io.flinkcollectives.it.operators;
 
 import io.flinkcollectives.Ops;
+import io.flinkcollectives.internal.context.Context;
 import io.flinkcollectives.it.support.Committed;
 import io.flinkcollectives.it.support.Committed.Entry;
 import io.flinkcollectives.streaming.CollectiveStream;
@@ -8,6 +9,7 @@ import io.flinkcollectives.streaming.Collectives;
 import io.flinkcollectives.streaming.IterationFunction;
 import io.flinkcollectives.streaming.RoundContext;
 import io.flinkcollectives.streaming.Rounds;
+import java.io.IOException;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -15,12 +17,16 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.Stream;
+import org.apache.flink.api.common.state.ValueState;
+import org.apache.flink.api.common.state.ValueStateDescriptor;
 import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.streaming.api.datastream.AllWindowedStream;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.datastream.DataStreamUtils;
 import org.apache.flink.streaming.api.datastream.KeyedStream;
+import org.apache.flink.streaming.api.functions.KeyedProcessFunction;
 import org.apache.flink.streaming.api.windowing.assigners.GlobalWindows;
+import org.apache.flink.streaming.api.windowing.assigners.SlidingEventTimeWindows;
 import org.apache.flink.streaming.api.windowing.assigners.TumblingEventTimeWindows;
 import org.apache.flink.streaming.api.windowing.triggers.PurgingTrigger;
 import org.apache.flink.streaming.api.windowing.triggers.Trigger;
@@ -36,6 +42,12 @@ enum Twin {
     WINDOW_SUM_BY_PARTITION,
     /** Counts a window's keys in a loop, as the sum of each rank's own. */
     WINDOW_KEYS,
+    WINDOW_SLIDING_SUM,
+    WINDOW_SLIDING_SUM_BY_KEY,
+    /** Emits each empty window's last millisecond, negated. */
+    WINDOW_SUM_OR_SILENCE,
+    /** Flink's windows read what a collective has moved. */
+    WINDOWS_AFTER_ROUTING,
     /** Its collective's input ends early, and its results join windows that go on. */
     WINDOW_SUM_OF_A_BRIEF_INPUT,
     WHOLE_SUM,
@@ -56,7 +68,16 @@ enum Twin {
             DataStream<Long> briefInput,
             Rounds<? super Long> anyRounds,
             Duration size,
+            Duration slide,
             Duration offset) {
+        Rounds<Object> sliding() {
+            return Rounds.sliding(size, slide, offset);
+        }
+
+        SlidingEventTimeWindows slidingWindows() {
+            return SlidingEventTimeWindows.of(size, slide, offset);
+        }
+
         Rounds<Object> eventTime() {
             return Rounds.eventTime(size, offset);
         }
@@ -79,7 +100,15 @@ enum Twin {
     }
 
     boolean isWindowed() {
-        return name().startsWith("WINDOW");
+        return name().startsWith("WINDOW_");
+    }
+
+    /** Tells whether pending records hold its watermark back. */
+    boolean keepsTimestamps() {
+        return this == WINDOW_RECORDS
+                || this == WINDOWS_AFTER_ROUTING
+                || this == ROUTING
+                || name().startsWith("NUMBERING");
     }
 
     boolean runsOnTheShuffleRoute() {
@@ -93,6 +122,20 @@ enum Twin {
         return switch (this) {
             case WINDOW_SUM -> windows.reduce(Ops.sum(), 0).uid(uid);
             case WINDOW_RECORDS -> windows.gather(0).uid(uid);
+            case WINDOW_SLIDING_SUM ->
+                    Collectives.on(setting.input, setting.sliding()).reduce(Ops.sum(), 0).uid(uid);
+            case WINDOW_SLIDING_SUM_BY_KEY ->
+                    sumByKey(Collectives.on(setting.byKey(), setting.sliding()), uid);
+            case WINDOW_SUM_OR_SILENCE ->
+                    Collectives.on(setting.input, setting.eventTime().includingEmpty())
+                            .process(Twin::sumOrSilence, Types.LONG)
+                            .uid(uid);
+            case WINDOWS_AFTER_ROUTING ->
+                    rounds.allToAll((value, ranks) -> Kit.key(value) % ranks)
+                            .uid(uid)
+                            .windowAll(setting.windows())
+                            .reduce(Long::sum)
+                            .uid(uid + "-sum");
             case WINDOW_SUM_BY_KEY ->
                     sumByKey(Collectives.on(setting.byKey(), setting.eventTime()), uid);
             case WINDOW_SUM_BY_PARTITION ->
@@ -145,7 +188,19 @@ enum Twin {
     DataStream<Long> plain(Setting setting) {
         String uid = setting.name + "-plain";
         return switch (this) {
-            case WINDOW_SUM -> setting.inWindows().reduce(Long::sum).uid(uid);
+            case WINDOW_SUM, WINDOWS_AFTER_ROUTING ->
+                    setting.inWindows().reduce(Long::sum).uid(uid);
+            case WINDOW_SLIDING_SUM ->
+                    setting.input.windowAll(setting.slidingWindows()).reduce(Long::sum).uid(uid);
+            case WINDOW_SLIDING_SUM_BY_KEY ->
+                    setting.byKey().window(setting.slidingWindows()).reduce(Long::sum).uid(uid);
+            case WINDOW_SUM_OR_SILENCE ->
+                    setting.inWindows()
+                            .reduce(Long::sum)
+                            .uid(uid)
+                            .keyBy(sum -> 0, Types.INT)
+                            .process(new FillGaps(setting.size.toMillis()))
+                            .uid(uid + "-gaps");
             case WINDOW_RECORDS ->
                     setting.inWindows()
                             .<Long>apply(
@@ -202,15 +257,43 @@ enum Twin {
     }
 
     /** Returns what the two forms must agree on once all that is pending has run. */
-    List<?> outcome(Committed<Long> committed) {
+    List<?> outcome(Committed<Long> committed, Duration size, Duration offset) {
         Stream<Entry<Long>> entries = committed.entries().stream();
         return switch (this) {
             case RUNNING_TOTAL ->
                     entries.map(Entry::value).reduce((earlier, later) -> later).stream().toList();
-            // Flink stamps these with a record's own time or the end of time, and we with a
-            // round's.
-            case WHOLE_SUM, WHOLE_SUM_BY_KEY, NUMBERING, ROUTING, NUMBERING_BY_KEY ->
-                    entries.map(Entry::value).sorted().toList();
+            // Flink stamps these with the end of time, and we with the latest record's.
+            case WHOLE_SUM, WHOLE_SUM_BY_KEY -> entries.map(Entry::value).sorted().toList();
+            // Which record gets which number depends on their order.
+            case NUMBERING, NUMBERING_BY_KEY ->
+                    List.of(
+                            entries.map(Entry::value).sorted().toList(),
+                            committed.entries().stream().map(Entry::timestamp).sorted().toList());
+            // Flink stamps these with their window's end, and we keep their own.
+            case WINDOW_RECORDS ->
+                    entries.map(
+                                    entry ->
+                                            TimeWindow.getWindowStartWithOffset(
+                                                            entry.timestamp(),
+                                                            offset.toMillis(),
+                                                            size.toMillis())
+                                                    + ": "
+                                                    + entry.value())
+                            .sorted()
+                            .toList();
+            // The plain form learns of silence only from the next record.
+            case WINDOW_SUM_OR_SILENCE -> {
+                long last =
+                        entries.filter(entry -> entry.value() > 0)
+                                .mapToLong(Entry::timestamp)
+                                .max()
+                                .orElse(0);
+                yield committed.entries().stream()
+                        .map(Entry::value)
+                        .filter(value -> -value < last)
+                        .sorted()
+                        .toList();
+            }
             default ->
                     entries.map(entry -> entry.timestamp() + ": " + entry.value())
                             .sorted()
@@ -245,6 +328,41 @@ enum Twin {
                         },
                         Types.LONG)
                 .uid(uid);
+    }
+
+    private static void sumOrSilence(
+            Iterable<Long> records, RoundContext context, Collector<Long> out) {
+        long own = 0;
+        for (long value : records) {
+            own += value;
+        }
+        long sum = context.communicator().allReduce(own, Ops.sum());
+        if (context.communicator().rank() == 0) {
+            out.collect(sum > 0 ? sum : -context.window().orElseThrow().maxTimestamp());
+        }
+    }
+
+    private static final class FillGaps extends KeyedProcessFunction<Integer, Long, Long> {
+        private static final long serialVersionUID = 1L;
+        private final long size;
+
+        FillGaps(long size) {
+            this.size = size;
+        }
+
+        @Override
+        public void processElement(Long sum, Context context, Collector<Long> out)
+                throws IOException {
+            ValueState<Long> latest =
+                    getRuntimeContext().getState(new ValueStateDescriptor<>("latest", Types.LONG));
+            long now = context.timestamp();
+            long before = latest.value() == null ? now : latest.value();
+            for (long end = before + size; end < now; end += size) {
+                out.collect(-end);
+            }
+            latest.update(Math.max(before, now));
+            out.collect(sum);
+        }
     }
 
     private static long countKeys(Iterable<Long> records) {

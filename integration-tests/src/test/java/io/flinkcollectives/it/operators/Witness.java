@@ -11,6 +11,7 @@ import io.flinkcollectives.it.support.Committed.Entry;
 import io.flinkcollectives.streaming.CollectiveStream;
 import io.flinkcollectives.streaming.IterationFunction;
 import io.flinkcollectives.streaming.RoundContext;
+import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
@@ -31,7 +32,16 @@ enum Witness {
     /** A value, and the round and rank that it was in. */
     public record Seen(long round, int rank, long value) {}
 
-    record Input(List<Long> values, boolean keyed, boolean inEventTime, boolean rescaled) {}
+    /** The kind is null for rounds by the clock. */
+    record Input(List<Long> values, boolean keyed, RoundKind kind, boolean rescaled) {
+        boolean inEventTime() {
+            return kind != null && kind.inEventTime();
+        }
+
+        List<List<Long>> windows() {
+            return kind.cut(List.of(values)).stream().map(Operator::flat).toList();
+        }
+    }
 
     DataStream<Seen> build(CollectiveStream<long[]> stream, Kit.Hook hook) {
         TypeInformation<Seen> type = TypeInformation.of(Seen.class);
@@ -80,6 +90,13 @@ enum Witness {
                     .isSortedAccordingTo(
                             Comparator.comparing(Seen::round).thenComparing(Seen::rank));
             checkRecords(first, input);
+        } else if (input.inEventTime()) {
+            long[] sums =
+                    input.windows().stream()
+                            .mapToLong(window -> window.stream().mapToLong(Long::longValue).sum())
+                            .toArray();
+            Arrays.parallelPrefix(sums, Long::sum);
+            assertThat(seen.stream().mapToLong(Seen::value).toArray()).isEqualTo(sums);
         } else {
             assertThat(seen).doesNotHaveDuplicates();
             assertThat(seen.get(seen.size() - 1).value)
@@ -87,9 +104,19 @@ enum Witness {
         }
     }
 
-    private static void checkRecords(List<Entry<Seen>> entries, Input input) {
+    private void checkRecords(List<Entry<Seen>> entries, Input input) {
         assertThat(entries.stream().map(entry -> entry.value().value).sorted())
-                .isEqualTo(input.values.stream().sorted().toList());
+                .isEqualTo(
+                        (input.inEventTime() ? Operator.flat(input.windows()) : input.values)
+                                .stream().sorted().toList());
+        if (this == ORIGINS) {
+            assertThat(entries)
+                    .as("records with their own timestamps")
+                    .allMatch(
+                            entry ->
+                                    entry.timestamp()
+                                            == RoundKind.timestampOf(entry.value().value));
+        }
         if (input.keyed) {
             assertThat(entries)
                     .as("records on the rank of their key")
@@ -98,14 +125,22 @@ enum Witness {
                                     entry.value().rank
                                             == Kit.owner(entry.value().value, entry.parallelism()));
         }
-        if (input.inEventTime) {
+        if (input.inEventTime()) {
+            List<List<Long>> windows = input.windows();
+            List<Long> ends = input.kind.windowEnds(List.of(input.values));
             assertThat(entries)
-                    .as("records at the end of their window")
-                    .allMatch(
-                            entry -> entry.timestamp() == RoundKind.windowEnd(entry.value().value));
-            assertThat(entries.stream().map(entry -> entry.value().round).distinct().count())
                     .as("one round for each window")
-                    .isEqualTo(input.values.stream().map(RoundKind::windowEnd).distinct().count());
+                    .allMatch(
+                            entry ->
+                                    windows.get((int) entry.value().round)
+                                            .contains(entry.value().value));
+            assertThat(entries)
+                    .as("results at the end of their window")
+                    .allMatch(
+                            entry ->
+                                    this == ORIGINS
+                                            || entry.timestamp()
+                                                    .equals(ends.get((int) entry.value().round)));
         } else if (!input.rescaled) {
             assertThat(
                             entries.stream()

@@ -15,7 +15,6 @@ import java.time.Duration;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.List;
-import java.util.Objects;
 import java.util.SplittableRandom;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -71,10 +70,14 @@ class RecipesITCase {
                     Results.of(Recipes.meanAndVariance(input, rounds)));
         }
 
-        /** Compares the results with this timestamp to a sequential computation. */
-        void assertRound(Long stamp, List<Long> records) {
-            assertThat(at(stamp, sorted)).isEqualTo(records.stream().sorted(BY_THOUSANDS).toList());
-            assertThat(at(stamp, numbered))
+        /**
+         * Compares the results of the round from one timestamp up to another to a sequential
+         * computation.
+         */
+        void assertRound(long from, Long stamp, List<Long> records) {
+            assertThat(between(from, stamp, sorted))
+                    .isEqualTo(records.stream().sorted(BY_THOUSANDS).toList());
+            assertThat(between(from, stamp, numbered))
                     .isEqualTo(
                             IntStream.range(0, records.size())
                                     .mapToObj(i -> Tuple2.of(records.get(i), (long) i))
@@ -110,12 +113,22 @@ class RecipesITCase {
         }
 
         private static <T> List<T> at(Long stamp, Results<T> results) {
+            return between(stamp, stamp, results);
+        }
+
+        private static <T> List<T> between(Long from, Long to, Results<T> results) {
             List<Results.Entry<T>> entries =
                     results.entries().stream()
                             .flatMap(List::stream)
-                            .filter(entry -> Objects.equals(entry.timestamp(), stamp))
+                            .filter(
+                                    entry ->
+                                            to == null
+                                                    ? entry.timestamp() == null
+                                                    : entry.timestamp() >= from
+                                                            && entry.timestamp() <= to)
                             .toList();
-            assertThat(entries).noneMatch(entry -> stamp != null && entry.watermark() >= stamp);
+            assertThat(entries)
+                    .noneMatch(entry -> to != null && entry.watermark() >= entry.timestamp());
             return entries.stream().map(Results.Entry::value).toList();
         }
     }
@@ -123,6 +136,10 @@ class RecipesITCase {
     private static long value(int rank, long step) {
         return new SplittableRandom(rank * 1_000_003L + step)
                 .nextLong(step % 2 == 0 ? 1000 : 50_000);
+    }
+
+    private static boolean wasPlayed(long value, long step) {
+        return IntStream.range(0, 3).anyMatch(rank -> value(rank, step) == value);
     }
 
     /** Returns the records of these steps, by rank and then by arrival. */
@@ -168,7 +185,11 @@ class RecipesITCase {
                         "pipeline.auto-generate-uids=false");
         Outputs outputs = Outputs.of(source(environment, lengths));
         (mode.equals("STREAMING") ? CLUSTER : ONE_SLOT).run(environment);
-        outputs.assertRound(39_999L, records(lengths, 0, 40_000));
+        outputs.assertRound(0, 39_999L, records(lengths, 0, 40_000));
+        assertThat(outputs.sorted.entries().stream().flatMap(List::stream))
+                .allMatch(entry -> wasPlayed(entry.value(), entry.timestamp()));
+        assertThat(outputs.numbered.entries().stream().flatMap(List::stream))
+                .allMatch(entry -> wasPlayed(entry.value().f0, entry.timestamp()));
         assertThat(outputs.sorted.byRank())
                 .hasSize(3)
                 .allSatisfy(range -> assertThat(range.size()).isBetween(13_500, 16_500));
@@ -181,7 +202,7 @@ class RecipesITCase {
                 TestCluster.environment(1, "execution.runtime-mode=" + mode);
         Outputs outputs = Outputs.of(source(environment, new long[] {0}));
         CLUSTER.run(environment);
-        outputs.assertRound(null, List.of());
+        outputs.assertRound(0, null, List.of());
     }
 
     @Test
@@ -222,7 +243,7 @@ class RecipesITCase {
         CLUSTER.await(job);
         assertThat(failed.get()).isTrue();
         for (long start = 0; start < 300; start += 100) {
-            outputs.assertRound(start + 99, records(lengths, start, start + 100));
+            outputs.assertRound(start, start + 99, records(lengths, start, start + 100));
         }
     }
 

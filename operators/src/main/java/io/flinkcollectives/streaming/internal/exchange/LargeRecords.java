@@ -40,10 +40,13 @@ final class LargeRecords {
         this.files = files;
     }
 
-    <T> void send(T record, TypeSerializer<T> serializer, int round, int slot) throws IOException {
+    <T> void send(T record, long stamp, TypeSerializer<T> serializer, int round, int slot)
+            throws IOException {
         outgoing =
                 new Outgoing(
-                        files.append(out -> Nullables.write(record, serializer, out)), round, slot);
+                        files.append(out -> Nullables.write(record, stamp, serializer, out)),
+                        round,
+                        slot);
         sent = 0;
     }
 

@@ -7,6 +7,7 @@ import io.flinkcollectives.spi.GroupValues;
 import io.flinkcollectives.spi.Kind;
 import io.flinkcollectives.spi.Peers;
 import io.flinkcollectives.spi.TaggedValues;
+import io.flinkcollectives.streaming.internal.storage.RecordIterator;
 import io.flinkcollectives.streaming.internal.storage.RecordLog;
 import io.flinkcollectives.streaming.internal.storage.RecordStore;
 import io.flinkcollectives.streaming.internal.storage.Records;
@@ -15,8 +16,8 @@ import io.flinkcollectives.streaming.internal.storage.SpillFiles.Extent;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collections;
-import java.util.Iterator;
 import java.util.List;
+import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.apache.flink.api.common.serialization.SerializerConfig;
 import org.apache.flink.api.common.typeinfo.PrimitiveArrayTypeInfo;
@@ -52,10 +53,18 @@ public final class RecordExchange<T> {
 
         /** Called before the records of each round. */
         default void begin(int round) throws IOException {}
+
+        /** Called before each record, if timestamps are moved. */
+        default void stamp(int round, long stamp) {}
     }
+
+    /** What one call has brought from a source, with its timestamps if they are moved. */
+    @SuppressWarnings("ArrayRecordComponent")
+    private record Parcel<T>(TaggedValues<T> records, long @Nullable [] stamps) {}
 
     private final GroupCommunicator communicator;
     private final GroupValues<T> values;
+    private final GroupValues<long[]> stampValues;
     private final Kind kind;
     private final int root;
     private final @Nullable Topology topology;
@@ -75,6 +84,8 @@ public final class RecordExchange<T> {
             @Nullable Topology topology) {
         this.communicator = communicator;
         this.values = communicator.values(type);
+        this.stampValues =
+                communicator.values(PrimitiveArrayTypeInfo.LONG_PRIMITIVE_ARRAY_TYPE_INFO);
         this.kind = kind;
         this.root = root;
         this.topology = topology;
@@ -87,8 +98,14 @@ public final class RecordExchange<T> {
 
     /** Gives the records away. Every rank brings the same number of rounds. */
     public void run(List<Records<T>> rounds, Router<T> router, Arrivals<T> sink) throws Exception {
-        Packer packer = new Packer(rounds, router);
-        List<TaggedValues<T>> received = values.moveAll(kind, root, topology, packer.next());
+        run(rounds, false, router, sink);
+    }
+
+    /** Also moves the records' timestamps, if all ranks say that they are {@code stamped}. */
+    public void run(List<Records<T>> rounds, boolean stamped, Router<T> router, Arrivals<T> sink)
+            throws Exception {
+        Packer packer = new Packer(rounds, stamped, router);
+        List<Parcel<T>> received = packer.moveNext();
         int left = greatest(packer.left());
         if (left == NOTHING) {
             deliver(received, rounds.size(), sink);
@@ -102,12 +119,18 @@ public final class RecordExchange<T> {
             if (left == A_LARGE_RECORD) {
                 moveLargeRecords(logs, counts);
             }
-            keep(values.moveAll(kind, root, topology, packer.next()), logs, counts);
+            keep(packer.moveNext(), logs, counts);
         }
         for (int round = 0; round < rounds.size(); round++) {
             sink.begin(round);
             for (int source = 0; source < logs.size(); source++) {
-                for (T record : logs.get(source).take(counts[source][round])) {
+                for (RecordIterator<T> rest =
+                                logs.get(source).take(counts[source][round]).iterator();
+                        rest.hasNext(); ) {
+                    T record = rest.next();
+                    if (stamped) {
+                        sink.stamp(round, rest.stamp());
+                    }
                     sink.accept(round, record);
                 }
                 logs.get(source).forgetTaken();
@@ -155,7 +178,7 @@ public final class RecordExchange<T> {
         } while (greatest(large.isSending() ? A_LARGE_RECORD : NOTHING) != NOTHING);
     }
 
-    private static <T> void deliver(List<TaggedValues<T>> parcels, int rounds, Arrivals<T> sink)
+    private static <T> void deliver(List<Parcel<T>> parcels, int rounds, Arrivals<T> sink)
             throws Exception {
         int[] next = new int[parcels.size()];
         for (int round = 0; round < rounds; round++) {
@@ -167,22 +190,26 @@ public final class RecordExchange<T> {
     }
 
     /** Delivers a parcel's records of one round, and returns where the next round's begin. */
-    private static <T> int deliver(TaggedValues<T> parcel, int from, int round, Arrivals<T> sink)
+    private static <T> int deliver(Parcel<T> parcel, int from, int round, Arrivals<T> sink)
             throws Exception {
         int at = from;
-        for (; at < parcel.size() && parcel.tag(at) == round; at++) {
-            sink.accept(round, parcel.value(at));
+        for (; at < parcel.records.size() && parcel.records.tag(at) == round; at++) {
+            if (parcel.stamps != null) {
+                sink.stamp(round, parcel.stamps[at]);
+            }
+            sink.accept(round, parcel.records.value(at));
         }
         return at;
     }
 
-    private static <T> void keep(
-            List<TaggedValues<T>> parcels, List<RecordLog<T>> logs, long[][] counts)
+    private static <T> void keep(List<Parcel<T>> parcels, List<RecordLog<T>> logs, long[][] counts)
             throws IOException {
         for (int source = 0; source < parcels.size(); source++) {
-            TaggedValues<T> parcel = parcels.get(source);
+            TaggedValues<T> parcel = parcels.get(source).records;
+            long[] stamps = parcels.get(source).stamps;
             for (int i = 0; i < parcel.size(); i++) {
-                logs.get(source).add(parcel.value(i));
+                logs.get(source)
+                        .add(parcel.value(i), stamps == null ? RecordIterator.NO_STAMP : stamps[i]);
                 counts[source][parcel.tag(i)]++;
             }
         }
@@ -192,13 +219,15 @@ public final class RecordExchange<T> {
     private final class Packer {
         private final List<Records<T>> rounds;
         private final Router<T> router;
-        private Iterator<T> records = Collections.emptyIterator();
+        private final boolean stamped;
+        private RecordIterator<T> records = RecordIterator.of(Collections.emptyIterator());
         private int round = -1;
         private long index;
         private long count;
         private long left;
 
-        Packer(List<Records<T>> rounds, Router<T> router) {
+        Packer(List<Records<T>> rounds, boolean stamped, Router<T> router) {
+            this.stamped = stamped;
             this.rounds = peers.destinations().length == 0 ? List.of() : rounds;
             this.router = router;
             this.left = this.rounds.stream().mapToLong(Records::size).sum();
@@ -208,7 +237,42 @@ public final class RecordExchange<T> {
             return large.isSending() ? A_LARGE_RECORD : left > 0 ? RECORDS : NOTHING;
         }
 
-        List<TaggedValues<T>> next() throws IOException {
+        List<Parcel<T>> moveNext() throws IOException {
+            List<LongStream.Builder> stamps =
+                    stamped
+                            ? Stream.generate(LongStream::builder).limit(slots).toList()
+                            : List.of();
+            List<TaggedValues<T>> received = values.moveAll(kind, root, topology, next(stamps));
+            List<TaggedValues<long[]>> times =
+                    stamped
+                            ? stampValues.moveAll(
+                                    kind,
+                                    root,
+                                    topology,
+                                    stamps.stream().map(this::asOneValue).toList())
+                            : List.of();
+            List<Parcel<T>> parcels = new ArrayList<>(received.size());
+            for (int source = 0; source < received.size(); source++) {
+                parcels.add(
+                        new Parcel<>(
+                                received.get(source),
+                                stamped && times.get(source).size() > 0
+                                        ? times.get(source).value(0)
+                                        : null));
+            }
+            return parcels;
+        }
+
+        private TaggedValues<long[]> asOneValue(LongStream.Builder stamps) {
+            TaggedValues<long[]> value = new TaggedValues<>(1);
+            long[] array = stamps.build().toArray();
+            if (array.length > 0) {
+                value.add(0, array);
+            }
+            return value;
+        }
+
+        private List<TaggedValues<T>> next(List<LongStream.Builder> stamps) throws IOException {
             int capacity = (int) Math.min(left, MAX_FIRST_CAPACITY) / Math.max(1, slots);
             List<TaggedValues<T>> parcels = new ArrayList<>(slots);
             while (parcels.size() < slots) {
@@ -227,15 +291,18 @@ public final class RecordExchange<T> {
                 int slot = router.slot(round, record, index++, count, slots);
                 long recordBytes = estimator.sizeOf(record);
                 if (recordBytes > room) {
-                    large.send(record, serializer, round, slot);
+                    large.send(record, records.stamp(), serializer, round, slot);
                 } else {
                     parcels.get(slot).add(round, record);
+                    if (stamped) {
+                        stamps.get(slot).add(records.stamp());
+                    }
                 }
                 bytes += recordBytes;
             }
             if (index == count) {
                 // Lets go of the last page.
-                records = Collections.emptyIterator();
+                records = RecordIterator.of(Collections.emptyIterator());
             }
             return parcels;
         }

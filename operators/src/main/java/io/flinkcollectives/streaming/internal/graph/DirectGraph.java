@@ -4,7 +4,6 @@ import io.flinkcollectives.streaming.internal.conductor.ConductorOperator;
 import io.flinkcollectives.streaming.internal.conductor.KeeperSource;
 import io.flinkcollectives.streaming.internal.intake.IntakeOperator;
 import io.flinkcollectives.streaming.internal.pending.Preparation;
-import io.flinkcollectives.streaming.internal.program.ProcessProgram;
 import io.flinkcollectives.streaming.internal.program.Program;
 import io.flinkcollectives.streaming.internal.protocol.RoundRule;
 import io.flinkcollectives.streaming.internal.rank.RankOperator;
@@ -57,7 +56,7 @@ public final class DirectGraph {
         this.name = name;
         this.groups = groups;
         boolean kept = program.loops();
-        this.readyMade = !kept && !(program instanceof ProcessProgram);
+        this.readyMade = program.isReadyMade();
         RouteChoice.requireDirect(name, groups.get(0), readyMade);
         StreamExecutionEnvironment environment = groups.get(0).environment();
         for (GroupInput<?, ?> group : groups) {

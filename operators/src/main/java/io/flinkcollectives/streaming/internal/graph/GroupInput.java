@@ -72,7 +72,7 @@ public record GroupInput<IN, T>(
         return new GroupInput<>(input, rule, marker, lateTag, preparation.fold(recordFold, type));
     }
 
-    /** Adds an operator with the input's parallelism. */
+    /** Adds an operator with the group's parallelism. */
     <A, B> Transformation<B> operator(
             Transformation<A> after, OperatorFactory<A, B> factory, TypeInformation<B> outputType) {
         Transformation<IN> source = input.getTransformation();
@@ -82,7 +82,7 @@ public record GroupInput<IN, T>(
                         "collective",
                         factory,
                         outputType,
-                        source.getParallelism(),
+                        Parallelism.after(input),
                         source.isParallelismConfigured());
         environment().addOperator(added);
         return added;

@@ -24,13 +24,26 @@ import org.apache.flink.util.OutputTag;
 public final class Parallelism {
     private Parallelism() {}
 
+    /** Returns a group's size: its input's, or the job's default behind a partitioner. */
+    static int after(DataStream<?> input) {
+        return isPartitioned(input.getTransformation())
+                ? input.getExecutionEnvironment().getParallelism()
+                : input.getParallelism();
+    }
+
+    private static boolean isPartitioned(Transformation<?> step) {
+        return step instanceof UnionTransformation
+                ? step.getInputs().stream().anyMatch(Parallelism::isPartitioned)
+                : Placement.repartitions(step);
+    }
+
     /** Adds an operator whose subtask i reads subtask i of the input. */
     public static <T, S extends DataStream<?>> S ofInput(
             DataStream<T> input, Function<DataStream<T>, S> operator) {
         Transformation<T> from = input.getTransformation();
         if (from instanceof UnionTransformation || Placement.repartitions(from)) {
             S added = operator.apply(input);
-            copy(from, added.getTransformation());
+            added.getTransformation().setParallelism(after(input), from.isParallelismConfigured());
             return added;
         }
         AtomicReference<S> added = new AtomicReference<>();

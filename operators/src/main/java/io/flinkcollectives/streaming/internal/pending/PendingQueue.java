@@ -42,6 +42,7 @@ public final class PendingQueue<IN, E> extends PendingRounds<IN, E> {
     private final EqualRounds newest = new EqualRounds();
     private long closed;
     private long due;
+    private long taken;
     private boolean ended;
 
     public PendingQueue(RoundRule rule, OpenRound<IN, E> open, RecordStore store) {
@@ -126,6 +127,7 @@ public final class PendingQueue<IN, E> extends PendingRounds<IN, E> {
         run.rounds--;
         closed--;
         due--;
+        taken++;
         return new Round<>(number, open.log.take(run.entries), run.stamp, null);
     }
 
@@ -143,6 +145,21 @@ public final class PendingQueue<IN, E> extends PendingRounds<IN, E> {
     @Override
     public long openRecords() {
         return open.records;
+    }
+
+    @Override
+    public long earliestStamp() {
+        return open.log.earliestStamp();
+    }
+
+    @Override
+    public long mark() {
+        return taken + closed + (open.records > 0 ? 1 : 0);
+    }
+
+    @Override
+    public boolean hasRun(long mark) {
+        return taken >= mark;
     }
 
     @Override

@@ -20,18 +20,27 @@ public abstract class PendingRounds<IN, E> implements RecordBatch.RecordSink<IN>
      * @param due how many count or marker rounds are due
      * @param ended whether the round at the end of the input has been due
      * @param closedUpTo event-time windows that end by this time take no more records
+     * @param dueUpTo windows that end by this time are due, even where event time begins afresh
+     * @param ranUpTo the end of the latest window that has run
      */
-    public record Position(long due, boolean ended, long closedUpTo) {
+    public record Position(long due, boolean ended, long closedUpTo, long dueUpTo, long ranUpTo) {
         public static final Position START = new Position(0, false, Long.MIN_VALUE);
 
+        public Position(long due, boolean ended, long closedUpTo) {
+            this(due, ended, closedUpTo, Long.MIN_VALUE, Long.MIN_VALUE);
+        }
+
         public static Position read(DataInputView in) throws IOException {
-            return new Position(in.readLong(), in.readBoolean(), in.readLong());
+            return new Position(
+                    in.readLong(), in.readBoolean(), in.readLong(), in.readLong(), in.readLong());
         }
 
         public void write(DataOutputView out) throws IOException {
             out.writeLong(due);
             out.writeBoolean(ended);
             out.writeLong(closedUpTo);
+            out.writeLong(dueUpTo);
+            out.writeLong(ranUpTo);
         }
 
         /**
@@ -41,7 +50,12 @@ public abstract class PendingRounds<IN, E> implements RecordBatch.RecordSink<IN>
          * @param failover whether it is the same job, in which event time goes on
          */
         public Position restored(boolean recut, boolean failover) {
-            return new Position(recut ? 0 : due, ended, failover ? closedUpTo : Long.MIN_VALUE);
+            return new Position(
+                    recut ? 0 : due,
+                    ended,
+                    failover ? closedUpTo : Long.MIN_VALUE,
+                    dueUpTo,
+                    ranUpTo);
         }
     }
 
@@ -88,6 +102,14 @@ public abstract class PendingRounds<IN, E> implements RecordBatch.RecordSink<IN>
     public long nextDueStamp() {
         return Long.MAX_VALUE;
     }
+
+    /** Returns the earliest timestamp of a stored record, or the greatest long. */
+    public abstract long earliestStamp();
+
+    /** Returns a mark, which {@link #hasRun} once all records that are here now have left. */
+    public abstract long mark();
+
+    public abstract boolean hasRun(long mark);
 
     public abstract long bytes();
 

@@ -1,7 +1,9 @@
 package io.flinkcollectives.streaming.internal.pending;
 
 import static java.util.Objects.requireNonNull;
+import static org.apache.flink.util.Preconditions.checkArgument;
 
+import io.flinkcollectives.Buffer;
 import io.flinkcollectives.Communicator;
 import io.flinkcollectives.Ops;
 import io.flinkcollectives.streaming.internal.handover.RecordBatch;
@@ -9,38 +11,33 @@ import io.flinkcollectives.streaming.internal.protocol.Cue;
 import io.flinkcollectives.streaming.internal.protocol.RoundRule;
 import io.flinkcollectives.streaming.internal.storage.RecordIterator;
 import io.flinkcollectives.streaming.internal.storage.RecordLog;
+import io.flinkcollectives.streaming.internal.storage.Records;
 import java.io.IOException;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Collections;
-import java.util.Comparator;
-import java.util.HashSet;
-import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
-import java.util.NavigableSet;
-import java.util.Set;
 import java.util.TreeMap;
-import java.util.TreeSet;
-import org.apache.flink.api.common.typeinfo.PrimitiveArrayTypeInfo;
 import org.apache.flink.streaming.api.windowing.windows.TimeWindow;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Rounds in event time, or in processing time by the Conductor's clock. A restored window keeps its
  * bounds, even if the job now has others.
+ *
+ * <p>Records wait in panes. A pane is what its windows have in common: it begins with the last of
+ * them and ends with the first that has not run. Where windows tumble, it is its window.
  */
 public final class PendingWindows<IN, E> extends PendingRounds<IN, E> {
-    private static final Comparator<TimeWindow> BY_END =
-            Comparator.comparingLong(TimeWindow::getEnd).thenComparingLong(TimeWindow::getStart);
-
     private final RoundRule rule;
     private final boolean eventTime;
     private final OpenRound<IN, E> prototype;
     private final RecordBatch.RecordSink<IN> late;
-    private final NavigableMap<TimeWindow, OpenRound<IN, E>> windows = new TreeMap<>(BY_END);
-    private final NavigableSet<TimeWindow> due = new TreeSet<>(BY_END);
+    private final NavigableMap<TimeWindow, OpenRound<IN, E>> panes =
+            new TreeMap<>(DueWindows.BY_END);
+    private final SharedPanes<IN, E> shared;
+    private final DueWindows due;
     private final List<RecordLog<E>> taken = new ArrayList<>();
 
     /** The only round whose fold the budget does not know of. */
@@ -54,6 +51,11 @@ public final class PendingWindows<IN, E> extends PendingRounds<IN, E> {
     /** Windows that end by this time take no more records. */
     private long closedUpTo = Long.MIN_VALUE;
 
+    /** As {@link #closedUpTo}, but without the final watermark. */
+    private long passedUpTo = Long.MIN_VALUE;
+
+    private long ranUpTo = Long.MIN_VALUE;
+
     /** The ranks have told each other of their windows that end by this time. */
     private long agreedUpTo = Long.MIN_VALUE;
 
@@ -61,7 +63,9 @@ public final class PendingWindows<IN, E> extends PendingRounds<IN, E> {
     private long irregularUpTo = Long.MIN_VALUE;
 
     /** The restored windows that were due, and stay so though event time may begin afresh. */
-    private @Nullable Set<TimeWindow> restoredDue = new HashSet<>();
+    private @Nullable DueWindows restoredDue;
+
+    private long restoredDueUpTo = Long.MIN_VALUE;
 
     public PendingWindows(
             RoundRule rule, OpenRound<IN, E> prototype, RecordBatch.RecordSink<IN> late) {
@@ -70,6 +74,9 @@ public final class PendingWindows<IN, E> extends PendingRounds<IN, E> {
         this.prototype = prototype;
         this.filling = prototype;
         this.late = late;
+        this.shared = new SharedPanes<>(rule, prototype, taken::add);
+        this.due = new DueWindows(rule);
+        this.restoredDue = new DueWindows(rule);
     }
 
     @Override
@@ -82,6 +89,7 @@ public final class PendingWindows<IN, E> extends PendingRounds<IN, E> {
         long time = eventTime ? watermark : clock - 1;
         if (time > closedUpTo) {
             closedUpTo = time;
+            passedUpTo = time == Long.MAX_VALUE ? passedUpTo : time;
             recent = null;
         }
     }
@@ -91,17 +99,43 @@ public final class PendingWindows<IN, E> extends PendingRounds<IN, E> {
         long time = eventTime ? stamp : clock;
         OpenRound<IN, E> round = recent;
         if (round == null || time < recentStart || time >= recentEnd) {
-            TimeWindow window = new TimeWindow(rule.windowStart(time), rule.windowEnd(time));
-            if (window.maxTimestamp() <= closedUpTo) {
-                late.add(record, stamp, false);
+            TimeWindow pane = paneOf(time);
+            if (pane == null) {
+                if (time <= closedUpTo) {
+                    late.add(record, stamp, false);
+                }
                 return;
             }
-            round = turnTo(window);
+            round = turnTo(pane);
             recent = round;
-            recentStart = window.getStart();
-            recentEnd = window.getEnd();
+            recentStart =
+                    rule.slides()
+                            ? Math.max(pane.getStart(), rule.lastEnd(time - 1))
+                            : pane.getStart();
+            recentEnd =
+                    rule.slides()
+                            ? Math.min(pane.getStart() + rule.slide(), rule.windowEnd(time))
+                            : pane.getEnd();
         }
         round.add(record, stamp);
+    }
+
+    /** Returns null for a time that is in no open window. */
+    private @Nullable TimeWindow paneOf(long time) {
+        long start = rule.windowStart(time);
+        long end = rule.windowEnd(time);
+        if (!rule.slides()) {
+            return end - 1 <= closedUpTo ? null : new TimeWindow(start, end);
+        }
+        long margin = 2 * (rule.millis() + rule.slide());
+        checkArgument(
+                time > Long.MIN_VALUE + margin && time < Long.MAX_VALUE - margin,
+                "The sliding windows of the timestamp %s would not fit a long",
+                time);
+        long lastEnd = start + rule.millis();
+        return lastEnd <= time || lastEnd - 1 <= closedUpTo
+                ? null
+                : new TimeWindow(start, Math.max(end, rule.windowEnd(closedUpTo + 1)));
     }
 
     private OpenRound<IN, E> turnTo(TimeWindow window) throws IOException {
@@ -114,47 +148,75 @@ public final class PendingWindows<IN, E> extends PendingRounds<IN, E> {
     }
 
     private OpenRound<IN, E> roundOf(TimeWindow window) {
-        return windows.computeIfAbsent(window, key -> prototype.sibling());
+        return panes.computeIfAbsent(window, key -> prototype.sibling());
     }
 
     @Override
     public void release(Cue.Run cue, Communicator everyone) {
         if (restoredDue != null) {
-            irregularUpTo = everyone.allReduce(irregularUpTo, Ops.max());
-            agreeOnDue(List.copyOf(restoredDue), everyone);
+            // One of two groups may be new.
+            long[] times = {irregularUpTo, restoredDueUpTo, ranUpTo};
+            everyone.allReduce(Buffer.of(times), Buffer.of(times), Ops.max());
+            irregularUpTo = times[0];
+            ranUpTo = times[2];
+            due.addFromAll(restoredDue, everyone);
+            addEmptyWindows(times[1]);
             restoredDue = null;
+            restoredDueUpTo = Long.MIN_VALUE;
         }
         long upTo = cue.last() ? Long.MAX_VALUE : closedUpTo;
         if (!rule.closesWindow(agreedUpTo, upTo) && agreedUpTo >= Math.min(upTo, irregularUpTo)) {
             return;
         }
-        List<TimeWindow> own = new ArrayList<>();
-        for (TimeWindow window = firstNotDue();
-                window != null && window.maxTimestamp() <= upTo;
-                window = windows.higherKey(window)) {
-            own.add(window);
+        DueWindows own = new DueWindows(rule);
+        // A sliding pane whose first window is due may have more that are not.
+        for (TimeWindow pane = rule.slides() && !panes.isEmpty() ? panes.firstKey() : firstNotDue();
+                pane != null && pane.maxTimestamp() <= upTo;
+                pane = panes.higherKey(pane)) {
+            addWindows(pane, upTo, own);
+        }
+        if (shared.size() > 0) {
+            addWindows(shared.lastPane(), upTo, own);
         }
         agreedUpTo = upTo;
-        agreeOnDue(own, everyone);
+        due.addFromAll(own, everyone);
+        addEmptyWindows(passedUpTo);
     }
 
-    private void agreeOnDue(List<TimeWindow> own, Communicator everyone) {
-        long[] ownBounds = new long[2 * own.size()];
-        Arrays.setAll(
-                ownBounds, i -> i % 2 == 0 ? own.get(i / 2).getStart() : own.get(i / 2).getEnd());
-        for (long[] bounds :
-                everyone.values(PrimitiveArrayTypeInfo.LONG_PRIMITIVE_ARRAY_TYPE_INFO)
-                        .allGather(ownBounds)) {
-            for (int i = 0; i < requireNonNull(bounds).length; i += 2) {
-                due.add(new TimeWindow(bounds[i], bounds[i + 1]));
-            }
+    private void addWindows(TimeWindow pane, long upTo, DueWindows to) {
+        if (rule.slides()) {
+            to.addRange(
+                    pane.getEnd(), Math.min(pane.getStart() + rule.millis(), rule.lastEnd(upTo)));
+        } else {
+            to.add(pane);
         }
+    }
+
+    /** A window before a due one is closed too, if only by the final watermark. */
+    private void addEmptyWindows(long upTo) {
+        if (rule.includesEmpty()) {
+            due.addRange(
+                    nextEmptyEnd(),
+                    rule.lastEnd(Math.min(Math.max(upTo, due.lastStamp()), Long.MAX_VALUE - 2)));
+        }
+    }
+
+    /** Returns the end of the first window that would run though empty, or the greatest long. */
+    private long nextEmptyEnd() {
+        TimeWindow first = due.first();
+        long after =
+                ranUpTo != Long.MIN_VALUE
+                        ? ranUpTo
+                        : first == null ? Long.MAX_VALUE : first.getEnd();
+        return !rule.includesEmpty() || after > Long.MAX_VALUE - rule.slide()
+                ? Long.MAX_VALUE
+                : rule.windowEnd(after + rule.slide() - 1);
     }
 
     private @Nullable TimeWindow firstNotDue() {
         return agreedUpTo == Long.MAX_VALUE
                 ? null
-                : windows.higherKey(new TimeWindow(Long.MAX_VALUE, agreedUpTo + 1));
+                : panes.higherKey(new TimeWindow(Long.MAX_VALUE, agreedUpTo + 1));
     }
 
     @Override
@@ -166,24 +228,52 @@ public final class PendingWindows<IN, E> extends PendingRounds<IN, E> {
     public int batchSize(int limit) {
         int count = 0;
         long bytes = 0;
-        for (Iterator<TimeWindow> rest = due.iterator();
-                rest.hasNext() && count < limit && bytes < batchBytes(prototype);
-                count++) {
-            OpenRound<IN, E> round = windows.get(rest.next());
-            bytes += round == null ? 0 : round.bytes();
+        long sliding = shared.bytes();
+        for (TimeWindow window = due.first();
+                window != null && count < limit && bytes < batchBytes(prototype);
+                window = due.after(window), count++) {
+            if (rule.slides()) {
+                sliding +=
+                        panesEndingWith(window).values().stream().mapToLong(OpenRound::bytes).sum();
+                bytes += sliding;
+            } else {
+                OpenRound<IN, E> round = panes.get(window);
+                bytes += round == null ? 0 : round.bytes();
+            }
         }
         return count;
     }
 
     @Override
     public Round<E> take(long number) throws IOException {
-        TimeWindow window = requireNonNull(due.pollFirst());
+        TimeWindow window = due.takeFirst();
+        ranUpTo = Math.max(ranUpTo, window.getEnd());
+        if (rule.slides()) {
+            return new Round<>(number, slideTo(window), window.maxTimestamp(), window);
+        }
         OpenRound<IN, E> round = roundOf(window);
-        windows.remove(window);
+        panes.remove(window);
         recent = recent == round ? null : recent;
         taken.add(round.log);
         long stamp = eventTime ? window.maxTimestamp() : round.stamp;
         return new Round<>(number, round.log.take(round.close()), stamp, window);
+    }
+
+    private Records<E> slideTo(TimeWindow window) throws IOException {
+        if (shared.size() > 0 && shared.lastPane().getEnd() != window.getEnd()) {
+            shared.moveTo(this::restoreEntries);
+        }
+        Map<TimeWindow, OpenRound<IN, E>> entering = panesEndingWith(window);
+        for (Map.Entry<TimeWindow, OpenRound<IN, E>> pane : entering.entrySet()) {
+            shared.add(pane.getKey().getStart(), pane.getValue());
+        }
+        entering.clear();
+        recent = null;
+        return shared.slide(window);
+    }
+
+    private Map<TimeWindow, OpenRound<IN, E>> panesEndingWith(TimeWindow window) {
+        return panes.subMap(window, new TimeWindow(window.getEnd(), window.getEnd()));
     }
 
     @Override
@@ -194,34 +284,66 @@ public final class PendingWindows<IN, E> extends PendingRounds<IN, E> {
 
     @Override
     public long waitingRounds() {
-        return windows.size();
+        boolean owesEmpty = restoredDue != null && nextEmptyEnd() <= rule.lastEnd(restoredDueUpTo);
+        return panes.size() + shared.size() + (owesEmpty ? 1L : 0);
     }
 
     @Override
     public long nextWindowEnd() {
         TimeWindow next = firstNotDue();
-        return next == null ? Long.MAX_VALUE : next.getEnd();
+        long empty =
+                agreedUpTo == Long.MAX_VALUE
+                        ? Long.MAX_VALUE
+                        : Math.max(nextEmptyEnd(), rule.windowEnd(agreedUpTo + 1));
+        return next == null ? empty : Math.min(empty, next.getEnd());
     }
 
     @Override
     public long nextDueStamp() {
-        return due.first().maxTimestamp();
+        return requireNonNull(due.first()).maxTimestamp();
+    }
+
+    @Override
+    public long earliestStamp() {
+        return panes.values().stream()
+                .mapToLong(pane -> pane.log.earliestStamp())
+                .reduce(shared.earliestStamp(), Math::min);
+    }
+
+    /** A mark is the start of the last window that has a record. */
+    @Override
+    public long mark() {
+        return Math.max(
+                panes.isEmpty() ? Long.MIN_VALUE : panes.lastKey().getStart(),
+                shared.size() == 0 ? Long.MIN_VALUE : shared.lastPane().getStart());
+    }
+
+    @Override
+    public boolean hasRun(long mark) {
+        return (panes.isEmpty() || panes.firstKey().getStart() > mark)
+                && shared.firstStart() > mark;
     }
 
     @Override
     public long bytes() {
-        return windows.values().stream().mapToLong(round -> round.bytes()).sum();
+        return shared.bytes() + panes.values().stream().mapToLong(OpenRound::bytes).sum();
     }
 
     /** The next attempt may have another clock, which must make no record late. */
     @Override
     public Position position() {
-        return new Position(0, false, eventTime ? closedUpTo : Long.MIN_VALUE);
+        return new Position(
+                0,
+                false,
+                eventTime ? closedUpTo : Long.MIN_VALUE,
+                Math.max(Math.max(passedUpTo, restoredDueUpTo), due.lastStamp()),
+                ranUpTo);
     }
 
     @Override
     public void write(Segment.SegmentWriter<E> out) throws IOException {
-        for (Map.Entry<TimeWindow, OpenRound<IN, E>> window : windows.entrySet()) {
+        shared.write(out);
+        for (Map.Entry<TimeWindow, OpenRound<IN, E>> window : panes.entrySet()) {
             OpenRound<IN, E> round = window.getValue();
             out.segment(
                     new Segment(
@@ -245,18 +367,24 @@ public final class PendingWindows<IN, E> extends PendingRounds<IN, E> {
     @Override
     public void restore(Position position) {
         closedUpTo = position.closedUpTo();
+        restoredDueUpTo = position.dueUpTo();
+        ranUpTo = position.ranUpTo();
     }
 
     @Override
     public void restore(Segment segment, RecordIterator<E> entries) throws IOException {
         TimeWindow window = requireNonNull(segment.window());
-        if (segment.phase() == Segment.Phase.CLOSED) {
-            requireNonNull(restoredDue).add(window);
+        if (rule.slides() || segment.phase() == Segment.Phase.CLOSED) {
+            addWindows(window, restoredDueUpTo, requireNonNull(restoredDue));
         }
         if (rule.windowEnd(window.maxTimestamp()) != window.getEnd()) {
             irregularUpTo = Math.max(irregularUpTo, window.maxTimestamp());
         }
-        OpenRound<IN, E> round = turnTo(window);
+        restoreEntries(segment, entries);
+    }
+
+    private void restoreEntries(Segment segment, RecordIterator<E> entries) throws IOException {
+        OpenRound<IN, E> round = turnTo(requireNonNull(segment.window()));
         round.count(segment.records(), segment.stamp());
         for (long i = 0; i < segment.entries(); i++) {
             round.restore(entries.next(), entries.stamp());

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.flinkcollectives.spi.GroupCommunicator;
 import io.flinkcollectives.streaming.internal.exchange.RecordExchange;
 import io.flinkcollectives.streaming.internal.pending.Round;
+import io.flinkcollectives.streaming.internal.storage.RecordIterator;
 import io.flinkcollectives.streaming.internal.storage.Records;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -23,6 +24,11 @@ final class DirectRedistribution<T, R> implements Program<T, R> {
     @Override
     public int onlySource() {
         return operator.onlySource();
+    }
+
+    @Override
+    public boolean keepsStamps() {
+        return true;
     }
 
     @Override
@@ -45,12 +51,18 @@ final class DirectRedistribution<T, R> implements Program<T, R> {
         requireNonNull(exchange)
                 .run(
                         records,
+                        rounds.stream().anyMatch(round -> round.stamp() != RecordIterator.NO_STAMP),
                         (round, record, index, count, slots) ->
                                 operator.slot(record, index, count, slots),
                         new RecordExchange.Arrivals<>() {
                             @Override
                             public void begin(int round) {
                                 out.stamp(rounds.get(round).stamp());
+                            }
+
+                            @Override
+                            public void stamp(int round, long stamp) {
+                                out.stamp(stamp, rounds.get(round).stamp());
                             }
 
                             @Override

@@ -27,6 +27,11 @@ final class DirectReduction<T, M, R> implements Program<T, R> {
     }
 
     @Override
+    public boolean keepsStamps() {
+        return reduction.finishReadsRecords();
+    }
+
+    @Override
     public void join(RankServices services) {
         communicator = services.communicator();
         reduction.open(services.serializers(), communicator.size());
@@ -48,8 +53,11 @@ final class DirectReduction<T, M, R> implements Program<T, R> {
         int rank = requireNonNull(communicator).rank();
         int size = communicator.size();
         for (int i = 0; i < rounds.size() && reduction.emitsOn(rank); i++) {
-            out.stamp(rounds.get(i).stamp());
-            reduction.finish(rounds.get(i).records(), folded.get(i), rank, size, out);
+            Round<T> round = rounds.get(i);
+            out.stamp(round.stamp());
+            reduction.begin(round.number(), round.window());
+            reduction.finish(
+                    out.following(round.records(), round.stamp()), folded.get(i), rank, size, out);
         }
         return true;
     }

@@ -47,6 +47,11 @@ abstract class FunctionProgram<F extends org.apache.flink.api.common.functions.F
     }
 
     @Override
+    public final boolean isReadyMade() {
+        return false;
+    }
+
+    @Override
     public final CheckpointListener checkpointListener() {
         return function instanceof CheckpointListener listener
                 ? listener

@@ -27,6 +27,11 @@ public interface Program<T, R> extends Serializable {
         return false;
     }
 
+    /** Tells whether the same operator also runs on the shuffle route. */
+    default boolean isReadyMade() {
+        return true;
+    }
+
     /** Returns the one rank whose records count, or {@link Preparation#EVERY_SOURCE}. */
     default int onlySource() {
         return Preparation.EVERY_SOURCE;

@@ -10,6 +10,7 @@ import org.apache.flink.api.common.functions.ReduceFunction;
 import org.apache.flink.api.common.serialization.SerializerConfig;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.api.common.typeutils.TypeSerializer;
+import org.apache.flink.streaming.api.windowing.windows.TimeWindow;
 import org.apache.flink.util.Collector;
 import org.jspecify.annotations.Nullable;
 
@@ -62,7 +63,13 @@ public abstract class Reduction<T, M, R> implements ReadyMade<T, R> {
      */
     abstract @Nullable M prepare(Records<T> records) throws Exception;
 
-    /** Emits the results, given the total or this rank's prefix, which it may change. */
+    /** Tells which round {@link #finish} is for. */
+    void begin(long round, @Nullable TimeWindow window) {}
+
+    /**
+     * Emits the results, given the total or this rank's prefix, which it may change. A result has
+     * the timestamp of the record that was read last, and before any that of the round.
+     */
     abstract void finish(
             Iterable<T> records, @Nullable M folded, int rank, int size, Collector<R> out)
             throws Exception;

@@ -1,6 +1,7 @@
 package io.flinkcollectives.streaming.internal.program;
 
 import io.flinkcollectives.streaming.internal.pending.Preparation;
+import io.flinkcollectives.streaming.internal.storage.RecordIterator;
 import io.flinkcollectives.streaming.internal.storage.RecordStore;
 import io.flinkcollectives.streaming.internal.storage.Records;
 import java.io.IOException;
@@ -14,6 +15,16 @@ public interface Shuffled<T, R> extends Serializable {
     /** The destination of a {@link #broadcasts} operator's values. */
     int EVERYONE = -1;
 
+    /** Takes the values of one stream. */
+    interface Sink<V> extends ThrowingConsumer<V, IOException> {
+        void accept(V value, long stamp) throws IOException;
+
+        @Override
+        default void accept(V value) throws IOException {
+            accept(value, RecordIterator.NO_STAMP);
+        }
+    }
+
     /** Takes values for a destination. Each pair of {@code source} and {@code slot} is a stream. */
     interface Outbox {
         RecordStore store();
@@ -21,8 +32,7 @@ public interface Shuffled<T, R> extends Serializable {
         /** Returns the operator's max parallelism. */
         int keyGroups();
 
-        <V> ThrowingConsumer<V, IOException> open(
-                int destination, int source, int slot, TypeSerializer<V> serializer);
+        <V> Sink<V> open(int destination, int source, int slot, TypeSerializer<V> serializer);
     }
 
     /** Has all that was sent to this rank. */
@@ -30,6 +40,11 @@ public interface Shuffled<T, R> extends Serializable {
         RecordStore store();
 
         int senders();
+
+        long round();
+
+        /** Returns the round's timestamp, for {@link Emitter#following} what is read. */
+        long stamp();
 
         <V> Iterable<V> read(int source, int slot, TypeSerializer<V> serializer);
 

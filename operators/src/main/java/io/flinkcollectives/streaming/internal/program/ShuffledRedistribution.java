@@ -3,6 +3,7 @@ package io.flinkcollectives.streaming.internal.program;
 import io.flinkcollectives.spi.Kind;
 import io.flinkcollectives.spi.Peers;
 import io.flinkcollectives.streaming.internal.pending.Preparation;
+import io.flinkcollectives.streaming.internal.storage.RecordIterator;
 import io.flinkcollectives.streaming.internal.storage.Records;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -11,7 +12,6 @@ import java.util.List;
 import java.util.stream.IntStream;
 import org.apache.flink.api.common.serialization.SerializerConfig;
 import org.apache.flink.api.common.typeutils.TypeSerializer;
-import org.apache.flink.util.function.ThrowingConsumer;
 
 /** Moves a redistribution's records over Flink's edge, along the same route as over links. */
 final class ShuffledRedistribution<T, R> implements Shuffled<T, R> {
@@ -57,7 +57,7 @@ final class ShuffledRedistribution<T, R> implements Shuffled<T, R> {
         int source = onlySource() == Preparation.EVERY_SOURCE ? rank : onlySource();
         int[] destinations = peers(Math.min(source, size - 1), size).destinations();
         TypeSerializer<T> serializer = operator.type.createSerializer(serializers).duplicate();
-        List<List<ThrowingConsumer<T, IOException>>> slots = new ArrayList<>();
+        List<List<Sink<T>>> slots = new ArrayList<>();
         for (int slot = 0; slot < (operator.kind.sendsBlocks() ? destinations.length : 1); slot++) {
             int own = slot;
             IntStream targets =
@@ -70,10 +70,11 @@ final class ShuffledRedistribution<T, R> implements Shuffled<T, R> {
                             .toList());
         }
         long index = 0;
-        for (T record : slots.isEmpty() ? List.<T>of() : records) {
-            for (ThrowingConsumer<T, IOException> stream :
+        for (RecordIterator<T> rest = records.iterator(); !slots.isEmpty() && rest.hasNext(); ) {
+            T record = rest.next();
+            for (Sink<T> stream :
                     slots.get(operator.slot(record, index++, records.size(), slots.size()))) {
-                stream.accept(record);
+                stream.accept(record, rest.stamp());
             }
         }
     }
@@ -86,10 +87,12 @@ final class ShuffledRedistribution<T, R> implements Shuffled<T, R> {
         TypeSerializer<T> serializer = operator.type.createSerializer(serializers).duplicate();
         for (int slot = 0; slot < peers.sources().length; slot++) {
             for (T record :
-                    in.read(
-                            peers.sources()[slot],
-                            operator.kind.sendsBlocks() ? peers.sourceSlot(slot) : 0,
-                            serializer)) {
+                    out.following(
+                            in.read(
+                                    peers.sources()[slot],
+                                    operator.kind.sendsBlocks() ? peers.sourceSlot(slot) : 0,
+                                    serializer),
+                            in.stamp())) {
                 out.collect(operator.finish.apply(record));
             }
         }

@@ -1,12 +1,11 @@
 package io.flinkcollectives.streaming.internal.program;
 
 import io.flinkcollectives.spi.Kind;
+import io.flinkcollectives.streaming.internal.storage.RecordIterator;
 import io.flinkcollectives.streaming.internal.storage.Records;
-import java.io.IOException;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.apache.flink.api.common.serialization.SerializerConfig;
-import org.apache.flink.util.function.ThrowingConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** Sends each partial value to the ranks that need it, which fold them in rank order. */
@@ -50,10 +49,9 @@ final class ShuffledReduction<T, M, R> implements Shuffled<T, R> {
             }
         }
         if (reduction.finishReadsRecords()) {
-            ThrowingConsumer<T, IOException> own =
-                    out.open(rank, rank, OWN_RECORDS, reduction.recordSerializer());
-            for (T record : records) {
-                own.accept(record);
+            Sink<T> own = out.open(rank, rank, OWN_RECORDS, reduction.recordSerializer());
+            for (RecordIterator<T> rest = records.iterator(); rest.hasNext(); ) {
+                own.accept(rest.next(), rest.stamp());
             }
         }
     }
@@ -81,8 +79,10 @@ final class ShuffledReduction<T, M, R> implements Shuffled<T, R> {
             in.carry(List.of(total), reduction.partialSerializer());
         }
         if (reduction.emitsOn(rank)) {
+            reduction.begin(in.round(), null);
             reduction.finish(
-                    in.read(rank, OWN_RECORDS, reduction.recordSerializer()),
+                    out.following(
+                            in.read(rank, OWN_RECORDS, reduction.recordSerializer()), in.stamp()),
                     folded,
                     rank,
                     size,

@@ -201,7 +201,8 @@ public final class RankOperator<IN, E, T, R> extends CheckpointedOperator<byte[]
         if (cue.runsRounds()) {
             outputClock.beforeRounds(cue);
             requireNonNull(runner).run(cue, outputClock.watermark());
-            outputClock.afterRounds(cue);
+            outputClock.afterRounds(
+                    cue, requireNonNull(communicator).whole(), plan.program().keepsStamps());
         }
         report();
     }

@@ -84,7 +84,9 @@ final class RoundRunner<IN, E, T, R> {
         if (state.pending.dueRounds() == 0) {
             return List.of();
         }
-        int[] size = {state.pending.batchSize(limit), state.stamped ? 0 : 1};
+        boolean stamped =
+                state.stamped || (plan.rule().includesEmpty() && watermark > Long.MIN_VALUE);
+        int[] size = {state.pending.batchSize(limit), stamped ? 0 : 1};
         communicator.beginRound(state.nextRound);
         communicator.whole().allReduce(Buffer.of(size), Buffer.of(size), Ops.min());
         List<Round<E>> batch = new ArrayList<>(size[0]);
@@ -106,7 +108,8 @@ final class RoundRunner<IN, E, T, R> {
         for (int i = 0; i < stamps.length; i++) {
             Round<E> round = batch.get(i);
             long stamp =
-                    stamps[i] == RecordBatch.NO_STAMP || watermark == Long.MAX_VALUE
+                    (stamps[i] == RecordBatch.NO_STAMP && !plan.rule().includesEmpty())
+                                    || watermark == Long.MAX_VALUE
                             ? stamps[i]
                             : Math.max(stamps[i], watermark + 1);
             batch.set(i, new Round<>(round.number(), round.records(), stamp, round.window()));

@@ -8,7 +8,10 @@ import org.apache.flink.util.OutputTag;
 
 /** Emits to a Flink output. */
 public final class StampingEmitter<R> implements Emitter<R> {
+    private static final int USES = 256;
+
     private final Output<StreamRecord<R>> output;
+    private int uses;
 
     private StreamRecord<R> reused = blank();
 
@@ -21,8 +24,6 @@ public final class StampingEmitter<R> implements Emitter<R> {
     @Override
     public void stamp(long timestamp) {
         stamp = timestamp;
-        // With G1, each store into a long-lived object would cost a memory fence.
-        reused = blank();
     }
 
     @SuppressWarnings("NullAway")
@@ -33,6 +34,10 @@ public final class StampingEmitter<R> implements Emitter<R> {
     @Override
     @SuppressWarnings("NullAway")
     public void collect(R result) {
+        if (++uses % USES == 0) {
+            // With G1, each store into a long-lived object would cost a memory fence.
+            reused = blank();
+        }
         output.collect(stamped(reused.replace(result)));
         // A large result must be garbage before the next is read.
         reused.replace(null);

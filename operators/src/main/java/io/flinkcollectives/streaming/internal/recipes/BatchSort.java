@@ -6,6 +6,7 @@ import io.flinkcollectives.streaming.internal.graph.Composite;
 import io.flinkcollectives.streaming.internal.graph.Parallelism;
 import io.flinkcollectives.streaming.internal.graph.RouteChoice;
 import io.flinkcollectives.streaming.internal.storage.HeapBudget;
+import io.flinkcollectives.streaming.internal.storage.RecordIterator;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -31,6 +32,7 @@ import org.apache.flink.streaming.runtime.partitioner.ForwardPartitioner;
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 import org.apache.flink.util.IOUtils;
 import org.apache.flink.util.OutputTag;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The steps of {@link SampleSort} as three operators, for BATCH mode, where ranks never run at
@@ -84,7 +86,10 @@ public final class BatchSort {
                 .withParallel("Dealer", dealt.getTransformation());
     }
 
-    /** An operator whose results come at the end, with the latest timestamp of its input. */
+    /**
+     * An operator whose results come at the end. Its messages carry the latest timestamp of the
+     * sort's input, which tells all steps whether the records have any.
+     */
     private abstract static class Step<T, OUT> extends AbstractStreamOperator<OUT> {
         private static final long serialVersionUID = 1L;
 
@@ -112,10 +117,18 @@ public final class BatchSort {
             return element.getValue();
         }
 
+        final SortedForm<T> form(Comparator<? super T> order) {
+            return new SortedForm<>(serializer(), order, latest != RecordIterator.NO_STAMP);
+        }
+
         final <V> StreamRecord<V> stamped(V value) {
-            return latest == Long.MIN_VALUE
+            return stamped(value, latest);
+        }
+
+        final <V> StreamRecord<V> stamped(V value, long own) {
+            return latest == RecordIterator.NO_STAMP
                     ? new StreamRecord<>(value)
-                    : new StreamRecord<>(value, latest);
+                    : new StreamRecord<>(value, own == RecordIterator.NO_STAMP ? latest : own);
         }
 
         /** No watermark may go ahead of the results. */
@@ -170,7 +183,8 @@ public final class BatchSort {
 
         private final Comparator<? super T> order;
         private final List<byte[]> samplers = new ArrayList<>();
-        private transient RangePartitioner<T> partitioner;
+        private transient SortedForm<T> form;
+        private transient RangePartitioner<Object> partitioner;
 
         Dealing(TypeInformation<T> type, Comparator<? super T> order) {
             super(type);
@@ -189,22 +203,16 @@ public final class BatchSort {
 
         @Override
         public void processElement2(StreamRecord<T> element) throws IOException {
-            partitioner.add(element.getValue());
+            partitioner.add(form.of(element.getValue(), element.getTimestamp()));
         }
 
         @Override
         public void endInput(int input) throws IOException {
             if (input == 1) {
+                form = form(order);
                 partitioner =
-                        new RangePartitioner<>(
-                                RecordSampler.read(samplers, serializer()),
-                                serializer(),
-                                order,
-                                rank(),
-                                size(),
-                                1,
-                                HeapBudget.JVM.share(),
-                                this::send);
+                        form.partitioner(
+                                samplers, rank(), size(), HeapBudget.JVM.share(), this::send);
                 samplers.clear();
             } else {
                 send(partitioner.takeMessages());
@@ -225,17 +233,12 @@ public final class BatchSort {
         private static final long serialVersionUID = 1L;
 
         private final Comparator<? super T> order;
-        private transient RangeSorter<T> sorter;
+        private transient SortedForm<T> form;
+        private transient @Nullable RangeSorter<Object> sorter;
 
         Sorting(TypeInformation<T> type, Comparator<? super T> order) {
             super(type);
             this.order = order;
-        }
-
-        @Override
-        public void open() throws Exception {
-            super.open();
-            sorter = new RangeSorter<>(serializer(), order, getRuntimeContext());
         }
 
         @Override
@@ -245,12 +248,18 @@ public final class BatchSort {
             checkState(
                     message.f0 == rank(),
                     "The operators of sort need the same parallelism. Override all or none.");
+            if (sorter == null) {
+                form = form(order);
+                sorter = form.sorter(getRuntimeContext());
+            }
             sorter.add(message.f1, message.f2);
         }
 
         @Override
         public void endInput() throws IOException {
-            sorter.emit(record -> output.collect(stamped(record)));
+            if (sorter != null) {
+                form.emit(sorter, (record, stamp) -> output.collect(stamped(record, stamp)));
+            }
             output.emitWatermark(Watermark.MAX_WATERMARK);
         }
 

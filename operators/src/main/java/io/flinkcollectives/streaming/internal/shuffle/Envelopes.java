@@ -10,7 +10,8 @@ public final class Envelopes {
             Types.TUPLE(Types.INT, Types.INT, Types.INT, Types.PRIMITIVE_ARRAY(Types.BYTE));
 
     /**
-     * The slot of a sender's last envelope, which holds its group's size and its latest timestamp.
+     * The slot of a sender's last envelope, which holds its group's size, its latest timestamp and,
+     * since format 2, the round's number.
      */
     static final int SIGN_OFF = -1;
 

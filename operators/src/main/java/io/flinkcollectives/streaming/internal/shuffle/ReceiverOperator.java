@@ -26,6 +26,7 @@ import java.util.Set;
 import org.apache.flink.api.common.typeutils.TypeSerializer;
 import org.apache.flink.api.common.typeutils.base.array.BytePrimitiveArraySerializer;
 import org.apache.flink.api.java.tuple.Tuple4;
+import org.apache.flink.core.memory.DataInputDeserializer;
 import org.apache.flink.core.memory.DataInputViewStreamWrapper;
 import org.apache.flink.core.memory.DataOutputSerializer;
 import org.apache.flink.core.memory.DataOutputView;
@@ -54,6 +55,7 @@ public final class ReceiverOperator<R>
 
     private final transient Map<Sender, RecordLog<byte[]>> received = new HashMap<>();
     private int senders;
+    private long round;
     private long stamp = RecordBatch.NO_STAMP;
 
     public ReceiverOperator(
@@ -119,7 +121,18 @@ public final class ReceiverOperator<R>
                     parallelism(),
                     senders);
             stamp = Math.max(stamp, signOff.getLong());
+            round = Math.max(round, signOff.hasRemaining() ? signOff.getLong() : 0);
         }
+    }
+
+    @Override
+    public long round() {
+        return round;
+    }
+
+    @Override
+    public long stamp() {
+        return stamp;
     }
 
     @Override
@@ -134,7 +147,14 @@ public final class ReceiverOperator<R>
                 ? List.of()
                 : () ->
                         new Concatenation<>(
-                                blocks.peek().map(block -> Nullables.readAll(serializer, block)));
+                                blocks.peek()
+                                        .<Iterable<V>>map(
+                                                block ->
+                                                        () ->
+                                                                new RecordReader<>(
+                                                                        serializer,
+                                                                        new DataInputDeserializer(
+                                                                                block))));
     }
 
     @Override

@@ -30,7 +30,6 @@ import org.apache.flink.streaming.api.operators.StreamOperatorParameters;
 import org.apache.flink.streaming.api.watermark.Watermark;
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 import org.apache.flink.streaming.runtime.watermarkstatus.WatermarkStatus;
-import org.apache.flink.util.function.ThrowingConsumer;
 
 /** Holds a subtask's records, and prepares and sends them when its input ends. */
 public final class SenderOperator<IN, E, T>
@@ -143,9 +142,10 @@ public final class SenderOperator<IN, E, T>
 
     private void signOff(int slot, long stamp) {
         byte[] signOff =
-                ByteBuffer.allocate(Integer.BYTES + Long.BYTES)
+                ByteBuffer.allocate(Integer.BYTES + 2 * Long.BYTES)
                         .putInt(parallelism())
                         .putLong(stamp)
+                        .putLong(nextRound - 1)
                         .array();
         for (int destination :
                 operator.broadcasts()
@@ -156,7 +156,7 @@ public final class SenderOperator<IN, E, T>
     }
 
     @Override
-    public <V> ThrowingConsumer<V, IOException> open(
+    public <V> Shuffled.Sink<V> open(
             int destination, int source, int slot, TypeSerializer<V> valueSerializer) {
         DataOutputSerializer[] block = {new DataOutputSerializer(64)};
         Runnable flush =
@@ -174,8 +174,8 @@ public final class SenderOperator<IN, E, T>
                     }
                 };
         flushes.add(flush);
-        return value -> {
-            Nullables.write(value, valueSerializer, block[0]);
+        return (value, stamp) -> {
+            Nullables.write(value, stamp, valueSerializer, block[0]);
             if (block[0].length() >= BLOCK_BYTES) {
                 flush.run();
             }

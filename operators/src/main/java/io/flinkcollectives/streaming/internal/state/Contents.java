@@ -25,7 +25,8 @@ public record Contents(RoundRule.Type rounds, String entries, int onlySource) {
 
     public static Contents of(RoundRule rule, Preparation<?, ?, ?> preparation, int onlySource) {
         RecordFold<?, ?> fold = preparation.recordFold();
-        return new Contents(rule.type(), fold == null ? RECORDS : fold.contents(), onlySource);
+        return new Contents(
+                rule.type(), (fold == null ? RECORDS : fold.contents()) + rule.panes(), onlySource);
     }
 
     void checkRounds(Contents saved) {
@@ -44,6 +45,8 @@ public record Contents(RoundRule.Type rounds, String entries, int onlySource) {
         if (!saved.entries.equals(UNKNOWN)) {
             refuseUnless(saved.entries.equals(entries), saved.entries, entries);
             refuseUnless(saved.onlySource == onlySource, saved.sources(), sources());
+        } else if (entries.contains(RoundRule.SLIDING)) {
+            refuseUnless(false, "tumbling windows", entries);
         } else if (entries.equals(RECORDS)) {
             refuseUnless(
                     segment.entries() == 0 || segment.entries() >= segment.records(),

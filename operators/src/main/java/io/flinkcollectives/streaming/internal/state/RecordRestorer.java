@@ -288,8 +288,21 @@ final class RecordRestorer<IN, E> {
         allToAll((TypeInformation<E>) job.preparation().entryType())
                 .run(
                         List.of(before.peek()),
+                        true,
                         router,
-                        (round, entry) -> state.restoredLoop.add(entry));
+                        new RecordExchange.Arrivals<>() {
+                            private long own;
+
+                            @Override
+                            public void stamp(int round, long stamp) {
+                                own = stamp;
+                            }
+
+                            @Override
+                            public void accept(int round, E entry) throws IOException {
+                                state.restoredLoop.add(entry, own);
+                            }
+                        });
         before.clear();
     }
 }

@@ -60,6 +60,7 @@ public final class ConductorStateMachine {
 
     private long nextWindowEnd = Long.MAX_VALUE;
     private long inputWatermark = Long.MIN_VALUE;
+    private long lastFiniteWatermark = Long.MIN_VALUE;
     private long cuedWatermark = Long.MIN_VALUE;
 
     /** Whether a cue that ran no rounds may have made some due. */
@@ -124,6 +125,7 @@ public final class ConductorStateMachine {
     /** A watermark that closes a window is cued at once, so that later records are late for it. */
     public void watermark(long watermark, long now) {
         inputWatermark = watermark;
+        lastFiniteWatermark = watermark == Long.MAX_VALUE ? lastFiniteWatermark : watermark;
         if (rule.type() == RoundRule.Type.EVENT_TIME
                 && rule.closesWindow(cuedWatermark, watermark)
                 && !halted) {
@@ -131,7 +133,7 @@ public final class ConductorStateMachine {
             if (mayRun()) {
                 cueWhatIsNew();
             } else if (!isAligning()) {
-                cuedWatermark = watermark;
+                cuedWatermark = watermarkToCue();
                 cue(counts.admit(), false, 0);
             }
         }
@@ -260,11 +262,19 @@ public final class ConductorStateMachine {
         return counts.intakes().stream().anyMatch(IntakeProgress::hasMarkBehindBarrier);
     }
 
-    /** Without windows to close, the final watermark is the Ranks' own to emit. */
+    /**
+     * Without windows to close, the final watermark is the Ranks' own to emit. It adds no empty
+     * windows, so it must not overtake the one that does.
+     */
     private long watermarkToCue() {
         boolean isFinal =
                 inputWatermark == Long.MAX_VALUE && rule.type() != RoundRule.Type.EVENT_TIME;
-        return isFinal || isAligning() ? cuedWatermark : inputWatermark;
+        if (isFinal || isAligning()) {
+            return cuedWatermark;
+        }
+        return rule.includesEmpty() && cuedWatermark < lastFiniteWatermark
+                ? lastFiniteWatermark
+                : inputWatermark;
     }
 
     /** Returns when {@link #decide} must be called even if nothing happens. */
