@@ -78,7 +78,7 @@ abstract class ByKey<I, K, A, R> implements ReadyMade<I, R>, Shuffled<I, R> {
 
     /** On the shuffle route, returns a writer whose blocks go to all these destinations. */
     final BlockWriter<K, A> writerTo(IntStream destinations, int rank, int size, Outbox out) {
-        List<ThrowingConsumer<KeyTable<K, A>, IOException>> streams =
+        List<Shuffled.Sink<KeyTable<K, A>>> streams =
                 destinations.mapToObj(to -> out.open(to, rank, FOLDS, fold.serializer())).toList();
         return new BlockWriter<>(
                 fold.serializer(),
