@@ -181,7 +181,7 @@ final class BulkyJob {
         @Override
         public long[] step(long[] state, Iterable<long[]> records, RoundContext context)
                 throws InterruptedException {
-            long own = context.step() + (differs ? context.communicator().rank() : 0);
+            long own = (long) context.step() + (differs ? context.communicator().rank() : 0);
             assertThat(new long[] {state[0], state[LENGTH / 2], state[LENGTH - 1]})
                     .containsExactly(context.step(), own, context.step());
             Arrays.setAll(state, i -> state[i] + 1);

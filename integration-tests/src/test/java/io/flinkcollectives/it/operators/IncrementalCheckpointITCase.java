@@ -102,7 +102,7 @@ class IncrementalCheckpointITCase {
             CLUSTER.awaitAllTasksRunning(running.id());
             long written = 0;
             for (int i = 1; i <= 10; i++) {
-                job.control.playsUpTo = i * LENGTH / 10;
+                job.control.playsUpTo = (long) i * LENGTH / 10;
                 running.await(() -> job.control.played.get() == job.control.playsUpTo);
                 written += checkpoint(running).getCheckpointedSize();
             }
