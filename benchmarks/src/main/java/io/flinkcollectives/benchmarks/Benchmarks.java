@@ -76,9 +76,9 @@ public final class Benchmarks implements Callable<Integer> {
 
     private static void print(List<Cell> group) {
         System.out.printf(
-                "%n### %s%n%n| Cell | Ours, us | Peer | Peer, us | Ratio"
+                "%n### %s%n%n| Cell | Ours, %2$s | Peer | Peer, %2$s | Ratio"
                         + " |%n|---|--:|---|--:|--:|%n",
-                group.get(0).group());
+                group.get(0).group(), group.get(0).unit());
         for (Cell cell : group) {
             System.out.printf(
                     Locale.ROOT,

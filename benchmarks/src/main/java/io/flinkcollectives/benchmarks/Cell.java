@@ -9,7 +9,7 @@ import java.util.Optional;
 import java.util.stream.Collectors;
 
 /** The best of our timings beside the best of any peer's. */
-record Cell(String group, String name, double ours, String peer, double theirs) {
+record Cell(String group, String name, double ours, String peer, double theirs, String unit) {
     double ratio() {
         return theirs / ours;
     }
@@ -42,8 +42,8 @@ record Cell(String group, String name, double ours, String peer, double theirs) 
                                                                                     ours.micros(),
                                                                                     peer
                                                                                             .contender(),
-                                                                                    peer
-                                                                                            .micros()))));
+                                                                                    peer.micros(),
+                                                                                    ours.unit()))));
         }
         return groups;
     }

@@ -8,6 +8,7 @@ import io.flinkcollectives.benchmarks.calls.VariantBench;
 import io.flinkcollectives.benchmarks.jobs.CheckpointBench;
 import io.flinkcollectives.benchmarks.jobs.IterateBench;
 import io.flinkcollectives.benchmarks.jobs.JobBench;
+import io.flinkcollectives.benchmarks.jobs.StateBench;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -23,6 +24,7 @@ enum Suite {
     PROCESSES,
     ITERATE,
     CHECKPOINTS,
+    STATE,
     TYPES,
     VARIANTS,
     ML,
@@ -42,6 +44,7 @@ enum Suite {
             case SHUFFLE, OPERATORS, PROCESSES -> java(JobBench.class, name(), passes, jobCells);
             case ITERATE -> java(IterateBench.class, passes);
             case CHECKPOINTS -> java(CheckpointBench.class, jobCells);
+            case STATE -> java(StateBench.class, passes, jobCells);
             case TYPES -> java(TypeBench.class, passes);
             case VARIANTS -> java(VariantBench.class, passes);
             case ML -> java(MlBench.class, passes);

@@ -6,23 +6,33 @@ import java.util.Optional;
  * One measurement. A cell's contenders do the same work, and {@link #OURS} is one of them.
  *
  * @param group the row of the target table that the cell belongs to
+ * @param micros the time, unless the unit is another
  */
-public record Timing(String group, String cell, String contender, double micros) {
+public record Timing(String group, String cell, String contender, double micros, String unit) {
     public static final String OURS = "ours";
 
     private static final String PREFIX = "timing\t";
 
+    public Timing(String group, String cell, String contender, double micros) {
+        this(group, cell, contender, micros, "us");
+    }
+
     /** Hands this timing to the parent process. */
     public void print() {
         System.out.println(
-                PREFIX + String.join("\t", group, cell, contender, String.valueOf(micros)));
+                PREFIX + String.join("\t", group, cell, contender, String.valueOf(micros), unit));
     }
 
     static Optional<Timing> parse(String line) {
         String[] fields = line.split("\t", -1);
         return line.startsWith(PREFIX)
                 ? Optional.of(
-                        new Timing(fields[1], fields[2], fields[3], Double.parseDouble(fields[4])))
+                        new Timing(
+                                fields[1],
+                                fields[2],
+                                fields[3],
+                                Double.parseDouble(fields[4]),
+                                fields[5]))
                 : Optional.empty();
     }
 

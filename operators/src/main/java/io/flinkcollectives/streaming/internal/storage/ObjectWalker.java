@@ -43,6 +43,11 @@ final class ObjectWalker {
     private record ClassLayout(Shape shape, long bytes, Field... references) {}
 
     private final IdentityHashMap<Class<?>, ClassLayout> layouts = new IdentityHashMap<>(4);
+
+    /** The class of the latest record, which is nearly always that of the next. */
+    private Class<?> usualType = Object.class;
+
+    private ClassLayout usualLayout = layoutOf(usualType);
     private long bytes;
     private long objects;
 
@@ -70,7 +75,11 @@ final class ObjectWalker {
         bytes = 0;
         objects = 0;
         try {
-            addComposite(value, 0);
+            if (value.getClass() == usualType) {
+                add(value, usualLayout, 0);
+            } else {
+                addComposite(value, 0);
+            }
         } catch (IllegalAccessException | ConcurrentModificationException | LinkageError e) {
             // The value refers to something that its serializer leaves alone.
             return UNKNOWN;
@@ -106,12 +115,16 @@ final class ObjectWalker {
                 add(element, depth);
             }
         } else {
-            addByLayout(value, depth);
+            ClassLayout layout = layouts.computeIfAbsent(value.getClass(), ObjectWalker::layoutOf);
+            if (depth == 0) {
+                usualType = value.getClass();
+                usualLayout = layout;
+            }
+            add(value, layout, depth);
         }
     }
 
-    private void addByLayout(Object value, int depth) throws IllegalAccessException {
-        ClassLayout layout = layouts.computeIfAbsent(value.getClass(), ObjectWalker::layoutOf);
+    private void add(Object value, ClassLayout layout, int depth) throws IllegalAccessException {
         bytes += layout.bytes;
         switch (layout.shape) {
             case FIELDS -> {
