@@ -28,7 +28,7 @@ import org.junit.jupiter.api.io.TempDir;
  */
 class SharedFilesChaosITCase {
     private static final int LANES = 3;
-    private static final int LENGTH = 400;
+    private static final int LENGTH = 800;
 
     @RegisterExtension static final TestCluster CLUSTER = new TestCluster(2, 2 * LANES);
 
@@ -152,7 +152,7 @@ class SharedFilesChaosITCase {
         private void playDisturbed(RunningJob running, long upTo) throws Exception {
             control.disturbs = true;
             while (control.playsUpTo < upTo) {
-                control.playsUpTo = Math.min(upTo, control.playsUpTo + choices.between(10, 80));
+                control.playsUpTo = Math.min(upTo, control.playsUpTo + choices.between(20, 160));
                 awaitCheckpoints(running, 1);
             }
             running.await(() -> !job.loops() || control.steps.get() > 0);

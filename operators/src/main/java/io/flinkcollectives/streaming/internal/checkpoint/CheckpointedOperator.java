@@ -77,7 +77,7 @@ public abstract class CheckpointedOperator<IN, OUT> extends TaskOperator<IN, OUT
     }
 
     @Override
-    public final OperatorSnapshotFutures snapshotState(
+    public OperatorSnapshotFutures snapshotState(
             long checkpointId,
             long timestamp,
             CheckpointOptions options,
