@@ -81,7 +81,7 @@ class HeapMatrixITCase {
                         .findFirst()
                         .orElseThrow();
         long bytes = (long) (Double.parseDouble(arguments[3]) * HEAP_BYTES);
-        try (TestCluster cluster = new TestCluster(1, ranks)) {
+        try (TestCluster cluster = new TestCluster(1, ranks, "heartbeat.timeout=10 min")) {
             for (Passage passage : Passage.values()) {
                 if (passage.name().matches(arguments[2])
                         && !(passage.combinesRecords() && payload.name().equals("huge"))) {
@@ -108,7 +108,11 @@ class HeapMatrixITCase {
         long[] lengths = new long[passage.readsOnlyTheRoot() ? 1 : ranks];
         long each = 1 + bytes / payload.heapBytes() / passage.copies(ranks) / lengths.length;
         Arrays.fill(lengths, each);
-        StreamExecutionEnvironment env = TestCluster.environment(ranks);
+        StreamExecutionEnvironment env =
+                TestCluster.environment(
+                        ranks,
+                        "collectives.route="
+                                + (passage == Passage.SHUFFLE_ROUTE ? "shuffle" : "auto"));
         DataStream<T> input =
                 ScriptedSource.add(
                         env,

@@ -38,7 +38,9 @@ enum Passage {
     TOP_K,
     ROUNDS_OF_ONE,
     OPEN_WINDOWS,
-    FOLDED_WINDOWS;
+    FOLDED_WINDOWS,
+    TWO_GROUPS,
+    SHUFFLE_ROUTE;
 
     /** Record n has the timestamp n modulo this, and no watermark comes before the end. */
     static final int WINDOWS = 1500;
@@ -116,7 +118,15 @@ enum Passage {
             case SCATTER -> group.scatter(0);
             case ALL_GATHER -> group.allGather();
             case BARRIER, OPEN_WINDOWS -> group.barrier();
-            case ALL_TO_ALL -> group.allToAll((record, size) -> payload.numberOf(record) % size);
+            case TWO_GROUPS ->
+                    Collectives.on(
+                                    input.filter(record -> false).setParallelism(1),
+                                    Rounds.endOfInput())
+                            .connect(group)
+                            .allGather()
+                            .first();
+            case ALL_TO_ALL, SHUFFLE_ROUTE ->
+                    group.allToAll((record, size) -> payload.numberOf(record) % size);
             case NEIGHBOR_ALL_GATHER -> group.neighborAllGather(Topology::ring);
             case NEIGHBOR_ALL_TO_ALL ->
                     group.neighborAllToAll(
