@@ -29,7 +29,6 @@ import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.datastream.SingleOutputStreamOperator;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
-import org.apache.flink.streaming.api.transformations.PartitionTransformation;
 import org.apache.flink.streaming.api.windowing.windows.TimeWindow;
 import org.apache.flink.util.OutputTag;
 import org.junit.jupiter.api.Test;
@@ -87,20 +86,20 @@ class WindowsITCase {
         DataStream<Long> one = env.fromData(1L, 2L);
         for (String mode : List.of("STREAMING", "BATCH")) {
             env.configure(TestCluster.configuration("execution.runtime-mode=" + mode));
-            for (DataStream<Long> input :
-                    List.of(
+            Map<DataStream<Long>, Integer> sizes =
+                    Map.of(
                             one.rebalance(),
+                            3,
                             one.keyBy(value -> value, Types.LONG),
+                            3,
                             one.union(one.shuffle()),
+                            3,
                             one,
-                            one.forward())) {
-                int size =
-                        input == one
-                                        || input.getTransformation()
-                                                        instanceof PartitionTransformation<?> edge
-                                                && edge.getPartitioner().isPointwise()
-                                ? 1
-                                : 3;
+                            1,
+                            one.forward(),
+                            1);
+            for (DataStream<Long> input : sizes.keySet()) {
+                int size = sizes.get(input);
                 assertThat(
                                 Stream.of(
                                         Collectives.on(input, Rounds.endOfInput()).allGather(),
