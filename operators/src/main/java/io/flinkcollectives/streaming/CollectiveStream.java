@@ -47,28 +47,47 @@ public final class CollectiveStream<T> {
     final GroupInput<?, T> group;
     final boolean cumulative;
 
+    private final @Nullable TypeInformation<?> keyType;
+
     CollectiveStream(GroupInput<?, T> group, boolean cumulative) {
+        this(group, cumulative, null);
+    }
+
+    private CollectiveStream(
+            GroupInput<?, T> group, boolean cumulative, @Nullable TypeInformation<?> keyType) {
         this.group = group;
         this.cumulative = cumulative;
+        this.keyType = keyType;
+    }
+
+    private <R> CollectiveStream<R> with(GroupInput<?, R> changed) {
+        return new CollectiveStream<>(changed, cumulative, keyType);
+    }
+
+    /**
+     * Lets {@code process} and {@code iterate} use {@link RoundContext#keyedState} for keys of this
+     * type. They need not be the records' keys.
+     */
+    public CollectiveStream<T> withKeyedState(TypeInformation<?> keyType) {
+        return new CollectiveStream<>(group, cumulative, requireNonNull(keyType, "keyType"));
     }
 
     /** Sends records that are late for their event-time window here, instead of dropping them. */
     public CollectiveStream<T> sideOutputLateData(OutputTag<T> tag) {
-        return new CollectiveStream<>(group.withLateTag(tag), cumulative);
+        return with(group.withLateTag(tag));
     }
 
     /** Makes a reduction or a scan go on across rounds. */
     public CollectiveStream<T> cumulative() {
-        return new CollectiveStream<>(group, true);
+        return new CollectiveStream<>(group, true, keyType);
     }
 
     /** Wraps each record with its round and rank. */
     public CollectiveStream<Ranked<T>> withOrigin() {
-        return new CollectiveStream<>(
+        return with(
                 group.map(
                         Ranked.typeOf(group.type()),
-                        (value, round, rank) -> new Ranked<>(round, rank, value)),
-                cumulative);
+                        (value, round, rank) -> new Ranked<>(round, rank, value)));
     }
 
     /** Folds each rank's records of a round into one as they arrive. An empty rank stays empty. */
@@ -82,18 +101,17 @@ public final class CollectiveStream<T> {
             TypeInformation<ACC> accumulatorType,
             TypeInformation<R> resultType) {
         AggregateFunction<T, ACC, R> clean = plain(function);
-        return new CollectiveStream<>(
+        return with(
                 group.fold(RecordFold.of(clean), accumulatorType)
                         .map(
                                 resultType,
-                                (accumulator, round, rank) -> clean.getResult(accumulator)),
-                cumulative);
+                                (accumulator, round, rank) -> clean.getResult(accumulator)));
     }
 
     /** Makes this stream and another the two groups of an inter-communicator. */
     public <B> ConnectedCollectiveStreams<T, B> connect(CollectiveStream<B> other) {
         return new ConnectedCollectiveStreams<>(
-                notCumulative("connect"), other.notCumulative("connect"));
+                notCumulative("connect"), keyType, other.notCumulative("connect"), other.keyType);
     }
 
     /** Emits the fold of all records on every rank, or nothing if no rank has a record. */
@@ -137,7 +155,7 @@ public final class CollectiveStream<T> {
                 type.isArray() && type.getComponentType().isPrimitive(),
                 "reduceScatter needs primitive arrays, but the records are %s",
                 group.type());
-        return readyMade(
+        return operator(
                 "reduceScatter",
                 group.fold(RecordFold.of(op), group.type()),
                 Total.scattered(op, group.type(), cumulative),
@@ -146,7 +164,7 @@ public final class CollectiveStream<T> {
 
     /** Emits for each record the fold of all records up to and with it. */
     public SingleOutputStreamOperator<T> scan(ReduceFunction<T> op) {
-        return readyMade(
+        return operator(
                 "scan", group, new Scan<>(plain(op), group.type(), null, cumulative), group.type());
     }
 
@@ -163,7 +181,7 @@ public final class CollectiveStream<T> {
                         requireNonNull(initial, "initial"),
                         group.type(),
                         group.environment().getConfig().getSerializerConfig());
-        return readyMade(
+        return operator(
                 "exclusiveScan",
                 group,
                 new Scan<>(plain(op), group.type(), start, cumulative),
@@ -229,7 +247,7 @@ public final class CollectiveStream<T> {
 
     /** Emits each rank's own records, once every rank has arrived. */
     public SingleOutputStreamOperator<T> barrier() {
-        return readyMade(
+        return operator(
                 "barrier", notCumulative("barrier"), new Barrier<>(group.type()), group.type());
     }
 
@@ -265,7 +283,7 @@ public final class CollectiveStream<T> {
         return DirectGraph.single(
                 name,
                 notCumulative(name),
-                new ProcessProgram<>(group.environment().clean(function)),
+                new ProcessProgram<>(group.environment().clean(function), keyType),
                 outputType);
     }
 
@@ -291,7 +309,8 @@ public final class CollectiveStream<T> {
         return DirectGraph.single(
                 "iterate",
                 notCumulative("iterate"),
-                new IterateProgram<>(group.environment().clean(function), maxSteps, stateType),
+                new IterateProgram<>(
+                        group.environment().clean(function), maxSteps, stateType, keyType),
                 outputType);
     }
 
@@ -310,7 +329,7 @@ public final class CollectiveStream<T> {
 
     private SingleOutputStreamOperator<T> total(String name, ReduceFunction<T> op, int root) {
         ReduceFunction<T> clean = plain(op);
-        return readyMade(
+        return operator(
                 name,
                 group.fold(RecordFold.of(clean), group.type()),
                 Total.reduced(clean, group.type(), root, cumulative),
@@ -324,7 +343,7 @@ public final class CollectiveStream<T> {
             TypeInformation<R> resultType,
             int root) {
         AggregateFunction<T, ACC, R> clean = plain(function);
-        return readyMade(
+        return operator(
                 name,
                 group.fold(RecordFold.of(clean), accumulatorType),
                 Total.aggregated(clean, accumulatorType, root, cumulative),
@@ -333,7 +352,7 @@ public final class CollectiveStream<T> {
 
     private <ACC, R> SingleOutputStreamOperator<Tuple2<T, R>> aggregateScan(
             String name, AggregateFunction<T, ACC, R> function, boolean inclusive) {
-        return readyMade(
+        return operator(
                 name,
                 group,
                 new AggregateScan<>(
@@ -350,12 +369,21 @@ public final class CollectiveStream<T> {
             int root,
             Topology.@Nullable Factory topology,
             @Nullable Partitioner<? super T> partitioner) {
-        return readyMade(
+        return operator(
                 kind.toString(),
                 notCumulative(kind.toString()),
                 new Redistribution<T, T>(
                         kind, root, topology, partitioner, group.type(), record -> record),
                 group.type());
+    }
+
+    private <M, R> SingleOutputStreamOperator<R> operator(
+            String name,
+            GroupInput<?, M> input,
+            ReadyMade<M, R> operator,
+            TypeInformation<R> outputType) {
+        checkNotKeyed(keyType, name);
+        return readyMade(name, input, operator, outputType);
     }
 
     static <M, R> SingleOutputStreamOperator<R> readyMade(
@@ -376,6 +404,13 @@ public final class CollectiveStream<T> {
         checkArgument(
                 !cumulative, "cumulative() works on reductions and scans, but not on %s", operator);
         return group;
+    }
+
+    static void checkNotKeyed(@Nullable TypeInformation<?> keyType, String operator) {
+        checkArgument(
+                keyType == null,
+                "withKeyedState works on process and iterate, but not on %s",
+                operator);
     }
 
     <F> F plain(F function) {

@@ -15,6 +15,7 @@ import org.apache.flink.api.java.tuple.Tuple2;
 import org.apache.flink.streaming.api.datastream.SingleOutputStreamOperator;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.types.Either;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Two groups, each with its own parallelism, that meet in the same rounds. Their communicator is an
@@ -27,7 +28,14 @@ public final class ConnectedCollectiveStreams<A, B> {
     private final GroupInput<?, A> firstGroup;
     private final GroupInput<?, B> secondGroup;
 
-    ConnectedCollectiveStreams(GroupInput<?, A> first, GroupInput<?, B> second) {
+    private final @Nullable TypeInformation<?> firstKeyType;
+    private final @Nullable TypeInformation<?> secondKeyType;
+
+    ConnectedCollectiveStreams(
+            GroupInput<?, A> first,
+            @Nullable TypeInformation<?> firstKeyType,
+            GroupInput<?, B> second,
+            @Nullable TypeInformation<?> secondKeyType) {
         checkArgument(
                 first.rule().meetsWith(second.rule()),
                 "Connected groups need rounds of one kind and duration, but have %s and %s",
@@ -35,10 +43,14 @@ public final class ConnectedCollectiveStreams<A, B> {
                 second.rule());
         this.firstGroup = first;
         this.secondGroup = second;
+        this.firstKeyType = firstKeyType;
+        this.secondKeyType = secondKeyType;
     }
 
     /** Emits all records of the other group on every rank. */
     public Outputs<B, A> allGather() {
+        CollectiveStream.checkNotKeyed(firstKeyType, "allGather");
+        CollectiveStream.checkNotKeyed(secondKeyType, "allGather");
         TypeInformation<Either<A, B>> either = Types.EITHER(firstGroup.type(), secondGroup.type());
         GroupInput<?, Either<A, B>> lefts =
                 firstGroup.map(either, (value, round, rank) -> Either.Left(value));
@@ -76,10 +88,10 @@ public final class ConnectedCollectiveStreams<A, B> {
                 DirectGraph.pair(
                         "process",
                         firstGroup,
-                        new ProcessProgram<>(environment.clean(first)),
+                        new ProcessProgram<>(environment.clean(first), firstKeyType),
                         CollectiveStream.outputType(first, firstGroup.type()),
                         secondGroup,
-                        new ProcessProgram<>(environment.clean(second)),
+                        new ProcessProgram<>(environment.clean(second), secondKeyType),
                         CollectiveStream.outputType(second, secondGroup.type())));
     }
 

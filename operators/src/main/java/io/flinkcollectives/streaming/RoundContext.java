@@ -3,8 +3,11 @@ package io.flinkcollectives.streaming;
 import io.flinkcollectives.Communicator;
 import java.util.Optional;
 import org.apache.flink.api.common.functions.ReduceFunction;
+import org.apache.flink.api.common.state.State;
+import org.apache.flink.api.common.state.StateDescriptor;
 import org.apache.flink.api.common.state.ValueState;
 import org.apache.flink.api.common.state.ValueStateDescriptor;
+import org.apache.flink.runtime.state.KeyedStateFunction;
 import org.apache.flink.streaming.api.windowing.windows.TimeWindow;
 import org.apache.flink.util.OutputTag;
 
@@ -40,6 +43,23 @@ public interface RoundContext {
      * @param merge folds the values that meet, in rank order. It may change and return either.
      */
     <S> ValueState<S> rankState(ValueStateDescriptor<S> descriptor, ReduceFunction<S> merge);
+
+    /**
+     * Returns Flink's keyed state for a key that this rank owns, with the job's state backend, its
+     * time-to-live and its rescaling. It needs {@link CollectiveStream#withKeyedState}. The state
+     * stays that of this key, whichever others are used meanwhile.
+     */
+    <K, S extends State> S keyedState(K key, StateDescriptor<S, ?> descriptor);
+
+    /**
+     * Lists this rank's keys that have a keyed state, in no fixed order and each with that state,
+     * which the action may change or clear. A key whose state has expired may be among them.
+     */
+    <K, S extends State> void forEachKey(
+            StateDescriptor<S, ?> descriptor, KeyedStateFunction<K, S> action) throws Exception;
+
+    /** Returns the rank of this group that owns a key, which is where {@code keyBy} sends it. */
+    int rankOf(Object key);
 
     /** Emits to a side output. */
     <X> void output(OutputTag<X> tag, X value);

@@ -13,13 +13,13 @@ import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.util.Collector;
 
 /**
- * Gives each rank a tile of the plate, and swaps the tiles' edges before every step. The state
- * differs between ranks, so a savepoint restores only at the same parallelism.
+ * Gives each rank a tile of the plate, and swaps the tiles' edges before every step. At another
+ * parallelism the ranks cut the plate anew.
  */
 public final class Diffusion implements IterationFunction<Spot, Tile, Diffusion.Strip> {
     private static final long serialVersionUID = 1L;
 
-    /** A part of a row of the finished plate. */
+    /** A part of a row of the plate. */
     @SuppressWarnings("ArrayRecordComponent")
     public record Strip(int row, int firstColumn, double[] temperatures) {}
 
@@ -32,17 +32,41 @@ public final class Diffusion implements IterationFunction<Spot, Tile, Diffusion.
     @Override
     public Tile initialize(Iterable<Spot> spots, RoundContext context) {
         Communicator group = context.communicator();
+
+        List<Spot> mine = new ArrayList<>();
+        spots.forEach(mine::add);
+        List<Spot> all = new ArrayList<>();
+        group.values(Types.LIST(Types.POJO(Spot.class))).allGather(mine).forEach(all::addAll);
+        return Tile.of(side, grid(group), group.rank(), all);
+    }
+
+    @Override
+    public Tile rescale(List<Tile> oldTiles, Iterable<Spot> spots, RoundContext context) {
+        Communicator group = context.communicator();
+        Topology.Cartesian grid = grid(group);
+        List<List<Strip>> byRank = new ArrayList<>();
+        for (int rank = 0; rank < group.size(); rank++) {
+            List<Strip> strips = new ArrayList<>();
+            for (Tile old : oldTiles) {
+                strips.addAll(old.strips(Tile.Area.of(side, grid, rank)));
+            }
+            byRank.add(strips);
+        }
+        Tile tile = Tile.cold(side, grid, group.rank());
+        group.values(Types.LIST(Types.POJO(Strip.class)))
+                .allToAll(byRank)
+                .forEach(strips -> strips.forEach(tile::set));
+        return tile;
+    }
+
+    private Topology.Cartesian grid(Communicator group) {
         Topology.Cartesian grid = Topology.grid(group.size(), 2);
         Example.check(
                 side >= grid.dimensions()[0],
                 "--size is too small for a grid of "
                         + Arrays.toString(grid.dimensions())
                         + " ranks");
-        List<Spot> mine = new ArrayList<>();
-        spots.forEach(mine::add);
-        List<Spot> all = new ArrayList<>();
-        group.values(Types.LIST(Types.POJO(Spot.class))).allGather(mine).forEach(all::addAll);
-        return Tile.of(side, grid, group.rank(), all);
+        return grid;
     }
 
     @Override

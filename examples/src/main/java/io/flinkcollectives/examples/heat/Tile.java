@@ -3,6 +3,7 @@ package io.flinkcollectives.examples.heat;
 import io.flinkcollectives.Topology;
 import java.util.Arrays;
 import java.util.List;
+import java.util.stream.IntStream;
 
 /**
  * A rectangle of the plate, with a halo one cell wide. Its four sides are numbered as a Cartesian
@@ -13,26 +14,72 @@ public record Tile(int firstRow, int firstColumn, double[][] cells) {
     /** The explicit scheme is stable up to 0.25. */
     private static final double DIFFUSIVITY = 0.2;
 
+    /** Where a rank's tile lies on a plate with so many cells a side. */
+    record Area(int firstRow, int endRow, int firstColumn, int endColumn) {
+        static Area of(int side, Topology.Cartesian grid, int rank) {
+            int[] tiles = grid.dimensions();
+            int[] at = grid.coordinates(rank);
+            return new Area(
+                    side * at[0] / tiles[0],
+                    side * (at[0] + 1) / tiles[0],
+                    side * at[1] / tiles[1],
+                    side * (at[1] + 1) / tiles[1]);
+        }
+    }
+
     /** Cuts a rank's tile from a plate with so many cells a side, and heats it under the spots. */
     static Tile of(int side, Topology.Cartesian grid, int rank, List<Spot> spots) {
-        int[] tiles = grid.dimensions();
-        int[] at = grid.coordinates(rank);
-        int firstRow = side * at[0] / tiles[0];
-        int firstColumn = side * at[1] / tiles[1];
-        int rows = side * (at[0] + 1) / tiles[0] - firstRow;
-        int columns = side * (at[1] + 1) / tiles[1] - firstColumn;
-        double[][] cells = new double[rows + 2][columns + 2];
-        for (int row = 1; row <= rows; row++) {
-            for (int column = 1; column <= columns; column++) {
+        Tile tile = cold(side, grid, rank);
+        for (int row = 1; row <= tile.rows(); row++) {
+            for (int column = 1; column <= tile.columns(); column++) {
                 for (Spot spot : spots) {
                     if (spot.covers(
-                            (firstColumn + column - 0.5) / side, (firstRow + row - 0.5) / side)) {
-                        cells[row][column] = Math.max(cells[row][column], spot.temperature());
+                            (tile.firstColumn + column - 0.5) / side,
+                            (tile.firstRow + row - 0.5) / side)) {
+                        tile.cells[row][column] =
+                                Math.max(tile.cells[row][column], spot.temperature());
                     }
                 }
             }
         }
-        return new Tile(firstRow, firstColumn, cells);
+        return tile;
+    }
+
+    static Tile cold(int side, Topology.Cartesian grid, int rank) {
+        Area area = Area.of(side, grid, rank);
+        return new Tile(
+                area.firstRow,
+                area.firstColumn,
+                new double[area.endRow - area.firstRow + 2][area.endColumn - area.firstColumn + 2]);
+    }
+
+    /** Returns the parts of its rows that lie in an area. */
+    List<Diffusion.Strip> strips(Area area) {
+        int from = Math.max(firstColumn, area.firstColumn);
+        int to = Math.min(firstColumn + columns(), area.endColumn);
+        return IntStream.range(
+                        Math.max(firstRow, area.firstRow), Math.min(firstRow + rows(), area.endRow))
+                .filter(row -> from < to)
+                .mapToObj(
+                        row ->
+                                new Diffusion.Strip(
+                                        row,
+                                        from,
+                                        Arrays.copyOfRange(
+                                                cells[row - firstRow + 1],
+                                                from - firstColumn + 1,
+                                                to - firstColumn + 1)))
+                .toList();
+    }
+
+    void set(Diffusion.Strip strip) {
+        double[] values = strip.temperatures();
+        System.arraycopy(
+                values,
+                0,
+                cells[strip.row() - firstRow + 1],
+                strip.firstColumn() - firstColumn + 1,
+                values.length);
     }
 
     int rows() {

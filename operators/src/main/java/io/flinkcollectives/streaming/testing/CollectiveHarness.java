@@ -1,5 +1,6 @@
 package io.flinkcollectives.streaming.testing;
 
+import static java.util.Objects.requireNonNull;
 import static org.apache.flink.util.Preconditions.checkArgument;
 import static org.apache.flink.util.Preconditions.checkState;
 
@@ -8,20 +9,26 @@ import io.flinkcollectives.streaming.IterationFunction;
 import io.flinkcollectives.streaming.internal.program.IterateProgram;
 import io.flinkcollectives.streaming.internal.program.ProcessProgram;
 import io.flinkcollectives.streaming.internal.program.Program;
+import io.flinkcollectives.streaming.internal.state.KeyedStates;
 import java.io.IOException;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.apache.flink.api.common.ExecutionConfig;
 import org.apache.flink.api.common.functions.ReduceFunction;
 import org.apache.flink.api.common.state.ValueState;
 import org.apache.flink.api.common.state.ValueStateDescriptor;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.api.java.ClosureCleaner;
+import org.apache.flink.api.java.functions.KeySelector;
 import org.apache.flink.configuration.Configuration;
+import org.apache.flink.configuration.PipelineOptions;
 import org.apache.flink.configuration.ReadableConfig;
+import org.apache.flink.runtime.state.KeyGroupRangeAssignment;
 import org.apache.flink.streaming.api.windowing.windows.TimeWindow;
 import org.apache.flink.util.InstantiationUtil;
-import org.apache.flink.util.function.ThrowingConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -46,7 +53,10 @@ public final class CollectiveHarness<IN, OUT> implements AutoCloseable {
         private final long nextRound;
         private final List<HarnessRank.Saved> ranks;
 
-        private Checkpoint(long nextRound, List<HarnessRank.Saved> ranks) {
+        private final int keyGroups;
+
+        private Checkpoint(long nextRound, int keyGroups, List<HarnessRank.Saved> ranks) {
+            this.keyGroups = keyGroups;
             this.nextRound = nextRound;
             this.ranks = ranks;
         }
@@ -61,6 +71,9 @@ public final class CollectiveHarness<IN, OUT> implements AutoCloseable {
     private ReadableConfig options = new Configuration();
     private @Nullable RankThreads<HarnessRank<IN, OUT>> ranks;
     private int size;
+    private int keyGroups;
+    private @Nullable TypeInformation<?> keyType;
+    private volatile long time;
     private int attempts;
     private long nextRound;
     private int pause = NO_PAUSE;
@@ -73,6 +86,7 @@ public final class CollectiveHarness<IN, OUT> implements AutoCloseable {
             TypeInformation<OUT> outputType)
             throws IOException {
         this.size = checkSize(size);
+        this.keyGroups = KeyGroupRangeAssignment.computeDefaultMaxParallelism(size);
         this.loops = program.loops();
         this.program = InstantiationUtil.serializeObject(program);
         this.inputType = inputType;
@@ -87,7 +101,7 @@ public final class CollectiveHarness<IN, OUT> implements AutoCloseable {
             TypeInformation<OUT> outputType)
             throws IOException {
         return new CollectiveHarness<>(
-                size, new ProcessProgram<>(clean(function)), inputType, outputType);
+                size, new ProcessProgram<>(clean(function), null), inputType, outputType);
     }
 
     /** Tests a function for {@code iterate}. A round runs its whole loop, unless it pauses. */
@@ -102,7 +116,7 @@ public final class CollectiveHarness<IN, OUT> implements AutoCloseable {
         checkArgument(maxSteps >= 0, "maxSteps must not be negative, but is %s", maxSteps);
         return new CollectiveHarness<>(
                 size,
-                new IterateProgram<>(clean(function), maxSteps, stateType),
+                new IterateProgram<>(clean(function), maxSteps, stateType, null),
                 inputType,
                 outputType);
     }
@@ -111,7 +125,28 @@ public final class CollectiveHarness<IN, OUT> implements AutoCloseable {
     public CollectiveHarness<IN, OUT> withOptions(ReadableConfig jobOptions) {
         checkState(ranks == null, "Set the options before the first round");
         options = jobOptions;
+        keyGroups =
+                options.getOptional(PipelineOptions.MAX_PARALLELISM)
+                        .filter(max -> max > 0)
+                        .orElse(keyGroups);
         return this;
+    }
+
+    /** Gives the function keyed state, in Flink's heap backend. Call it before the first round. */
+    public CollectiveHarness<IN, OUT> withKeyedState(TypeInformation<?> keyType) {
+        checkState(ranks == null, "Call withKeyedState before the first round");
+        this.keyType = requireNonNull(keyType, "keyType");
+        return this;
+    }
+
+    /** Sets the clock, at first 0, by which keyed state with a time-to-live expires. */
+    public void setStateTtlProcessingTime(long millis) {
+        time = millis;
+    }
+
+    /** Returns the rank that owns a key, and to which {@code keyBy} would send it. */
+    public int rankOf(Object key) {
+        return new KeyedStates(null, keyGroups, 0, size).rankOf(key);
     }
 
     /** Runs the next round on copies of each rank's records. */
@@ -178,9 +213,16 @@ public final class CollectiveHarness<IN, OUT> implements AutoCloseable {
         return values(rank -> rank.rankState().get(descriptor, merge), descriptor);
     }
 
+    /** Returns the values of a keyed state, of all ranks' keys. */
+    public <K, S> Map<K, S> keyedState(ValueStateDescriptor<S> descriptor) throws Exception {
+        Map<K, S> all = new HashMap<>();
+        ranks().onEach(rank -> rank.<K, S>copyOfKeyedState(descriptor)).forEach(all::putAll);
+        return all;
+    }
+
     /** Serializes the state. Of the group state it keeps rank 0's, as all ranks' must be equal. */
     public Checkpoint checkpoint() throws Exception {
-        return new Checkpoint(nextRound, ranks().onEach(HarnessRank::save));
+        return new Checkpoint(nextRound, keyGroups, ranks().onEach(HarnessRank::save));
     }
 
     /** Goes on from a checkpoint with new copies of the function, as after a failure. */
@@ -193,12 +235,19 @@ public final class CollectiveHarness<IN, OUT> implements AutoCloseable {
      * evenly.
      */
     public void restore(Checkpoint checkpoint, int newSize) throws Exception {
+        restore(checkpoint, newSize, null);
+    }
+
+    /** As {@link #restore(Checkpoint, int)}, for a loop whose records came by this key. */
+    public void restore(Checkpoint checkpoint, int newSize, @Nullable KeySelector<IN, ?> key)
+            throws Exception {
         checkSize(newSize);
         close();
+        keyGroups = checkpoint.keyGroups;
         size = newSize;
         nextRound = checkpoint.nextRound;
         paused = checkpoint.ranks.get(0).looping() != null;
-        start(rank -> rank.restore(checkpoint.ranks));
+        start(checkpoint.ranks, key);
     }
 
     /** Closes the functions, and ends the threads. */
@@ -216,7 +265,7 @@ public final class CollectiveHarness<IN, OUT> implements AutoCloseable {
     }
 
     private RankThreads<HarnessRank<IN, OUT>> ranks() throws Exception {
-        RankThreads<HarnessRank<IN, OUT>> running = ranks == null ? start(rank -> {}) : ranks;
+        RankThreads<HarnessRank<IN, OUT>> running = ranks == null ? start(List.of(), null) : ranks;
         checkState(
                 !running.hasEnded(),
                 "The group has failed or was closed. Restore a checkpoint to go on.");
@@ -224,7 +273,20 @@ public final class CollectiveHarness<IN, OUT> implements AutoCloseable {
     }
 
     private RankThreads<HarnessRank<IN, OUT>> start(
-            ThrowingConsumer<HarnessRank<IN, OUT>, Exception> restore) throws Exception {
+            List<HarnessRank.Saved> saved, @Nullable KeySelector<IN, ?> key) throws Exception {
+        checkState(
+                keyType == null || size <= keyGroups,
+                "%s ranks are more than the maximum parallelism %s",
+                size,
+                keyGroups);
+        HarnessRank.Keys keys =
+                new HarnessRank.Keys(
+                        keyType,
+                        keyGroups,
+                        () -> time,
+                        saved.stream()
+                                .flatMap(rank -> Stream.ofNullable(rank.keyedState()))
+                                .toList());
         ClassLoader classLoader = Thread.currentThread().getContextClassLoader();
         RankThreads<HarnessRank<IN, OUT>> started =
                 new RankThreads<>(
@@ -235,13 +297,16 @@ public final class CollectiveHarness<IN, OUT> implements AutoCloseable {
                                         InstantiationUtil.<Program<IN, OUT>>deserializeObject(
                                                 program, classLoader),
                                         inputType,
+                                        keys,
                                         world,
                                         options));
         ranks = started;
         int attempt = attempts++;
         started.onEach(
                 rank -> {
-                    restore.accept(rank);
+                    if (!saved.isEmpty()) {
+                        rank.restore(saved, key);
+                    }
                     rank.open(attempt);
                     return true;
                 });

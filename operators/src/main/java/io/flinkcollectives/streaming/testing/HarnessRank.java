@@ -9,8 +9,10 @@ import io.flinkcollectives.streaming.internal.pending.Round;
 import io.flinkcollectives.streaming.internal.program.IterateProgram;
 import io.flinkcollectives.streaming.internal.program.Program;
 import io.flinkcollectives.streaming.internal.program.RankServices;
+import io.flinkcollectives.streaming.internal.state.KeyedStates;
 import io.flinkcollectives.streaming.internal.state.LogState;
 import io.flinkcollectives.streaming.internal.state.NamedStates;
+import io.flinkcollectives.streaming.internal.state.RescalingWarnings;
 import io.flinkcollectives.streaming.internal.state.Shares;
 import io.flinkcollectives.streaming.internal.storage.RecordStore;
 import io.flinkcollectives.streaming.internal.storage.Records;
@@ -20,6 +22,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import org.apache.flink.api.common.ExecutionConfig;
 import org.apache.flink.api.common.TaskInfoImpl;
 import org.apache.flink.api.common.functions.util.RuntimeUDFContext;
@@ -28,9 +31,13 @@ import org.apache.flink.api.common.state.ValueState;
 import org.apache.flink.api.common.state.ValueStateDescriptor;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.api.common.typeutils.TypeSerializer;
+import org.apache.flink.api.java.functions.KeySelector;
 import org.apache.flink.configuration.ReadableConfig;
 import org.apache.flink.metrics.groups.UnregisteredMetricsGroup;
+import org.apache.flink.runtime.state.KeyedStateHandle;
+import org.apache.flink.runtime.state.ttl.TtlTimeProvider;
 import org.apache.flink.streaming.api.windowing.windows.TimeWindow;
+import org.apache.flink.util.IOUtils;
 import org.jspecify.annotations.Nullable;
 
 /** One rank's copy of the program, and its state. It stands in for the Rank operator. */
@@ -38,27 +45,46 @@ final class HarnessRank<IN, OUT> implements AutoCloseable {
     /** One rank's part of a checkpoint. */
     @SuppressWarnings("ArrayRecordComponent")
     record Saved(
-            byte[] groupState, byte[] rankState, byte[] loopState, @Nullable Round<?> looping) {}
+            byte[] groupState,
+            byte[] rankState,
+            byte[] loopState,
+            @Nullable KeyedStateHandle keyedState,
+            @Nullable Round<?> looping) {}
+
+    /** The group's keys. Without a type there is no keyed state. */
+    record Keys(
+            @Nullable TypeInformation<?> type,
+            int groups,
+            TtlTimeProvider clock,
+            List<KeyedStateHandle> restored) {}
 
     private final Program<IN, OUT> program;
     private final TypeSerializer<IN> serializer;
     private final ExecutionConfig config = new ExecutionConfig();
     private final ClassLoader classLoader = Thread.currentThread().getContextClassLoader();
     private final RankServices services;
+    private final @Nullable HeapKeyedState keyed;
 
     private @Nullable Round<IN> round;
 
     HarnessRank(
             Program<IN, OUT> program,
             TypeInformation<IN> inputType,
+            Keys keys,
             GroupCommunicator world,
-            ReadableConfig options) {
+            ReadableConfig options)
+            throws IOException {
         this.program = program;
         config.configure(options, classLoader);
         SerializerConfig serializers = config.getSerializerConfig();
         this.serializer = inputType.createSerializer(serializers).duplicate();
         RecordStore store =
                 new RecordStore(new File[] {new File(System.getProperty("java.io.tmpdir"))});
+        this.keyed =
+                keys.type == null
+                        ? null
+                        : new HeapKeyedState(
+                                keys.type, keys.groups, world, config, keys.clock, keys.restored);
         this.services =
                 new RankServices(
                         world,
@@ -67,7 +93,16 @@ final class HarnessRank<IN, OUT> implements AutoCloseable {
                         new NamedStates(serializers),
                         new NamedStates(serializers),
                         new NamedStates(serializers),
-                        new LogState(store));
+                        new LogState(store),
+                        new KeyedStates(
+                                keyed == null
+                                        ? null
+                                        : new KeyedStates.Backend(
+                                                keyed.backend(), requireNonNull(keys.type)),
+                                keys.groups,
+                                world.rank(),
+                                world.size()),
+                        RescalingWarnings.NONE);
     }
 
     int rank() {
@@ -90,15 +125,30 @@ final class HarnessRank<IN, OUT> implements AutoCloseable {
         return value == null ? null : descriptor.getSerializer().copy(value);
     }
 
-    Saved save() throws IOException {
+    <K, S> Map<K, S> copyOfKeyedState(ValueStateDescriptor<S> descriptor) throws Exception {
+        Map<K, S> values = new HashMap<>();
+        services.keyedState()
+                .forEachKey(
+                        descriptor,
+                        (K key, ValueState<S> state) -> {
+                            S value = copyOfValue(state, descriptor);
+                            if (value != null) {
+                                values.put(key, value);
+                            }
+                        });
+        return values;
+    }
+
+    Saved save() throws Exception {
         return new Saved(
                 groupState().toBytes(),
                 rankState().toBytes(),
                 services.loopState().toBytes(),
+                keyed == null ? null : keyed.snapshot(),
                 round);
     }
 
-    void restore(List<Saved> old) throws Exception {
+    void restore(List<Saved> old, @Nullable KeySelector<IN, ?> key) throws Exception {
         Saved first = old.get(0);
         groupState().restore(first.groupState, classLoader);
         inherit(rankState(), old.stream().map(Saved::rankState).toList());
@@ -109,7 +159,7 @@ final class HarnessRank<IN, OUT> implements AutoCloseable {
             inherit(services.loopState(), old.stream().map(Saved::loopState).toList());
         }
         if (first.looping != null) {
-            begin(first.looping.number(), loopRecords(old), first.looping.window());
+            begin(first.looping.number(), loopRecords(old, key), first.looping.window());
         }
     }
 
@@ -125,7 +175,8 @@ final class HarnessRank<IN, OUT> implements AutoCloseable {
     }
 
     @SuppressWarnings("unchecked")
-    private List<IN> loopRecords(List<Saved> old) throws Exception {
+    private List<IN> loopRecords(List<Saved> old, @Nullable KeySelector<IN, ?> key)
+            throws Exception {
         List<Records<IN>> all =
                 old.stream()
                         .map(rank -> (Records<IN>) requireNonNull(rank.looping).records())
@@ -135,7 +186,12 @@ final class HarnessRank<IN, OUT> implements AutoCloseable {
         long index = 0;
         for (int oldRank = 0; oldRank < all.size(); oldRank++) {
             for (IN record : all.get(oldRank)) {
-                int owner = all.size() == size() ? oldRank : EvenSplit.of(index++, size(), total);
+                int owner =
+                        all.size() == size()
+                                ? oldRank
+                                : key != null
+                                        ? services.keyedState().rankOf(key.getKey(record))
+                                        : EvenSplit.of(index++, size(), total);
                 if (owner == rank()) {
                     own.add(record);
                 }
@@ -192,6 +248,6 @@ final class HarnessRank<IN, OUT> implements AutoCloseable {
     @Override
     public void close() throws Exception {
         services.store().close();
-        program.close();
+        IOUtils.closeAll(program::close, keyed);
     }
 }

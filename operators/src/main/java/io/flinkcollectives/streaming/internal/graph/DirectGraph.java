@@ -6,12 +6,14 @@ import io.flinkcollectives.streaming.internal.intake.IntakeOperator;
 import io.flinkcollectives.streaming.internal.pending.Preparation;
 import io.flinkcollectives.streaming.internal.program.Program;
 import io.flinkcollectives.streaming.internal.protocol.RoundRule;
+import io.flinkcollectives.streaming.internal.rank.KeyedStateOperator;
 import io.flinkcollectives.streaming.internal.rank.RankOperator;
 import io.flinkcollectives.streaming.internal.rank.RankPlan;
 import io.flinkcollectives.streaming.internal.state.Partitioning;
 import io.flinkcollectives.streaming.internal.task.OperatorFactory;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.UUID;
 import java.util.stream.Stream;
 import org.apache.flink.api.common.eventtime.WatermarkStrategy;
 import org.apache.flink.api.common.functions.FilterFunction;
@@ -21,11 +23,14 @@ import org.apache.flink.api.dag.Transformation;
 import org.apache.flink.api.java.tuple.Tuple2;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.streaming.api.datastream.DataStream;
+import org.apache.flink.streaming.api.datastream.DataStreamUtils;
 import org.apache.flink.streaming.api.datastream.SingleOutputStreamOperator;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.streaming.api.operators.ChainingStrategy;
 import org.apache.flink.streaming.api.transformations.OneInputTransformation;
+import org.apache.flink.streaming.api.transformations.SideOutputTransformation;
 import org.apache.flink.streaming.api.transformations.TwoInputTransformation;
+import org.apache.flink.util.OutputTag;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -49,6 +54,7 @@ public final class DirectGraph {
     private final @Nullable Transformation<byte[]> keeper;
     private final List<RankInput> rankInputs = new ArrayList<>();
     private final List<Transformation<?>> ranks = new ArrayList<>();
+    private final List<Transformation<?>> keyedStates = new ArrayList<>();
     private final Configuration keeperOptions = new Configuration();
     private final boolean readyMade;
 
@@ -100,6 +106,7 @@ public final class DirectGraph {
             Placement.colocate(ranks.get(side));
             rankInputs.get(side).otherRank = ranks.size() == 2 ? ranks.get(1 - side) : null;
         }
+        keyedStates.forEach(Placement::colocate);
     }
 
     public static <T, R> SingleOutputStreamOperator<R> single(
@@ -160,6 +167,9 @@ public final class DirectGraph {
             GroupInput<IN, T> group,
             Program<T, R> program,
             TypeInformation<R> outputType) {
+        TypeInformation<?> keyType = program.keyType();
+        KeyedStateOperator.Spec keyed =
+                keyType == null ? null : new KeyedStateOperator.Spec(UUID.randomUUID(), keyType);
         RankPlan<IN, ?, T, R> plan =
                 new RankPlan<>(
                         side,
@@ -167,7 +177,8 @@ public final class DirectGraph {
                         Partitioning.of(group.input()),
                         group.preparation(),
                         group.lateTag(),
-                        program);
+                        program,
+                        keyed);
         Transformation<byte[]> intake = intakes.get(side);
         RankInput cues =
                 new RankInput(
@@ -194,6 +205,35 @@ public final class DirectGraph {
         if (keeper != null) {
             result.withSingle("Keeper", keeper);
         }
+        if (keyed != null) {
+            cues.keyedState = keyedState(group.environment(), rank, keyed);
+            keyedStates.add(cues.keyedState);
+            result.withParallel("KeyedState", cues.keyedState);
+        }
         return result.name(name);
+    }
+
+    @SuppressWarnings("unchecked")
+    private static Transformation<byte[]> keyedState(
+            StreamExecutionEnvironment environment,
+            Transformation<?> rank,
+            KeyedStateOperator.Spec spec) {
+        DataStream<byte[]> nothing =
+                new DataStream<>(
+                        environment,
+                        new SideOutputTransformation<>(
+                                rank, new OutputTag<>("flink-collectives-keyed-state", BYTES)));
+        Transformation<byte[]> added =
+                DataStreamUtils.reinterpretAsKeyedStream(
+                                nothing, record -> record, (TypeInformation<Object>) spec.keyType())
+                        .transform(
+                                "keyed state",
+                                BYTES,
+                                new OperatorFactory<>(
+                                        KeyedStateOperator.class,
+                                        parameters -> new KeyedStateOperator(parameters, spec)))
+                        .getTransformation();
+        Parallelism.copy(rank, added);
+        return added;
     }
 }

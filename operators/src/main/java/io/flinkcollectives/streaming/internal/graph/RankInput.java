@@ -1,5 +1,7 @@
 package io.flinkcollectives.streaming.internal.graph;
 
+import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import org.apache.flink.api.common.RuntimeExecutionMode;
 import org.apache.flink.api.connector.source.Boundedness;
@@ -18,6 +20,9 @@ final class RankInput extends Deferred<byte[]> implements WithBoundedness {
 
     /** The other one of two connected groups. */
     @Nullable Transformation<?> otherRank;
+
+    /** The operator that has this Rank's keyed state. */
+    @Nullable Transformation<?> keyedState;
 
     private final StreamExecutionEnvironment environment;
     private final Runnable settle;
@@ -44,21 +49,22 @@ final class RankInput extends Deferred<byte[]> implements WithBoundedness {
     }
 
     /**
-     * Brings the other group into a job that has only what its sinks read, as a Table's has. Flink
-     * translates the whole union, but takes a step's edges from the first translation of it to end,
-     * which is the inner one.
+     * Brings the other group and the keyed state into a job that has only what its sinks read, as a
+     * Table's has. Flink translates the whole union, but takes a step's edges from the first
+     * translation of it to end, which is the inner one.
      */
     @Override
     public Transformation<byte[]> getInput() {
         settle.run();
-        entered = otherRank != null && !entered;
-        return entered && otherRank != null
-                ? new UnionTransformation<>(
-                        List.of(
-                                this,
-                                new SideOutputTransformation<>(
-                                        otherRank,
-                                        new OutputTag<>("flink-collectives", getOutputType()))))
-                : super.getInput();
+        List<Transformation<byte[]>> needed = new ArrayList<>(List.of(this));
+        for (Transformation<?> operator : Arrays.asList(otherRank, keyedState)) {
+            if (operator != null) {
+                needed.add(
+                        new SideOutputTransformation<>(
+                                operator, new OutputTag<>("flink-collectives", getOutputType())));
+            }
+        }
+        entered = needed.size() > 1 && !entered;
+        return entered ? new UnionTransformation<>(needed) : super.getInput();
     }
 }

@@ -12,8 +12,12 @@ import org.apache.flink.api.common.functions.ReduceFunction;
 import org.apache.flink.api.common.functions.RuntimeContext;
 import org.apache.flink.api.common.functions.util.FunctionUtils;
 import org.apache.flink.api.common.state.CheckpointListener;
+import org.apache.flink.api.common.state.State;
+import org.apache.flink.api.common.state.StateDescriptor;
 import org.apache.flink.api.common.state.ValueState;
 import org.apache.flink.api.common.state.ValueStateDescriptor;
+import org.apache.flink.api.common.typeinfo.TypeInformation;
+import org.apache.flink.runtime.state.KeyedStateFunction;
 import org.apache.flink.streaming.api.checkpoint.CheckpointedFunction;
 import org.apache.flink.streaming.api.windowing.windows.TimeWindow;
 import org.apache.flink.util.OutputTag;
@@ -25,14 +29,21 @@ abstract class FunctionProgram<F extends org.apache.flink.api.common.functions.F
     private static final long serialVersionUID = 1L;
 
     final F function;
+    private final @Nullable TypeInformation<?> keyType;
     private transient @Nullable RankServices services;
 
-    FunctionProgram(F function) {
+    FunctionProgram(F function, @Nullable TypeInformation<?> keyType) {
         checkArgument(
                 !(function instanceof CheckpointedFunction),
                 "%s must not be a CheckpointedFunction; use the context's groupState or rankState",
                 function.getClass().getName());
         this.function = function;
+        this.keyType = keyType;
+    }
+
+    @Override
+    public final @Nullable TypeInformation<?> keyType() {
+        return keyType;
     }
 
     @Override
@@ -109,6 +120,7 @@ abstract class FunctionProgram<F extends org.apache.flink.api.common.functions.F
 
             @Override
             public <S> ValueState<S> rankState(ValueStateDescriptor<S> descriptor) {
+                services().warnings().rankState(descriptor.getName());
                 return services().rankState().get(descriptor);
             }
 
@@ -116,6 +128,23 @@ abstract class FunctionProgram<F extends org.apache.flink.api.common.functions.F
             public <S> ValueState<S> rankState(
                     ValueStateDescriptor<S> descriptor, ReduceFunction<S> merge) {
                 return services().rankState().get(descriptor, merge);
+            }
+
+            @Override
+            public <K, S extends State> S keyedState(K key, StateDescriptor<S, ?> descriptor) {
+                return services().keyedState().get(key, descriptor);
+            }
+
+            @Override
+            public <K, S extends State> void forEachKey(
+                    StateDescriptor<S, ?> descriptor, KeyedStateFunction<K, S> action)
+                    throws Exception {
+                services().keyedState().forEachKey(descriptor, action);
+            }
+
+            @Override
+            public int rankOf(Object key) {
+                return services().keyedState().rankOf(key);
             }
 
             @Override

@@ -6,6 +6,8 @@ import java.io.Serializable;
 import java.util.List;
 import org.apache.flink.api.common.functions.RuntimeContext;
 import org.apache.flink.api.common.state.CheckpointListener;
+import org.apache.flink.api.common.typeinfo.TypeInformation;
+import org.jspecify.annotations.Nullable;
 
 /** What a Rank runs. */
 public interface Program<T, R> extends Serializable {
@@ -30,6 +32,11 @@ public interface Program<T, R> extends Serializable {
     /** Tells whether the same operator also runs on the shuffle route. */
     default boolean isReadyMade() {
         return true;
+    }
+
+    /** Returns the type of the keys of its keyed state, if it has any. */
+    default @Nullable TypeInformation<?> keyType() {
+        return null;
     }
 
     /** Returns the one rank whose records count, or {@link Preparation#EVERY_SOURCE}. */

@@ -1,8 +1,10 @@
 package io.flinkcollectives.streaming.internal.program;
 
 import io.flinkcollectives.spi.GroupCommunicator;
+import io.flinkcollectives.streaming.internal.state.KeyedStates;
 import io.flinkcollectives.streaming.internal.state.LogState;
 import io.flinkcollectives.streaming.internal.state.NamedStates;
+import io.flinkcollectives.streaming.internal.state.RescalingWarnings;
 import io.flinkcollectives.streaming.internal.storage.RecordStore;
 import org.apache.flink.api.common.serialization.SerializerConfig;
 
@@ -14,4 +16,6 @@ public record RankServices(
         NamedStates groupState,
         NamedStates rankState,
         NamedStates loopState,
-        LogState logState) {}
+        LogState logState,
+        KeyedStates keyedState,
+        RescalingWarnings warnings) {}

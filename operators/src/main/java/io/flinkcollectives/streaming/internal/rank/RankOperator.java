@@ -21,8 +21,10 @@ import io.flinkcollectives.streaming.internal.protocol.EdgeMessage;
 import io.flinkcollectives.streaming.internal.protocol.IntakeId;
 import io.flinkcollectives.streaming.internal.protocol.RoundRule;
 import io.flinkcollectives.streaming.internal.state.Contents;
+import io.flinkcollectives.streaming.internal.state.KeyedStates;
 import io.flinkcollectives.streaming.internal.state.RankFormat;
 import io.flinkcollectives.streaming.internal.state.RankState;
+import io.flinkcollectives.streaming.internal.state.RescalingWarnings;
 import io.flinkcollectives.streaming.internal.state.Restorer;
 import io.flinkcollectives.streaming.internal.storage.RecordLog;
 import io.flinkcollectives.streaming.internal.task.OutputRoom;
@@ -32,6 +34,9 @@ import java.util.List;
 import java.util.Map;
 import org.apache.flink.api.common.typeutils.TypeSerializer;
 import org.apache.flink.configuration.HeartbeatManagerOptions;
+import org.apache.flink.runtime.checkpoint.CheckpointOptions;
+import org.apache.flink.runtime.state.CheckpointStreamFactory;
+import org.apache.flink.streaming.api.operators.OperatorSnapshotFutures;
 import org.apache.flink.streaming.api.operators.StreamOperatorParameters;
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 import org.jspecify.annotations.Nullable;
@@ -53,6 +58,7 @@ public final class RankOperator<IN, E, T, R> extends CheckpointedOperator<byte[]
     private transient List<StatePartition> partitions = List.of();
     private transient @Nullable Member member;
     private transient @Nullable GroupCommunicator communicator;
+    private transient @Nullable KeyedStateOperator keyed;
     private transient @Nullable RoundRunner<IN, E, T, R> runner;
 
     /** The start of the snapshot for the barrier that is about to come. */
@@ -108,6 +114,14 @@ public final class RankOperator<IN, E, T, R> extends CheckpointedOperator<byte[]
 
     @Override
     public void open() throws Exception {
+        if (plan.keyedState() != null) {
+            keyed =
+                    KeyedStateOperator.borrow(
+                            this,
+                            plan.keyedState(),
+                            options().get(HeartbeatManagerOptions.HEARTBEAT_TIMEOUT));
+            own(keyed::giveBack);
+        }
         own(plan.program()::close);
         plan.program().open(getRuntimeContext());
     }
@@ -171,6 +185,13 @@ public final class RankOperator<IN, E, T, R> extends CheckpointedOperator<byte[]
                         maxParallelism());
         new Restorer<>(job, state, format, communicator, serializers(), store).restore(partitions);
         partitions = List.of();
+        RescalingWarnings warnings =
+                RescalingWarnings.of(
+                        getOperatorConfig().getOperatorName(), options(), maxParallelism());
+        if (subtask() == 0) {
+            warnings.checkInput(
+                    plan.partitioning(), plan.preparation(), plan.program().onlySource());
+        }
         plan.program()
                 .join(
                         new RankServices(
@@ -180,7 +201,13 @@ public final class RankOperator<IN, E, T, R> extends CheckpointedOperator<byte[]
                                 state.groupState,
                                 state.rankState,
                                 state.loopState,
-                                state.logState));
+                                state.logState,
+                                new KeyedStates(
+                                        keyed == null ? null : keyed.backend(),
+                                        maxParallelism(),
+                                        subtask(),
+                                        parallelism()),
+                                warnings));
         runner =
                 new RoundRunner<>(
                         plan,
@@ -272,6 +299,19 @@ public final class RankOperator<IN, E, T, R> extends CheckpointedOperator<byte[]
     }
 
     @Override
+    public OperatorSnapshotFutures snapshotState(
+            long checkpointId,
+            long timestamp,
+            CheckpointOptions options,
+            CheckpointStreamFactory factory)
+            throws Exception {
+        if (keyed != null) {
+            keyed.snapshotWithRank(checkpointId, timestamp, options, factory);
+        }
+        return super.snapshotState(checkpointId, timestamp, options, factory);
+    }
+
+    @Override
     protected Snapshot freeze(long checkpointId, boolean savepoint) throws IOException {
         Snapshot snapshot = begun;
         if (snapshot == null || begunFor != checkpointId) {
@@ -306,6 +346,7 @@ public final class RankOperator<IN, E, T, R> extends CheckpointedOperator<byte[]
         member = null;
         communicator = null;
         begun = null;
+        keyed = null;
         partitions = List.of();
         inlets.clear();
         super.close();

@@ -19,5 +19,6 @@ public record RankPlan<IN, E, T, R>(
         @Nullable Partitioning<IN> partitioning,
         Preparation<IN, E, T> preparation,
         @Nullable OutputTag<IN> lateTag,
-        Program<T, R> program)
+        Program<T, R> program,
+        KeyedStateOperator.@Nullable Spec keyedState)
         implements Serializable {}
