@@ -9,6 +9,7 @@ import io.flinkcollectives.benchmarks.jobs.CheckpointBench;
 import io.flinkcollectives.benchmarks.jobs.IterateBench;
 import io.flinkcollectives.benchmarks.jobs.JobBench;
 import io.flinkcollectives.benchmarks.jobs.StateBench;
+import io.flinkcollectives.benchmarks.jobs.KeyBench;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -22,6 +23,8 @@ enum Suite {
     SHUFFLE,
     OPERATORS,
     PROCESSES,
+    KEYS,
+    KEY_PEERS,
     ITERATE,
     CHECKPOINTS,
     STATE,
@@ -42,6 +45,14 @@ enum Suite {
             case CROWDED ->
                     againstNativePeers(passes, List.of(4, 8), "allreduce", "8,8192,1048576");
             case SHUFFLE, OPERATORS, PROCESSES -> java(JobBench.class, name(), passes, jobCells);
+            case KEYS, KEY_PEERS -> {
+                List<Timing> timings = new ArrayList<>();
+                for (boolean processes : new boolean[] {false, true}) {
+                    timings.addAll(
+                            java(KeyBench.class, processes, this == KEY_PEERS, passes, jobCells));
+                }
+                yield timings;
+            }
             case ITERATE -> java(IterateBench.class, passes);
             case CHECKPOINTS -> java(CheckpointBench.class, jobCells);
             case STATE -> java(StateBench.class, passes, jobCells);
@@ -87,7 +98,9 @@ enum Suite {
     private List<Timing> java(Class<?> main, Object... arguments)
             throws IOException, InterruptedException {
         boolean allocates =
-                main == VariantBench.class || (main == JobBench.class && this != PROCESSES);
+                main == VariantBench.class
+                        || (main == KeyBench.class && arguments[0].equals(false))
+                        || (main == JobBench.class && this != PROCESSES);
         List<String> command =
                 Jvm.command(
                         allocates ? List.of("-Xms3g", "-Xmx3g", Jvm.PRE_TOUCH) : List.of("-Xmx3g"),

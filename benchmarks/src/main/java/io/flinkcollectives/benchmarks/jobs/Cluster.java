@@ -59,6 +59,14 @@ final class Cluster implements AutoCloseable {
     }
 
     Cluster(boolean processes, int embeddedSlots) throws Exception {
+        this(processes, embeddedSlots, MemorySize.ZERO);
+    }
+
+    /** Flink sorts in {@code managed} memory in BATCH mode. */
+    Cluster(boolean processes, int embeddedSlots, MemorySize managed) throws Exception {
+        if (processes || managed.getBytes() > 0) {
+            configuration.set(TaskManagerOptions.MANAGED_MEMORY_SIZE, managed);
+        }
         if (processes) {
             embedded = null;
             restPort = freePort();
@@ -87,7 +95,6 @@ final class Cluster implements AutoCloseable {
         cluster.set(RestOptions.PORT, restPort)
                 .set(JobManagerOptions.PORT, freePort())
                 .set(TaskManagerOptions.TOTAL_PROCESS_MEMORY, MemorySize.parse("3g"))
-                .set(TaskManagerOptions.MANAGED_MEMORY_SIZE, MemorySize.ZERO)
                 .set(JobManagerOptions.TOTAL_PROCESS_MEMORY, MemorySize.parse("1600m"));
         Path folder = Files.createTempDirectory("collectives-cluster");
         parts.push(() -> org.apache.flink.util.FileUtils.deleteDirectory(folder.toFile()));
