@@ -139,14 +139,21 @@ public final class KeyBench {
 
     private void compare(String operator, Keys keys, List<Contender> contenders) throws Exception {
         String cell = operator + ", " + keys.description;
-        if (!cell.matches(cells)) {
+        List<Contender> chosen =
+                contenders.stream()
+                        .filter(
+                                each ->
+                                        cell.matches(cells)
+                                                || (cell + ": " + each.name).matches(cells))
+                        .toList();
+        if (chosen.isEmpty()) {
             return;
         }
         boolean pairs = operator.equals("withAggregate");
         for (int pass = -2; pass < passes; pass++) {
             long records = pass < 0 ? WARM_RECORDS : RECORDS;
             long expected = checksum(keys, pairs, records);
-            for (Contender contender : contenders) {
+            for (Contender contender : chosen) {
                 JobExecutionResult result =
                         Clocks.time(
                                 cluster,

@@ -165,6 +165,10 @@ class ByKeyITCase {
             case "count" -> Collectives.on(input, Rounds.count(ROUND));
             case "until" -> Collectives.on(input, Rounds.until((long[] record) -> record[2] == 0));
             case "eventTime" -> Collectives.on(input, Rounds.eventTime(Duration.ofMillis(ROUND)));
+            case "sliding" ->
+                    Collectives.on(
+                            input,
+                            Rounds.sliding(Duration.ofMillis(3 * ROUND), Duration.ofMillis(ROUND)));
             case "processingTime" ->
                     Collectives.on(input, Rounds.processingTime(Duration.ofDays(1_000_000)));
             default -> throw new IllegalArgumentException(kind);
@@ -174,6 +178,7 @@ class ByKeyITCase {
     private static LongStream roundsOf(long index, String kind) {
         return switch (kind) {
             case "whole", "processingTime" -> LongStream.of(0);
+            case "sliding" -> LongStream.range(index / ROUND, index / ROUND + 3);
             default -> LongStream.of(index / ROUND);
         };
     }
@@ -208,7 +213,7 @@ class ByKeyITCase {
         "whole, execution.runtime-mode=BATCH",
         "count, collectives.link=tcp",
         "until, collectives.link=auto",
-        "eventTime, collectives.link=auto"
+        "sliding, collectives.link=auto"
     })
     void equalsTheOracle(String kind, String options) throws Exception {
         checkAll(kind, options, new long[] {730, 0, 415}, 60);
@@ -222,6 +227,7 @@ class ByKeyITCase {
         "whole, collectives.link=tcp",
         "whole, collectives.route=shuffle",
         "count, collectives.link=auto",
+        "sliding, collectives.link=auto",
         "processingTime, collectives.link=auto"
     })
     void equalsTheOracleOnASmallShareOfTheHeap(String kind, String options) throws Exception {

@@ -138,6 +138,11 @@ abstract class ByKey<I, K, A, R> implements ReadyMade<I, R>, Shuffled<I, R> {
         }
 
         @Override
+        public boolean keepsStamps() {
+            return operator.yields != KeyMerger.Yield.TOTALS;
+        }
+
+        @Override
         public void join(RankServices services) throws Exception {
             operator.open(services.serializers());
             store = services.store();

@@ -21,7 +21,6 @@ import org.apache.flink.api.common.serialization.SerializerConfig;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.api.common.typeutils.TypeSerializer;
 import org.apache.flink.api.java.tuple.Tuple2;
-import org.apache.flink.util.function.ThrowingConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -136,16 +135,14 @@ public final class KeyedPairing<T, K, A, V, R> extends ByKey<T, K, A, R> {
     }
 
     private void emit(
-            RecordIterator<T> records,
-            long roundStamp,
+            Iterable<T> records,
             IntQueue.Reader noted,
             Supplier<@Nullable A> answers,
             Emitter<R> out) {
         TypeSerializer<V> shared = sharedSerializer;
         List<@Nullable A> prefixes = new ArrayList<>();
         List<V> results = new ArrayList<>();
-        while (records.hasNext()) {
-            T record = records.next();
+        for (T record : records) {
             int index = noted.next();
             if (index == NEW_TABLE) {
                 prefixes.clear();
@@ -170,7 +167,7 @@ public final class KeyedPairing<T, K, A, V, R> extends ByKey<T, K, A, R> {
                 }
                 value = result.of(fold.serializer().copyFold(running));
             }
-            out.stamp(records.stamp() == RecordIterator.NO_STAMP ? roundStamp : records.stamp());
+
             out.collect(pair.of(record, value));
         }
     }
@@ -184,7 +181,8 @@ public final class KeyedPairing<T, K, A, V, R> extends ByKey<T, K, A, R> {
                         (round, sink) -> give(rounds.get(round).records(), store, sink));
         IntQueue.Reader noted = new IntQueue.Reader(indexes(store).take());
         for (Round<T> round : rounds) {
-            emit(round.records().iterator(), round.stamp(), noted, answers::next, out);
+            out.stamp(round.stamp());
+            emit(out.following(round.records(), round.stamp()), noted, answers::next, out);
         }
         indexes(store).forgetTaken();
         exchange.forgetAnswers();
@@ -209,15 +207,14 @@ public final class KeyedPairing<T, K, A, V, R> extends ByKey<T, K, A, R> {
                         out);
         give(records, out.store(), folds::add);
         folds.flush();
-        ThrowingConsumer<int[], IOException> noted = out.open(rank, rank, INDEXES, IntQueue.ARRAYS);
+        Sink<int[]> noted = out.open(rank, rank, INDEXES, IntQueue.ARRAYS);
         for (int[] array : indexes(out.store()).take()) {
             noted.accept(array);
         }
         indexes(out.store()).forgetTaken();
-        ThrowingConsumer<T, IOException> own =
-                out.open(rank, rank, RECORDS, requireNonNull(recordSerializer));
-        for (T record : records) {
-            own.accept(record);
+        Sink<T> own = out.open(rank, rank, RECORDS, requireNonNull(recordSerializer));
+        for (RecordIterator<T> rest = records.iterator(); rest.hasNext(); ) {
+            own.accept(rest.next(), rest.stamp());
         }
     }
 
@@ -243,9 +240,7 @@ public final class KeyedPairing<T, K, A, V, R> extends ByKey<T, K, A, R> {
         writer.flush();
         AnswerReader<K, A> reader = new AnswerReader<>(List.of(answers), () -> 0);
         emit(
-                RecordIterator.of(
-                        in.read(rank, RECORDS, requireNonNull(recordSerializer)).iterator()),
-                RecordIterator.NO_STAMP,
+                out.following(in.read(rank, RECORDS, requireNonNull(recordSerializer)), in.stamp()),
                 new IntQueue.Reader(in.read(rank, INDEXES, IntQueue.ARRAYS)),
                 reader::next,
                 out);
