@@ -6,6 +6,7 @@ import io.flinkcollectives.benchmarks.Timing;
 import io.flinkcollectives.streaming.Collectives;
 import io.flinkcollectives.streaming.KeyedCollectiveStream;
 import io.flinkcollectives.streaming.Rounds;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
@@ -14,6 +15,7 @@ import java.util.stream.LongStream;
 import org.apache.flink.api.common.JobExecutionResult;
 import org.apache.flink.api.common.RuntimeExecutionMode;
 import org.apache.flink.api.common.accumulators.LongCounter;
+import org.apache.flink.api.common.eventtime.WatermarkStrategy;
 import org.apache.flink.api.common.functions.OpenContext;
 import org.apache.flink.api.common.functions.RichFilterFunction;
 import org.apache.flink.api.common.typeinfo.Types;
@@ -27,9 +29,13 @@ import org.apache.flink.streaming.api.datastream.DataStream;
  */
 public final class KeyBench {
     private static final long RECORDS = Long.getLong("records", 4_000_000);
-    private static final long WARM_RECORDS = 300_000;
+    private static final long WARM_RECORDS = 1_000_000;
     private static final int SUBTASKS = 2;
     private static final int KEYS = 1_000_000;
+    private static final int SLIDES = 60;
+
+    /** Each subtask has a record for each millisecond. */
+    private static final Duration WINDOW = Duration.ofMinutes(10);
 
     private enum Keys {
         HOT("100 keys, one with half the records"),
@@ -57,14 +63,7 @@ public final class KeyBench {
         }
     }
 
-    private interface Job extends Function<DataStream<Tuple2<Long, Long>>, DataStream<?>> {
-        default Job inBatch() {
-            return input -> {
-                input.getExecutionEnvironment().setRuntimeMode(RuntimeExecutionMode.BATCH);
-                return apply(input);
-            };
-        }
-    }
+    private interface Job extends Function<DataStream<Tuple2<Long, Long>>, DataStream<?>> {}
 
     /**
      * A job, whose every record is in so many {@code windows}, and the groups that it is shown in.
@@ -113,11 +112,17 @@ public final class KeyBench {
                                 new Contender(
                                         "keyed state", PlainKeyedJobs::withAggregate, plain)));
         if (allPeers) {
-            reduce.add(new Contender("keyed state in BATCH", reduce.get(1).job.inBatch(), plain));
+            reduce.add(
+                    new Contender(
+                            "keyed state in BATCH",
+                            input -> PlainKeyedJobs.reduce(inBatch(input)),
+                            plain));
             reduce.add(new Contender("a window", PlainKeyedJobs::reduceInAWindow, plain));
             withAggregate.add(
                     new Contender(
-                            "keyed state in BATCH", withAggregate.get(1).job.inBatch(), plain));
+                            "keyed state in BATCH",
+                            input -> PlainKeyedJobs.withAggregate(inBatch(input)),
+                            plain));
         }
         try (Cluster cluster =
                 new Cluster(
@@ -129,12 +134,47 @@ public final class KeyBench {
                 bench.compare("reduce", keys, reduce);
                 bench.compare("withAggregate", keys, withAggregate);
             }
+            if (!processes) {
+                String sliding = "Sliding rounds";
+                bench.compare(
+                        "reduce with " + SLIDES + " slides",
+                        Keys.HOT,
+                        List.of(
+                                new Contender(
+                                        Timing.OURS,
+                                        input ->
+                                                reduceIn(
+                                                        input,
+                                                        Rounds.sliding(
+                                                                WINDOW, WINDOW.dividedBy(SLIDES))),
+                                        SLIDES,
+                                        List.of(sliding)),
+                                new Contender(
+                                        "tumbling",
+                                        input -> reduceIn(input, Rounds.eventTime(WINDOW)),
+                                        sliding)));
+            }
         }
     }
 
     private static KeyedCollectiveStream<Long, Tuple2<Long, Long>> whole(
             DataStream<Tuple2<Long, Long>> input) {
         return Collectives.on(input, Rounds.endOfInput()).byKey(record -> record.f0, Types.LONG);
+    }
+
+    private static DataStream<?> reduceIn(
+            DataStream<Tuple2<Long, Long>> input, Rounds<Object> rounds) {
+        WatermarkStrategy<Tuple2<Long, Long>> ticks =
+                WatermarkStrategy.<Tuple2<Long, Long>>forMonotonousTimestamps()
+                        .withTimestampAssigner((record, none) -> record.f1);
+        return Collectives.on(input.assignTimestampsAndWatermarks(ticks), rounds)
+                .byKey(record -> record.f0, Types.LONG)
+                .reduce(PlainKeyedJobs.TOTAL);
+    }
+
+    private static <T> DataStream<T> inBatch(DataStream<T> input) {
+        input.getExecutionEnvironment().setRuntimeMode(RuntimeExecutionMode.BATCH);
+        return input;
     }
 
     private void compare(String operator, Keys keys, List<Contender> contenders) throws Exception {
@@ -150,8 +190,10 @@ public final class KeyBench {
             return;
         }
         boolean pairs = operator.equals("withAggregate");
-        for (int pass = -2; pass < passes; pass++) {
-            long records = pass < 0 ? WARM_RECORDS : RECORDS;
+        for (int pass = -1; pass < passes; pass++) {
+            long records =
+                    (pass < 0 ? WARM_RECORDS : RECORDS)
+                            * (keys == Keys.HOT && operator.equals("reduce") ? 3 : 1);
             long expected = checksum(keys, pairs, records);
             for (Contender contender : chosen) {
                 JobExecutionResult result =

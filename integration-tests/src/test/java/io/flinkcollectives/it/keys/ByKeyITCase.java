@@ -11,6 +11,7 @@ import io.flinkcollectives.it.support.Shared;
 import io.flinkcollectives.it.support.TestCluster;
 import io.flinkcollectives.streaming.CollectiveStream;
 import io.flinkcollectives.streaming.Collectives;
+import io.flinkcollectives.streaming.KeyedCollectiveStream;
 import io.flinkcollectives.streaming.Ranked;
 import io.flinkcollectives.streaming.Rounds;
 import io.flinkcollectives.streaming.internal.storage.HeapBudget;
@@ -68,7 +69,8 @@ class ByKeyITCase {
                                                     cumulative ->
                                                             new Variant(
                                                                     operator,
-                                                                    (operator.ordinal() + choice)
+                                                                    (operator.name().length()
+                                                                                            + choice)
                                                                                     % 2
                                                                             == 0
                                                                             == cumulative,
@@ -311,6 +313,87 @@ class ByKeyITCase {
                                     actual,
                                     variant.oracle(rounds, size)
                                             .subList(first ? 0 : 1, first ? 1 : 3)));
+        }
+    }
+
+    /** Records of a fixed length wait serialized, and so many keys are looked up in batches. */
+    @ParameterizedTest
+    @CsvSource({"auto", "tcp"})
+    void manySmallRecordsOfAWholeInputSurviveRescaling(String link, @TempDir Path directory)
+            throws Exception {
+        int length = 24_000;
+        int keys = 12_000;
+        Shared<Set<Integer>> waiting = new Shared<>(ConcurrentHashMap.newKeySet());
+        String savepoint = null;
+        for (int size : new int[] {2, 3}) {
+            boolean first = savepoint == null;
+            StreamExecutionEnvironment env = environment(size, "collectives.link=" + link);
+            Tuple2<Long, Long> reused = new Tuple2<>();
+            DataStream<Tuple2<Long, Long>> input =
+                    ScriptedSource.<Tuple2<Long, Long>>add(
+                                    env,
+                                    Types.TUPLE(Types.LONG, Types.LONG),
+                                    new long[] {length, length},
+                                    (script, index, out) -> {
+                                        if (first && index == length * 3 / 4) {
+                                            waiting.get().add(script);
+                                            return false;
+                                        }
+                                        reused.setFields(index % keys, index);
+                                        out.collect(reused, index);
+                                        if (index % 1000 == 0) {
+                                            out.emitWatermark(new Watermark(index));
+                                        }
+                                        return true;
+                                    })
+                            .uid("input");
+            KeyedCollectiveStream<Long, Tuple2<Long, Long>> keyed =
+                    Collectives.on(input, Rounds.endOfInput()).byKey(record -> record.f0);
+            ReduceFunction<Tuple2<Long, Long>> sum =
+                    (left, right) -> {
+                        left.f1 += right.f1;
+                        return left;
+                    };
+            Results<Tuple2<Tuple2<Long, Long>, Tuple2<Long, Long>>> pairs =
+                    Results.of(keyed.withAggregate(sum).uid("pairs"), "paired");
+            Results<Tuple2<Long, Tuple2<Long, Long>>> totals =
+                    Results.of(keyed.reduce(sum).uid("totals"), "reduced");
+            JobID job = CLUSTER.submit(env, savepoint);
+            if (first) {
+                CLUSTER.awaitWhileRunning(job, () -> waiting.get().size() == 2);
+                savepoint = CLUSTER.stop(job, directory, false);
+                assertThat(pairs.size() + totals.size()).isZero();
+                continue;
+            }
+            CLUSTER.await(job);
+            assertThat(
+                            totals.all().stream()
+                                    .sorted(Comparator.comparing(total -> total.f0))
+                                    .toList())
+                    .isEqualTo(
+                            LongStream.range(0, keys)
+                                    .mapToObj(
+                                            key ->
+                                                    Tuple2.of(
+                                                            key,
+                                                            Tuple2.of(key, 4 * key + 2L * keys)))
+                                    .toList());
+            List<Results.Entry<Tuple2<Tuple2<Long, Long>, Tuple2<Long, Long>>>> entries =
+                    pairs.entries().stream().flatMap(List::stream).toList();
+            assertThat(entries.stream().map(Results.Entry::timestamp).sorted().toList())
+                    .isEqualTo(LongStream.range(0, 2L * length).map(i -> i / 2).boxed().toList());
+            assertThat(entries)
+                    .allMatch(
+                            entry -> {
+                                long key = entry.timestamp() % keys;
+                                return entry.watermark() < entry.timestamp()
+                                        && entry.value()
+                                                .equals(
+                                                        Tuple2.of(
+                                                                Tuple2.of(key, entry.timestamp()),
+                                                                Tuple2.of(
+                                                                        key, 4 * key + 2L * keys)));
+                            });
         }
     }
 

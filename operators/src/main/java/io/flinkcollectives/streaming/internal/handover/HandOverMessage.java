@@ -6,12 +6,17 @@ import io.flinkcollectives.spi.MessageCodec;
 public sealed interface HandOverMessage {
     MessageCodec<HandOverMessage> CODEC = new MessageCodec<>(HandOverMessage.class);
 
-    /**
-     * Rank to Intake, first.
-     *
-     * @param folded whether the Intake is to fold its records, and hand over only the folds
-     */
-    record Attach(boolean byReference, boolean folded) implements HandOverMessage {}
+    /** Rank to Intake, first. */
+    record Attach(boolean byReference, Form form) implements HandOverMessage {}
+
+    /** What an Intake hands over. */
+    enum Form {
+        RECORDS,
+        /** Only the folds of its records. */
+        FOLDS,
+        /** Small records, serialized even within a JVM, since the Rank keeps them so. */
+        PACKED
+    }
 
     /** Intake to Rank, within a JVM: records, and about how large they are. */
     record Objects(RecordBatch delivery, long bytes) implements HandOverMessage {}
@@ -19,6 +24,11 @@ public sealed interface HandOverMessage {
     /** Intake to Rank, between JVMs: a piece of some serialized records. */
     @SuppressWarnings("ArrayRecordComponent")
     record Bytes(byte[] piece, boolean last) implements HandOverMessage {}
+
+    /** Intake to Rank, in place of {@link Bytes} that hold only whole records of a fixed length. */
+    @SuppressWarnings("ArrayRecordComponent")
+    record Packed(byte[] bytes, int count, long earliestStamp, long latestStamp)
+            implements HandOverMessage {}
 
     /** Rank to Intake, now and then: how many bytes in all no longer wait in the inlet. */
     record Taken(long bytes) implements HandOverMessage {}

@@ -4,6 +4,7 @@ import io.flinkcollectives.spi.MessageChannel;
 import io.flinkcollectives.spi.Node;
 import io.flinkcollectives.streaming.internal.protocol.EdgeMessage;
 import io.flinkcollectives.streaming.internal.storage.PieceInput;
+import io.flinkcollectives.streaming.internal.storage.SerializedRecords;
 import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.List;
@@ -37,13 +38,13 @@ public final class Inlet<T> implements MessageChannel.Receiver<HandOverMessage>,
             Node node,
             EdgeMessage.Introduction intake,
             TypeSerializer<T> serializer,
-            boolean folded,
+            HandOverMessage.Form form,
             Consumer<IOException> onLost) {
         this.intake = intake;
         this.serializer = serializer;
         this.onLost = onLost;
         this.channel = node.connect(intake.forRank(), intake.secret(), HandOverMessage.CODEC, this);
-        channel.send(new HandOverMessage.Attach(node.sharesMemory(intake.forRank()), folded));
+        channel.send(new HandOverMessage.Attach(node.sharesMemory(intake.forRank()), form));
     }
 
     @Override
@@ -81,6 +82,20 @@ public final class Inlet<T> implements MessageChannel.Receiver<HandOverMessage>,
                 objects.delivery().drainTo(sink);
                 takenBytes += objects.bytes();
                 left -= objects.delivery().size();
+            } else if (message instanceof HandOverMessage.Packed packed) {
+                SerializedRecords records =
+                        new SerializedRecords(
+                                packed.bytes(),
+                                packed.count(),
+                                packed.earliestStamp(),
+                                packed.latestStamp());
+                if (records.fillAPage()) {
+                    sink.addSerialized(records);
+                    takenBytes += packed.bytes().length;
+                } else {
+                    read(new HandOverMessage.Bytes(packed.bytes(), true), sink);
+                }
+                left -= packed.count();
             } else if (message instanceof HandOverMessage.Bytes bytes) {
                 left -= read(bytes, sink);
             } else {

@@ -22,16 +22,21 @@ public final class Outlet<T> {
     private long countedBytes;
     private boolean withinRecords;
     private RecordBatch delivery = new RecordBatch(1);
+    private final boolean packs;
+    private int packed;
+    private long earliestStamp = Long.MAX_VALUE;
+    private long latestStamp = RecordBatch.NO_STAMP;
 
     /** Makes a hand-over that calls {@code own} for a record that it passes by reference. */
     public Outlet(
             MessageChannel<HandOverMessage> rank,
             TypeSerializer<T> serializer,
-            boolean byReference,
+            HandOverMessage.Attach attach,
             UnaryOperator<T> own) {
         this.rank = rank;
         this.serializer = serializer;
-        this.byReference = byReference;
+        this.packs = attach.form() == HandOverMessage.Form.PACKED;
+        this.byReference = attach.byReference() && !packs;
         this.own = own;
     }
 
@@ -41,6 +46,11 @@ public final class Outlet<T> {
             delivery.add(own.apply(value), stamp, marker);
         } else {
             RecordBatch.write(value, stamp, marker, serializer, bytes);
+            packed++;
+            if (stamp != RecordBatch.NO_STAMP) {
+                earliestStamp = Math.min(earliestStamp, stamp);
+                latestStamp = Math.max(latestStamp, stamp);
+            }
             if (withinRecords || bytes.length() >= PIECE_BYTES / 2) {
                 flush();
             }
@@ -55,16 +65,29 @@ public final class Outlet<T> {
             sentBytes += batchBytes;
             batchBytes = 0;
         }
-        if (bytes.length() > 0) {
+        if (bytes.length() > 0 && packs) {
+            rank.send(
+                    new HandOverMessage.Packed(
+                            bytes.getCopyOfBuffer(), packed, earliestStamp, latestStamp));
+            sentBytes += bytes.length();
+        } else if (bytes.length() > 0) {
             send(bytes.getSharedBuffer(), bytes.length(), true);
-            bytes.clear();
         }
+        bytes.clear();
+        packed = 0;
+        earliestStamp = Long.MAX_VALUE;
+        latestStamp = RecordBatch.NO_STAMP;
     }
 
     private void send(byte[] piece, int length, boolean last) {
         rank.send(new HandOverMessage.Bytes(Arrays.copyOf(piece, length), last));
         sentBytes += length;
         withinRecords = !last;
+    }
+
+    /** Tells whether packed records should wait for more, so that they fill a page. */
+    public boolean isPacking() {
+        return packs && packed > 0;
     }
 
     /** Returns how many bytes have been added, which {@link HandOverMessage.Taken} follows. */

@@ -1,6 +1,7 @@
 package io.flinkcollectives.streaming.internal.handover;
 
 import io.flinkcollectives.streaming.internal.storage.RecordIterator;
+import io.flinkcollectives.streaming.internal.storage.SerializedRecords;
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.BitSet;
@@ -21,6 +22,11 @@ public final class RecordBatch {
     @FunctionalInterface
     public interface RecordSink<T> {
         void add(T value, long stamp, boolean marker) throws Exception;
+
+        /** Only a Rank that has asked for packed records gets these. */
+        default void addSerialized(SerializedRecords records) throws IOException {
+            throw new UnsupportedOperationException();
+        }
     }
 
     private Object[] values;

@@ -125,7 +125,9 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
         if (isHeld()) {
             hold();
         }
-        offerProgress();
+        if (!toRank.isPacking()) {
+            offerProgress();
+        }
     }
 
     /**
@@ -205,14 +207,14 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
         // Only a chained upstream can reuse objects; Flink's network input makes new ones.
         boolean reuses = getExecutionConfig().isObjectReuseEnabled() && !config.isChainStart();
         UnaryOperator<T> own = value -> reuses && value != null ? serializer.copy(value) : value;
-        outlet = new Outlet<>(rank, serializer, attach.byReference(), own);
-        if (attach.folded()) {
+        outlet = new Outlet<>(rank, serializer, attach, own);
+        if (attach.form() == HandOverMessage.Form.FOLDS) {
             TypeSerializer<E> folds = serializerOf(input.entryType());
             earlyFold =
                     new EarlyFold<>(
                             requireNonNull(input.recordFold()),
                             own,
-                            new Outlet<>(rank, folds, attach.byReference(), fold -> fold));
+                            new Outlet<>(rank, folds, attach, fold -> fold));
         }
     }
 

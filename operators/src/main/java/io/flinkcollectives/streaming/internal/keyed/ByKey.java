@@ -143,6 +143,11 @@ abstract class ByKey<I, K, A, R> implements ReadyMade<I, R>, Shuffled<I, R> {
         }
 
         @Override
+        public boolean packsRecords() {
+            return keepsStamps();
+        }
+
+        @Override
         public void join(RankServices services) throws Exception {
             operator.open(services.serializers());
             store = services.store();

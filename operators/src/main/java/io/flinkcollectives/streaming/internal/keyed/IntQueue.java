@@ -24,6 +24,14 @@ final class IntQueue {
             this.arrays = arrays.iterator();
         }
 
+        /**
+         * Returns the next number, which is an index of this table, and prefetches those to come.
+         */
+        int nextIn(KeyTable<?, ?> table) {
+            table.prefetchFolds(array, at);
+            return next();
+        }
+
         int next() {
             while (at == array.length) {
                 array = arrays.next();

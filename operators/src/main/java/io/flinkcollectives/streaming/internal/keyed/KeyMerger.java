@@ -132,6 +132,7 @@ final class KeyMerger<K, A> {
         int at = 0;
         for (KeyTable<K, A> block : loaded) {
             for (int i = 0; i < block.size(); i++) {
+                table.prefetch(block, i);
                 int index = table.indexOf(block.key(i));
                 indexes[at++] = index < 0 ? table.put(block.key(i), null, 0) : index;
             }
@@ -142,6 +143,7 @@ final class KeyMerger<K, A> {
         at = 0;
         for (KeyTable<K, A> block : loaded) {
             for (int i = 0; i < block.size(); i++) {
+                table.prefetchFolds(indexes, at);
                 int index = indexes[at++];
                 if (yields == Yield.PREFIX_FOR_EACH) {
                     out.add(table.key(index), serializer.copyFold(table.value(index)));
@@ -155,8 +157,9 @@ final class KeyMerger<K, A> {
         if (yields == Yield.TOTALS) {
             table.forEach(out);
         } else if (yields == Yield.TOTAL_FOR_EACH) {
-            for (int index : indexes) {
-                out.add(table.key(index), serializer.copyFold(table.value(index)));
+            for (int i = 0; i < indexes.length; i++) {
+                table.prefetchFolds(indexes, i);
+                out.add(table.key(indexes[i]), serializer.copyFold(table.value(indexes[i])));
             }
         }
     }

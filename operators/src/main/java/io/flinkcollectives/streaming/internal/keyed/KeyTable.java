@@ -1,5 +1,7 @@
 package io.flinkcollectives.streaming.internal.keyed;
 
+import static java.util.Objects.requireNonNull;
+
 import io.flinkcollectives.streaming.internal.storage.Measured;
 import java.io.IOException;
 import java.util.Arrays;
@@ -10,6 +12,10 @@ import org.jspecify.annotations.Nullable;
  * is only appended to and read; a table that is filled with {@link #put} also finds its keys.
  */
 public final class KeyTable<K, A> extends Measured {
+    /** How many keys to prefetch at a time. */
+    static final int BATCH = 64;
+
+    private static final int CACHED_KEYS = 8192;
     private static final long EMPTY_BYTES = 96;
     private static final long INDEX = (1 << 30) - 1;
 
@@ -26,6 +32,15 @@ public final class KeyTable<K, A> extends Measured {
 
     /** Open addressing, at most half full: 32 bits of hash, 2 of kind, and the index plus one. */
     private long[] slots = NO_SLOTS;
+
+    /** Records that wait to be folded in together. */
+    Object @Nullable [] waiting;
+
+    int waitingCount;
+
+    /** Keeps the compiler from dropping the loads of a prefetch. */
+    @SuppressWarnings("unused")
+    private int touched;
 
     /** How many more updates may go unmeasured. */
     int untilSample;
@@ -93,6 +108,66 @@ public final class KeyTable<K, A> extends Measured {
             }
         }
         return -1;
+    }
+
+    /** Tells whether a look-up is likely to miss the cache, so that a prefetch pays. */
+    boolean isLarge() {
+        return size > CACHED_KEYS;
+    }
+
+    /**
+     * Brings some keys' slots and folds into the cache. One look-up waits for three misses in a
+     * row. Each of these loops is so short that the processor waits for many at once.
+     */
+    void prefetch(@Nullable Object[] wanted, int from, int count) {
+        long[] tags = new long[count];
+        for (int i = 0; i < count; i++) {
+            tags[i] = tagOf(requireNonNull(wanted[from + i]));
+        }
+        int mask = slots.length - 1;
+        long sum = 0;
+        for (long tag : tags) {
+            sum += slots[(int) (tag >>> 32) & mask];
+        }
+        touched = (int) sum;
+        int[] indexes = new int[count];
+        for (int i = 0; i < count; i++) {
+            int at = (int) (tags[i] >>> 32) & mask;
+            while (slots[at] != 0 && (slots[at] & ~INDEX) != tags[i]) {
+                at = (at + 1) & mask;
+            }
+            indexes[i] = (int) (slots[at] & INDEX) - 1;
+        }
+        if ((tags[0] & (INTEGER | SMALL_LONG)) == 0) {
+            touch(keys, indexes, 0, count);
+        }
+        touch(values, indexes, 0, count);
+    }
+
+    /** Call this for each index of a block in turn, before its key is looked up here. */
+    void prefetch(KeyTable<K, A> block, int index) {
+        if (index % BATCH == 0 && isLarge()) {
+            prefetch(block.keys, index, Math.min(BATCH, block.size - index));
+        }
+    }
+
+    /** Call this for each position in turn, before the fold with the index there is used. */
+    void prefetchFolds(int[] indexes, int position) {
+        if (position % BATCH == 0 && isLarge()) {
+            touch(values, indexes, position, Math.min(BATCH, indexes.length - position));
+        }
+    }
+
+    private void touch(@Nullable Object[] objects, int[] indexes, int from, int count) {
+        Object[] found = new Object[count];
+        for (int i = 0; i < count; i++) {
+            found[i] = objects[Math.max(0, Math.min(size - 1, indexes[from + i]))];
+        }
+        int sum = 0;
+        for (Object object : found) {
+            sum += object instanceof KeyTable ? 1 : 0;
+        }
+        touched += sum;
     }
 
     /** Adds a key that is not there yet, and returns its index. */

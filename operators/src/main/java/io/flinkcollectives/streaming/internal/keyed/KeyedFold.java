@@ -61,14 +61,47 @@ public final class KeyedFold<T, K, A> implements RecordFold<T, KeyTable<K, A>> {
     @Override
     public KeyTable<K, A> add(@Nullable KeyTable<K, A> folded, T record) {
         KeyTable<K, A> table = folded == null ? new KeyTable<>(4) : folded;
-        addTo(table, record);
+        if (!table.isLarge()) {
+            addTo(table, keyOf(record), record);
+            return table;
+        }
+        if (table.waiting == null) {
+            table.waiting = new Object[KeyTable.BATCH];
+        }
+        table.waiting[table.waitingCount++] = record;
+        if (table.waitingCount == KeyTable.BATCH) {
+            addWaiting(table);
+        }
         return table;
     }
 
+    private void addWaiting(KeyTable<K, A> table) {
+        if (table.waiting != null) {
+            addAll(table, table.waiting, table.waitingCount, new int[table.waitingCount]);
+            // With G1, each store into an old array would cost a memory fence.
+            table.waiting = null;
+            table.waitingCount = 0;
+        }
+    }
+
+    /** Adds the first records of an array, and notes the indexes of their keys. */
+    @SuppressWarnings("unchecked")
+    void addAll(KeyTable<K, A> table, Object[] records, int count, int[] indexes) {
+        Object[] keys = new Object[count];
+        for (int i = 0; i < count; i++) {
+            keys[i] = keyOf((T) records[i]);
+        }
+        if (table.isLarge()) {
+            table.prefetch(keys, 0, count);
+        }
+        for (int i = 0; i < count; i++) {
+            indexes[i] = addTo(table, (K) keys[i], (T) records[i]);
+        }
+    }
+
     /** Returns the index of the record's key. The fold may keep and change the record. */
-    int addTo(KeyTable<K, A> table, T record) {
+    int addTo(KeyTable<K, A> table, K key, T record) {
         KeyTableSerializer<K, A> entries = serializer();
-        K key = keyOf(record);
         int index = table.indexOf(key);
         if (index < 0) {
             // The key may be a part of the record.
@@ -84,7 +117,7 @@ public final class KeyedFold<T, K, A> implements RecordFold<T, KeyTable<K, A>> {
         return index;
     }
 
-    private K keyOf(T record) {
+    K keyOf(T record) {
         K key;
         try {
             key = selector.getKey(record);
@@ -120,7 +153,10 @@ public final class KeyedFold<T, K, A> implements RecordFold<T, KeyTable<K, A>> {
     public KeyTable<K, A> merge(@Nullable KeyTable<K, A> left, KeyTable<K, A> right) {
         KeyTableSerializer<K, A> entries = serializer();
         KeyTable<K, A> table = left == null ? new KeyTable<>(right.size()) : left;
+        addWaiting(table);
+        addWaiting(right);
         for (int i = 0; i < right.size(); i++) {
+            table.prefetch(right, i);
             K key = right.key(i);
             A fold = right.value(i);
             int index = table.indexOf(key);
@@ -146,6 +182,7 @@ public final class KeyedFold<T, K, A> implements RecordFold<T, KeyTable<K, A>> {
 
     @Override
     public List<KeyTable<K, A>> divide(KeyTable<K, A> table) {
+        addWaiting(table);
         List<KeyTable<K, A>> blocks = new ArrayList<>(1);
         BlockWriter<K, A> writer =
                 new BlockWriter<>(serializer(), BlockWriter.BLOCK_BYTES, blocks::add);

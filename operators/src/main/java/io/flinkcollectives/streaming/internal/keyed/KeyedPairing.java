@@ -11,7 +11,6 @@ import io.flinkcollectives.streaming.internal.storage.RecordStore;
 import io.flinkcollectives.streaming.internal.storage.Records;
 import java.io.IOException;
 import java.io.Serializable;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
@@ -47,7 +46,7 @@ public final class KeyedPairing<T, K, A, V, R> extends ByKey<T, K, A, R> {
     /** Makes what is emitted for a record. */
     @FunctionalInterface
     public interface Pair<T, V, R> extends Serializable {
-        R of(T record, V result);
+        R of(T record, @Nullable V result);
     }
 
     private final KeyedFold<T, K, A> fold;
@@ -128,9 +127,28 @@ public final class KeyedPairing<T, K, A, V, R> extends ByKey<T, K, A, R> {
             long room = tableBytes(store);
             noted.add(NEW_TABLE);
             do {
-                noted.add(fold.addTo(table, copy(rest.next())));
+                if (table.isLarge()) {
+                    addBatch(rest, table, noted);
+                } else {
+                    T record = copy(rest.next());
+                    noted.add(fold.addTo(table, fold.keyOf(record), record));
+                }
             } while (rest.hasNext() && table.heapBytes() <= room);
             table.forEach(out);
+        }
+    }
+
+    private void addBatch(Iterator<T> rest, KeyTable<K, A> table, IntQueue noted)
+            throws IOException {
+        Object[] batch = new Object[KeyTable.BATCH];
+        int count = 0;
+        while (count < batch.length && rest.hasNext()) {
+            batch[count++] = copy(rest.next());
+        }
+        int[] found = new int[count];
+        fold.addAll(table, batch, count, found);
+        for (int index : found) {
+            noted.add(index);
         }
     }
 
@@ -140,34 +158,30 @@ public final class KeyedPairing<T, K, A, V, R> extends ByKey<T, K, A, R> {
             Supplier<@Nullable A> answers,
             Emitter<R> out) {
         TypeSerializer<V> shared = sharedSerializer;
-        List<@Nullable A> prefixes = new ArrayList<>();
-        List<V> results = new ArrayList<>();
+        KeyTable<K, A> prefixes = new KeyTable<>(4);
+        KeyTable<K, V> results = new KeyTable<>(4);
         for (T record : records) {
-            int index = noted.next();
+            int index = noted.nextIn(shared == null ? prefixes : results);
             if (index == NEW_TABLE) {
-                prefixes.clear();
-                results.clear();
+                prefixes = new KeyTable<>(4);
+                results = new KeyTable<>(4);
                 index = noted.next();
             }
             V value;
             if (shared != null) {
                 if (index == results.size()) {
-                    results.add(result.of(answers.get()));
+                    results.append(null, result.of(answers.get()), 0);
                 }
-                value = results.get(index);
+                value = results.value(index);
                 // What comes after us may change it.
                 value = value == null ? value : shared.copy(value);
             } else {
                 if (index == prefixes.size()) {
-                    prefixes.add(answers.get());
+                    prefixes.append(null, answers.get(), 0);
                 }
-                A running = fold.ofKey.add(prefixes.get(index), copy(record));
-                if (running != prefixes.get(index)) {
-                    prefixes.set(index, running);
-                }
-                value = result.of(fold.serializer().copyFold(running));
+                prefixes.set(index, fold.ofKey.add(prefixes.value(index), copy(record)));
+                value = result.of(fold.serializer().copyFold(prefixes.value(index)));
             }
-
             out.collect(pair.of(record, value));
         }
     }

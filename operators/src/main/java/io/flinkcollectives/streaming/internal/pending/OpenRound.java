@@ -6,6 +6,7 @@ import io.flinkcollectives.streaming.internal.handover.RecordBatch;
 import io.flinkcollectives.streaming.internal.storage.Measured;
 import io.flinkcollectives.streaming.internal.storage.RecordLog;
 import io.flinkcollectives.streaming.internal.storage.Records;
+import io.flinkcollectives.streaming.internal.storage.SerializedRecords;
 import java.io.IOException;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -72,6 +73,13 @@ public final class OpenRound<IN, E> {
         } else {
             hold(recordFold.add(folded == null ? takeSpilledFold() : folded, record));
         }
+    }
+
+    /** For a round that neither folds nor drops. */
+    void addSerialized(SerializedRecords more) throws IOException {
+        count(more.count(), more.latestStamp());
+        log.addSerialized(more);
+        logged += more.count();
     }
 
     private void hold(@Nullable E fold) throws IOException {

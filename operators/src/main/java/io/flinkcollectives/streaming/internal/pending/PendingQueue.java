@@ -8,6 +8,7 @@ import io.flinkcollectives.streaming.internal.storage.Concatenation;
 import io.flinkcollectives.streaming.internal.storage.RecordIterator;
 import io.flinkcollectives.streaming.internal.storage.RecordLog;
 import io.flinkcollectives.streaming.internal.storage.RecordStore;
+import io.flinkcollectives.streaming.internal.storage.SerializedRecords;
 import java.io.IOException;
 import java.util.Iterator;
 import java.util.List;
@@ -58,6 +59,12 @@ public final class PendingQueue<IN, E> extends PendingRounds<IN, E> {
         if (marker || open.records >= closesAt) {
             closeRound();
         }
+    }
+
+    /** For the round at the end of the input. */
+    @Override
+    public void addSerialized(SerializedRecords records) throws IOException {
+        open.addSerialized(records);
     }
 
     private void closeRound() throws IOException {

@@ -29,6 +29,11 @@ public interface Program<T, R> extends Serializable {
         return false;
     }
 
+    /** Tells whether small records that wait for the end of the input are best kept serialized. */
+    default boolean packsRecords() {
+        return false;
+    }
+
     /** Tells whether the same operator also runs on the shuffle route. */
     default boolean isReadyMade() {
         return true;

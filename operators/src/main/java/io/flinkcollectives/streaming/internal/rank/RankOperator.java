@@ -3,12 +3,12 @@ package io.flinkcollectives.streaming.internal.rank;
 import static java.util.Objects.requireNonNull;
 
 import io.flinkcollectives.CollectiveException;
-import io.flinkcollectives.CollectiveOptions;
 import io.flinkcollectives.spi.GroupCommunicator;
 import io.flinkcollectives.spi.Member;
 import io.flinkcollectives.streaming.internal.checkpoint.CheckpointedOperator;
 import io.flinkcollectives.streaming.internal.checkpoint.Snapshot;
 import io.flinkcollectives.streaming.internal.checkpoint.StatePartition;
+import io.flinkcollectives.streaming.internal.handover.HandOverMessage;
 import io.flinkcollectives.streaming.internal.handover.Inlet;
 import io.flinkcollectives.streaming.internal.pending.OpenRound;
 import io.flinkcollectives.streaming.internal.pending.PendingQueue;
@@ -19,7 +19,6 @@ import io.flinkcollectives.streaming.internal.protocol.Acknowledgement;
 import io.flinkcollectives.streaming.internal.protocol.Cue;
 import io.flinkcollectives.streaming.internal.protocol.EdgeMessage;
 import io.flinkcollectives.streaming.internal.protocol.IntakeId;
-import io.flinkcollectives.streaming.internal.protocol.RoundRule;
 import io.flinkcollectives.streaming.internal.state.Contents;
 import io.flinkcollectives.streaming.internal.state.KeyedStates;
 import io.flinkcollectives.streaming.internal.state.RankFormat;
@@ -46,7 +45,7 @@ public final class RankOperator<IN, E, T, R> extends CheckpointedOperator<byte[]
     private static final long serialVersionUID = 1L;
 
     private final RankPlan<IN, E, T, R> plan;
-    private final boolean foldsEarly;
+    private final HandOverMessage.Form form;
 
     private transient RankState<IN, E> state;
     private final transient RankFormat<E> format;
@@ -73,13 +72,9 @@ public final class RankOperator<IN, E, T, R> extends CheckpointedOperator<byte[]
 
         this.emitter = new StampingEmitter<>(output);
         this.rankMetrics = new RankMetrics(getMetricGroup());
-        // An early fold is cut at each barrier, so its bits depend on when checkpoints fall.
-        this.foldsEarly =
-                plan.rule().type() == RoundRule.Type.END_OF_INPUT
-                        && plan.preparation().isReduction()
-                        && !options().get(CollectiveOptions.REPRODUCIBLE);
+        this.form = HandOverForm.of(plan, options(), serializerOf(plan.preparation().inputType()));
         Preparation<IN, E, T> preparation =
-                foldsEarly
+                form == HandOverMessage.Form.FOLDS
                         ? (Preparation<IN, E, T>) plan.preparation().afterEarlyFold()
                         : plan.preparation();
         this.inputSerializer = serializerOf(preparation.inputType());
@@ -246,7 +241,7 @@ public final class RankOperator<IN, E, T, R> extends CheckpointedOperator<byte[]
                                         node(),
                                         intake,
                                         inputSerializer,
-                                        foldsEarly,
+                                        form,
                                         joined::reportFailure)));
             }
         }

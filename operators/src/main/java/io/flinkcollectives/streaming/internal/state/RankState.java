@@ -7,6 +7,7 @@ import io.flinkcollectives.streaming.internal.handover.RecordBatch;
 import io.flinkcollectives.streaming.internal.pending.PendingRounds;
 import io.flinkcollectives.streaming.internal.pending.Round;
 import io.flinkcollectives.streaming.internal.storage.RecordLog;
+import io.flinkcollectives.streaming.internal.storage.SerializedRecords;
 import java.io.IOException;
 import org.apache.flink.api.common.serialization.SerializerConfig;
 import org.jspecify.annotations.Nullable;
@@ -47,6 +48,12 @@ public final class RankState<IN, E> implements RecordBatch.RecordSink<IN> {
     public void add(IN record, long stamp, boolean marker) throws Exception {
         stamped |= stamp != RecordBatch.NO_STAMP;
         pending.add(record, stamp, marker);
+    }
+
+    @Override
+    public void addSerialized(SerializedRecords records) throws IOException {
+        stamped |= records.latestStamp() != RecordBatch.NO_STAMP;
+        pending.addSerialized(records);
     }
 
     public long roundsRun() {

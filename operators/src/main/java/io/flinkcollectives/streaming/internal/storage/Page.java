@@ -13,6 +13,9 @@ final class Page {
     /** Null while no value has a timestamp. */
     long @Nullable [] stamps;
 
+    /** The records as they would be in the extent, if that is how they are on the heap. */
+    byte @Nullable [] serialized;
+
     @Nullable Extent extent;
     int count;
     int taken;
@@ -57,5 +60,6 @@ final class Page {
     void dropValues() {
         values = null;
         stamps = null;
+        serialized = null;
     }
 }

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.flinkcollectives.streaming.internal.storage.SpillFiles.Extent;
 import java.io.IOException;
 import org.apache.flink.api.common.typeutils.TypeSerializer;
+import org.apache.flink.core.memory.DataInputDeserializer;
 import org.jspecify.annotations.Nullable;
 
 /** All the records of a page that no longer grows. It outlives the page's hold on them. */
@@ -13,6 +14,7 @@ final class PageView<T> implements Records<T> {
     private final Page page;
     private final int count;
     private @Nullable Slice<T> onHeap;
+    private byte @Nullable [] serialized;
     private @Nullable Extent extent;
 
     PageView(RecordLog<T> log, Page page) {
@@ -20,6 +22,7 @@ final class PageView<T> implements Records<T> {
         this.page = page;
         this.count = page.count;
         this.onHeap = page.values == null ? null : page.slice(0, count);
+        this.serialized = page.serialized;
         this.extent = page.extent;
     }
 
@@ -30,6 +33,9 @@ final class PageView<T> implements Records<T> {
 
     @Override
     public RecordIterator<T> iterator() {
+        if (serialized != null) {
+            return new RecordReader<>(log.serializer(), new DataInputDeserializer(serialized));
+        }
         return onHeap != null
                 ? onHeap.iterator()
                 : log.load(requireNonNull(extent), count).<T>slice(0, count).iterator();
@@ -37,9 +43,10 @@ final class PageView<T> implements Records<T> {
 
     @Override
     public void leaveHeap() throws IOException {
-        if (onHeap != null && page.bytes >= RecordLog.SMALL_PAGE_BYTES) {
+        if ((onHeap != null || serialized != null) && page.bytes >= RecordLog.SMALL_PAGE_BYTES) {
             extent();
             onHeap = null;
+            serialized = null;
             page.dropValues();
             log.store().unreserve(page.reserved);
             page.reserved = 0;
@@ -58,10 +65,16 @@ final class PageView<T> implements Records<T> {
     private Extent extent() throws IOException {
         if (extent == null) {
             if (page.extent == null) {
+                byte[] bytes = serialized;
                 page.extent =
                         log.store()
                                 .files()
-                                .append(out -> Nullables.writeAll(this, log.serializer(), out));
+                                .append(
+                                        bytes != null
+                                                ? out -> out.write(bytes)
+                                                : out ->
+                                                        Nullables.writeAll(
+                                                                this, log.serializer(), out));
             }
             extent = page.extent;
         }

@@ -225,19 +225,41 @@ public final class RecordLog<T> {
         size++;
     }
 
+    /** Adds a page that stays serialized, and so costs the garbage collector nothing. */
+    public void addSerialized(SerializedRecords records) throws IOException {
+        seal();
+        Page page = new Page();
+        page.count = records.count();
+        page.bytes = records.bytes().length;
+        page.earliestStamp = records.earliestStamp();
+        if (store.reserve(EMPTY_PAGE_BYTES + page.bytes)) {
+            page.reserved = EMPTY_PAGE_BYTES + page.bytes;
+            page.serialized = records.bytes();
+        } else {
+            page.extent = store.files().append(out -> out.write(records.bytes()));
+        }
+        pages.add(page);
+        earliestStamp = Math.min(earliestStamp, page.earliestStamp);
+        bytes += page.bytes;
+        size += page.count;
+    }
+
     /** Reads an extent into a page of its own. */
     Page load(Extent extent, int count) {
         try {
-            RecordReader<T> in = store.read(extent, serializer);
-            Page loaded = new Page();
-            loaded.values = new Object[count];
-            while (loaded.count < count) {
-                loaded.add(in.next(), in.stamp());
-            }
-            return loaded;
+            return load(store.read(extent, serializer), count);
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
+    }
+
+    private Page load(RecordIterator<T> in, int count) {
+        Page loaded = new Page();
+        loaded.values = new Object[count];
+        while (loaded.count < count) {
+            loaded.add(in.next(), in.stamp());
+        }
+        return loaded;
     }
 
     /** Removes the first records. They can be read until {@link #forgetTaken}. */
@@ -259,7 +281,10 @@ public final class RecordLog<T> {
 
     private Records<T> takeFrom(Page page, int count) {
         if (page.values == null && count < page.count) {
-            Page loaded = load(requireNonNull(page.extent), page.count);
+            Page loaded =
+                    page.serialized == null
+                            ? load(requireNonNull(page.extent), page.count)
+                            : load(new PageView<>(this, page).iterator(), page.count);
             page.values = loaded.values;
             page.stamps = loaded.stamps;
         }
