@@ -112,7 +112,7 @@ class UpgradeITCase {
         assertThatThrownBy(() -> stages.finish(1, sums(false, 10)))
                 .hasStackTraceContaining("hold records, but");
         assertThat(stages.finish(1, input -> windows(input, 10).scan(Long::sum)))
-                .containsExactly("4@9", "9@9");
+                .containsExactly("4@4", "9@5");
     }
 
     @Test
