@@ -25,6 +25,7 @@ import org.apache.flink.streaming.api.functions.sink.v2.DiscardingSink;
 public final class SlidingBench {
     private static final int SLIDES = 60;
     private static final int WINDOWS = 600;
+    private static final int KEYS = 5_000;
     private static final Duration SLIDE = Duration.ofMillis(1);
 
     /** An operator, and how many records each of the two ranks brings to a slide. */
@@ -38,22 +39,22 @@ public final class SlidingBench {
         for (int records : new int[] {10, 5_000}) {
             jobs.add(new Job("sum", records, group -> group.reduce(Ops.sum(), 0)));
         }
-        for (int keys : new int[] {500, 5_000}) {
+        for (int records : new int[] {5_000, 20_000}) {
             jobs.add(
                     new Job(
-                            "map of " + keys + " keys",
-                            5_000,
+                            "map of " + KEYS + " keys",
+                            records,
                             group ->
                                     group.allReduce(
-                                            new CountKeys(keys),
+                                            new CountKeys(KEYS),
                                             Types.MAP(Types.LONG, Types.LONG),
                                             Types.INT)));
             jobs.add(
                     new Job(
-                            "byKey, " + keys + " keys",
-                            5_000,
+                            "byKey, " + KEYS + " keys",
+                            records,
                             group ->
-                                    group.byKey(value -> value % keys, Types.LONG)
+                                    group.byKey(value -> value % KEYS, Types.LONG)
                                             .reduce((left, right) -> Math.max(left, right))));
         }
         try (Cluster cluster = new Cluster(false)) {

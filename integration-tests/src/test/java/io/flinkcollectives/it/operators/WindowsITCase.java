@@ -11,6 +11,7 @@ import io.flinkcollectives.it.support.Shared;
 import io.flinkcollectives.it.support.TestCluster;
 import io.flinkcollectives.streaming.CollectiveStream;
 import io.flinkcollectives.streaming.Collectives;
+import io.flinkcollectives.streaming.ConnectedCollectiveStreams;
 import io.flinkcollectives.streaming.Recipes;
 import io.flinkcollectives.streaming.RoundResult;
 import io.flinkcollectives.streaming.Rounds;
@@ -34,6 +35,8 @@ import org.apache.flink.util.OutputTag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Sliding and empty windows, the watermark behind pending records, and the recipes' rounds. */
 class WindowsITCase {
@@ -278,17 +281,20 @@ class WindowsITCase {
     @Test
     void theWatermarkWaitsForAnotherRanksRecordThoughTheInputIsIdle() throws Exception {
         StreamExecutionEnvironment env = TestCluster.environment(2);
-        DataStream<Long> moved =
-                Collectives.on(play(env, 50, -90, IDLE, 95).global(), Rounds.endOfInput())
-                        .gather(1);
+        CollectiveStream<Long> group =
+                Collectives.on(play(env, 50, -90, IDLE, 95).global(), Rounds.endOfInput());
+        DataStream<Long> moved = group.gather(1);
         DataStream<Long> ahead =
                 ScriptedSource.add(env, Types.LONG, new long[] {1}, (script, index, out) -> true);
         Committed<Long> watched = new Committed<Long>().collect(moved, "watched");
         Results<Long> results = Results.of(moved.union(ahead));
+        // A reduction keeps no record's timestamp, so its idleness shows that the input's has come.
+        Committed<Long> idle =
+                new Committed<Long>().collect(group.allReduce(Long::sum).union(ahead), "idle");
         limit.get().set(3);
         JobID job = CLUSTER.submit(env);
         CLUSTER.awaitWhileRunning(job, () -> watched.watermarks().equals(List.of(49L, 49L)));
-        CLUSTER.awaitAllTasksRunning(job);
+        CLUSTER.awaitWhileRunning(job, () -> idle.watermarks().get(1) == Long.MAX_VALUE);
         limit.get().set(4);
         CLUSTER.await(job);
         assertThat(results.entries().get(1))
@@ -322,6 +328,34 @@ class WindowsITCase {
         JobID job = CLUSTER.submit(env);
         CLUSTER.awaitWhileRunning(job, () -> watched.watermarks().get(0) > 100);
         CLUSTER.cancel(job);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"direct", "shuffle"})
+    void twoGroupsKeepEachOthersTimestamps(String route) throws Exception {
+        StreamExecutionEnvironment env = TestCluster.environment(2, "collectives.route=" + route);
+        ConnectedCollectiveStreams.Outputs<Long, Long> swapped =
+                Collectives.on(
+                                ScriptedSource.add(
+                                        env,
+                                        Types.LONG,
+                                        new long[] {20, 9},
+                                        RoundKind.script(Kit.LONG)),
+                                Rounds.endOfInput())
+                        .connect(Collectives.on(play(env, 3, 1, -70, 80), Rounds.endOfInput()))
+                        .allGather();
+        Results<Long> first = Results.of(swapped.first());
+        Results<Long> second = Results.of(swapped.second());
+        CLUSTER.run(env);
+        assertThat(first.entries().get(1))
+                .extracting(Results.Entry::timestamp)
+                .containsExactly(3L, 1L, 80L);
+        assertThat(second.entries().get(0))
+                .hasSize(29)
+                .allMatch(
+                        entry ->
+                                entry.timestamp() == RoundKind.timestampOf(entry.value())
+                                        && entry.timestamp() > entry.watermark());
     }
 
     @Test

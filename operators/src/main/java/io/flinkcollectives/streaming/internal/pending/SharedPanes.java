@@ -29,6 +29,9 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  */
 final class SharedPanes<IN, E> {
+    /** Measuring a large fold costs more than a merge. */
+    private static final int MERGES_FOR_A_MEASUREMENT = 8;
+
     /** Records that stay until the window that begins at {@code start} has run. */
     private record Pane<E>(long start, long records, long stamp, RecordLog<E> log) {}
 
@@ -47,6 +50,7 @@ final class SharedPanes<IN, E> {
     /** Takes the logs that can be freed once the rounds that were taken have run. */
     private final Consumer<RecordLog<E>> spent;
 
+    private long merged;
     private long nextEnd;
     private long bytes;
 
@@ -97,7 +101,9 @@ final class SharedPanes<IN, E> {
         if (newer != null) {
             merge(newer, copies(pane.log.peek()));
             newer.count(pane.records, pane.stamp);
-            newer.setAside();
+            if (++merged % MERGES_FOR_A_MEASUREMENT == 0) {
+                newer.setAside();
+            }
         }
     }
 
@@ -133,6 +139,10 @@ final class SharedPanes<IN, E> {
         merge(total, copies(rest.heldFold()));
         for (Pane<E> pane : stragglers) {
             merge(total, copies(pane.log.peek()));
+        }
+        if (total.bytes() == 0) {
+            // The budget knows nothing of it, and it stays too briefly to be worth measuring.
+            return total.heldFold();
         }
         spent.accept(total.log);
         return total.log.take(total.close());
