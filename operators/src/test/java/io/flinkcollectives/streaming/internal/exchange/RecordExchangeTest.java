@@ -7,6 +7,7 @@ import io.flinkcollectives.LocalGroup;
 import io.flinkcollectives.spi.GroupCommunicator;
 import io.flinkcollectives.spi.Kind;
 import io.flinkcollectives.streaming.internal.storage.HeapBudget;
+import io.flinkcollectives.streaming.internal.storage.RecordIterator;
 import io.flinkcollectives.streaming.internal.storage.RecordStore;
 import io.flinkcollectives.streaming.internal.storage.Records;
 import java.io.File;
@@ -38,6 +39,20 @@ class RecordExchangeTest {
                                 "%d.%d.%d".formatted(rank, round, i)
                                         + "x".repeat(random.nextInt(i % 8 == 7 ? 90_000 : 900)))
                 .toList();
+    }
+
+    private static Records<String> stampedByHash(List<String> records) {
+        return Records.concat(
+                records.stream()
+                        .map(
+                                record ->
+                                        Records.of(
+                                                1,
+                                                () ->
+                                                        RecordIterator.of(
+                                                                List.of(record).iterator(),
+                                                                record.hashCode())))
+                        .toList());
     }
 
     private static boolean reaches(Kind kind, String record, int source, int rank) {
@@ -78,11 +93,25 @@ class RecordExchangeTest {
                                 .run(
                                         IntStream.range(0, ROUNDS)
                                                 .mapToObj(round -> records(world.rank(), round))
-                                                .map(Records::of)
+                                                .map(RecordExchangeTest::stampedByHash)
                                                 .toList(),
+                                        true,
                                         (round, record, index, count, slots) ->
                                                 record.length() % slots,
-                                        (round, record) -> arrived.add(round + record));
+                                        new RecordExchange.Arrivals<>() {
+                                            private long own;
+
+                                            @Override
+                                            public void stamp(int round, long stamp) {
+                                                own = stamp;
+                                            }
+
+                                            @Override
+                                            public void accept(int round, String record) {
+                                                assertThat(own).isEqualTo(record.hashCode());
+                                                arrived.add(round + record);
+                                            }
+                                        });
                         assertThat(store.spilledBytes()).isZero();
                     }
                     List<String> expected = new ArrayList<>();
