@@ -101,6 +101,7 @@ public final class KeyedStateOperator extends TaskOperator<byte[], byte[]> {
         } finally {
             WAITING.remove(place);
         }
+        // If the restore fails, Flink cancels this task too, and reports that cause.
         lender.restored.await();
         lender.lendTo(rank);
         return lender;
@@ -199,7 +200,6 @@ public final class KeyedStateOperator extends TaskOperator<byte[], byte[]> {
     @Override
     public synchronized void close() throws Exception {
         closed = true;
-        restored.countDown();
         if (!lent) {
             IOUtils.closeAll(() -> cancel(snapshots), super::close);
         }
