@@ -33,6 +33,7 @@ public final class RecordExchange<T> {
     private static final long BYTES_IN_A_CALL = 4 << 20;
     private static final int MAX_FIRST_CAPACITY = 32 << 10;
     private static final long MIN_BYTES_IN_A_CALL = 4 << 10;
+    private static final long SMALL_RECORD_BYTES = 1 << 10;
 
     /** What a rank has left to send. The group acts on the greatest. */
     private static final int NOTHING = 0;
@@ -226,6 +227,9 @@ public final class RecordExchange<T> {
         private long count;
         private long left;
 
+        /** What stands for the size of each of this round's records, if they are all small. */
+        private long smallBytes;
+
         Packer(List<Records<T>> rounds, boolean stamped, Router<T> router) {
             this.stamped = stamped;
             this.rounds = peers.destinations().length == 0 ? List.of() : rounds;
@@ -285,11 +289,13 @@ public final class RecordExchange<T> {
                 while (index == count) {
                     records = rounds.get(++round).iterator();
                     count = rounds.get(round).size();
+                    long largest = rounds.get(round).largestBytes();
+                    smallBytes = largest <= SMALL_RECORD_BYTES ? largest : 0;
                     index = 0;
                 }
                 T record = records.next();
                 int slot = router.slot(round, record, index++, count, slots);
-                long recordBytes = estimator.sizeOf(record);
+                long recordBytes = smallBytes > 0 ? smallBytes : estimator.sizeOf(record);
                 if (recordBytes > room) {
                     large.send(record, records.stamp(), serializer, round, slot);
                 } else {

@@ -18,8 +18,9 @@ public sealed interface HandOverMessage {
         PACKED
     }
 
-    /** Intake to Rank, within a JVM: records, and about how large they are. */
-    record Objects(RecordBatch delivery, long bytes) implements HandOverMessage {}
+    /** Intake to Rank, within a JVM: records, and about how large they are in all and at most. */
+    record Objects(RecordBatch delivery, long bytes, long largestBytes)
+            implements HandOverMessage {}
 
     /** Intake to Rank, between JVMs: a piece of some serialized records. */
     @SuppressWarnings("ArrayRecordComponent")

@@ -18,6 +18,7 @@ public final class Outlet<T> {
     private final PieceOutput bytes =
             new PieceOutput(PIECE_BYTES, (piece, length) -> send(piece, length, false));
     private long batchBytes;
+    private long largestBytes;
     private long sentBytes;
     private long countedBytes;
     private boolean withinRecords;
@@ -43,6 +44,7 @@ public final class Outlet<T> {
     public void add(T value, long stamp, boolean marker, long estimatedBytes) throws IOException {
         if (byReference) {
             batchBytes += estimatedBytes;
+            largestBytes = Math.max(largestBytes, estimatedBytes);
             delivery.add(own.apply(value), stamp, marker);
         } else {
             RecordBatch.write(value, stamp, marker, serializer, bytes);
@@ -61,7 +63,8 @@ public final class Outlet<T> {
         if (delivery.size() > 0) {
             RecordBatch full = delivery;
             delivery = new RecordBatch(full.size());
-            rank.send(new HandOverMessage.Objects(full, batchBytes));
+            rank.send(new HandOverMessage.Objects(full, batchBytes, largestBytes));
+            largestBytes = 0;
             sentBytes += batchBytes;
             batchBytes = 0;
         }

@@ -23,6 +23,11 @@ public final class RecordBatch {
     public interface RecordSink<T> {
         void add(T value, long stamp, boolean marker) throws Exception;
 
+        /**
+         * Tells that the next records all take about so much heap, or with 0 that nothing is known.
+         */
+        default void expect(long bytes) {}
+
         /** Only a Rank that has asked for packed records gets these. */
         default void addSerialized(SerializedRecords records) throws IOException {
             throw new UnsupportedOperationException();

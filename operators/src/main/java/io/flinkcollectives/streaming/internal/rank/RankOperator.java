@@ -92,6 +92,7 @@ public final class RankOperator<IN, E, T, R> extends CheckpointedOperator<byte[]
                                 ? new PendingWindows<>(plan.rule(), open, this::onLateRecord)
                                 : new PendingQueue<>(plan.rule(), open, store),
                         log,
+                        preparation.recordFold() != null,
                         serializers());
         this.format =
                 new RankFormat<>(

@@ -9,6 +9,7 @@ import io.flinkcollectives.streaming.internal.pending.Round;
 import io.flinkcollectives.streaming.internal.storage.RecordLog;
 import io.flinkcollectives.streaming.internal.storage.SerializedRecords;
 import java.io.IOException;
+import java.util.function.LongConsumer;
 import org.apache.flink.api.common.serialization.SerializerConfig;
 import org.jspecify.annotations.Nullable;
 
@@ -20,6 +21,7 @@ public final class RankState<IN, E> implements RecordBatch.RecordSink<IN> {
     public final NamedStates loopState;
 
     public final LogState logState;
+    private final LongConsumer recordSizes;
     public long nextRound;
 
     /** Whether any record has had a timestamp. Without, the ranks need not agree on theirs. */
@@ -35,7 +37,12 @@ public final class RankState<IN, E> implements RecordBatch.RecordSink<IN> {
     KeyLayout keys = KeyLayout.NONE;
 
     /** Makes the empty state of a rank, whose entries will go to logs like the given one. */
-    public RankState(PendingRounds<IN, E> pending, RecordLog<E> log, SerializerConfig serializers) {
+    public RankState(
+            PendingRounds<IN, E> pending,
+            RecordLog<E> log,
+            boolean folds,
+            SerializerConfig serializers) {
+        this.recordSizes = folds ? bytes -> {} : log.estimator()::assume;
         this.pending = pending;
         this.restoredLoop = log;
         this.logState = new LogState(log.store());
@@ -54,6 +61,11 @@ public final class RankState<IN, E> implements RecordBatch.RecordSink<IN> {
     public void addSerialized(SerializedRecords records) throws IOException {
         stamped |= records.latestStamp() != RecordBatch.NO_STAMP;
         pending.addSerialized(records);
+    }
+
+    @Override
+    public void expect(long bytes) {
+        recordSizes.accept(bytes);
     }
 
     public long roundsRun() {

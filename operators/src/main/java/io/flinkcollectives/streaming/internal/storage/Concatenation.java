@@ -7,7 +7,8 @@ import java.util.NoSuchElementException;
 /** Iterates over parts in turn, and opens each only when it is reached. */
 public final class Concatenation<T> implements RecordIterator<T> {
     private final Iterator<? extends Iterable<T>> parts;
-    private Iterator<T> part = Collections.emptyIterator();
+    private final RecordIterator<T> none = RecordIterator.of(Collections.emptyIterator());
+    private RecordIterator<T> part = none;
     private boolean partBegun;
     private long stampBeforePart = NO_STAMP;
 
@@ -24,8 +25,8 @@ public final class Concatenation<T> implements RecordIterator<T> {
             stampBeforePart = stamp();
             partBegun = false;
             // Lets go of a large record before the next is read.
-            part = Collections.emptyIterator();
-            part = parts.next().iterator();
+            part = none;
+            part = RecordIterator.of(parts.next().iterator());
         }
         return true;
     }
@@ -41,9 +42,6 @@ public final class Concatenation<T> implements RecordIterator<T> {
 
     @Override
     public long stamp() {
-        if (!partBegun) {
-            return stampBeforePart;
-        }
-        return part instanceof RecordIterator<T> stamped ? stamped.stamp() : NO_STAMP;
+        return partBegun ? part.stamp() : stampBeforePart;
     }
 }

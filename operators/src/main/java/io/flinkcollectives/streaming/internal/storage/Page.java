@@ -21,6 +21,10 @@ final class Page {
     int taken;
     long bytes;
     long reserved;
+
+    /** The size of the largest value that was added on the heap, or 0. */
+    long largestBytes;
+
     long earliestStamp = Long.MAX_VALUE;
 
     void add(@Nullable Object value, long stamp) {
@@ -54,7 +58,7 @@ final class Page {
     }
 
     <T> Slice<T> slice(int from, int to) {
-        return new Slice<>(requireNonNull(values), stamps, from, to);
+        return new Slice<>(requireNonNull(values), stamps, from, to, largestBytes);
     }
 
     void dropValues() {

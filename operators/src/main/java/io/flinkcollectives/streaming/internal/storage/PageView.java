@@ -32,6 +32,11 @@ final class PageView<T> implements Records<T> {
     }
 
     @Override
+    public long largestBytes() {
+        return page.largestBytes;
+    }
+
+    @Override
     public RecordIterator<T> iterator() {
         if (serialized != null) {
             return new RecordReader<>(log.serializer(), new DataInputDeserializer(serialized));

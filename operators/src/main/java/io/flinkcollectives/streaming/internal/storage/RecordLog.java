@@ -118,6 +118,7 @@ public final class RecordLog<T> {
         Page page = open == null ? openPage() : open;
         page.add(value, stamp);
         page.bytes += valueBytes;
+        page.largestBytes = Math.max(page.largestBytes, valueBytes);
         bytes += valueBytes;
         size++;
         if (page.bytes >= openBytes) {
@@ -188,6 +189,10 @@ public final class RecordLog<T> {
             joined.push(requireNonNull(earlier.extent));
             page.count += earlier.count;
             page.bytes += earlier.bytes;
+            page.largestBytes =
+                    earlier.largestBytes == 0
+                            ? 0
+                            : Math.max(page.largestBytes, earlier.largestBytes);
             page.earliestStamp = Math.min(page.earliestStamp, earlier.earliestStamp);
         }
         pages.add(page);

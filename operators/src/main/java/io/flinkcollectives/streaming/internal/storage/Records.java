@@ -2,6 +2,7 @@ package io.flinkcollectives.streaming.internal.storage;
 
 import java.io.IOException;
 import java.util.List;
+import java.util.LongSummaryStatistics;
 import java.util.function.Function;
 import org.apache.flink.api.common.typeutils.TypeSerializer;
 
@@ -11,6 +12,11 @@ public interface Records<T> extends Iterable<T> {
 
     @Override
     RecordIterator<T> iterator();
+
+    /** Returns about how much heap the largest record takes, or 0 if that is not known. */
+    default long largestBytes() {
+        return 0;
+    }
 
     /** Moves a log's records to its spill files, where they can still be read. */
     default void leaveHeap() throws IOException {}
@@ -32,6 +38,13 @@ public interface Records<T> extends Iterable<T> {
             @Override
             public RecordIterator<T> iterator() {
                 return new Concatenation<>(parts);
+            }
+
+            @Override
+            public long largestBytes() {
+                LongSummaryStatistics largest =
+                        parts.stream().mapToLong(Records::largestBytes).summaryStatistics();
+                return largest.getMin() == 0 ? 0 : Math.max(0, largest.getMax());
             }
 
             @Override

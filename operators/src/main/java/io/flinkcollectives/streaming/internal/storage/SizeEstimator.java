@@ -27,12 +27,22 @@ public final class SizeEstimator<T> {
     /** Walks that find up to this much are believed. Negative once one has failed. */
     private long believedBytes = 1024;
 
+    private long known;
+
     public SizeEstimator(TypeSerializer<T> serializer) {
         this.serializer = serializer;
         this.fixedLength = serializer.getLength();
     }
 
+    /** Gives the next records a size that their Intake has found, until this is called with 0. */
+    public void assume(long bytes) {
+        known = bytes;
+    }
+
     public long sizeOf(@Nullable T value) {
+        if (known > 0) {
+            return known;
+        }
         if (fixedLength > 0 || value == null) {
             return OBJECT_BYTES + Math.max(0, fixedLength);
         }
