@@ -17,12 +17,15 @@ import java.util.stream.IntStream;
 import org.apache.flink.util.function.ThrowingRunnable;
 
 /**
- * The processor time that one Conductor spends on a round, with messages encoded and decoded but no
- * sockets. No machine here runs 1,000 subtasks, so this drives its state machine directly.
+ * The processor time and the bytes that one Conductor spends on a round, for each rank. It drives
+ * the state machine directly, and encodes or decodes every message, but has no sockets.
  */
 public final class ConductorBench implements ConductorStateMachine.Effects {
-    /** The Conductor decides once for all the events that have queued up. */
-    private static final int EVENTS_PER_DECISION = 100;
+    /** The Conductor is asked to decide whenever so many events have queued up. */
+    private static final int EVENTS_PER_DECISION = 10;
+
+    private static final int EVENTS_PER_MILLISECOND = 500;
+    private static final int SMALL_GROUP = 10;
 
     private final int ranks;
     private final ConductorStateMachine decisions =
@@ -34,8 +37,10 @@ public final class ConductorBench implements ConductorStateMachine.Effects {
                             600_000),
                     this);
     private long rounds;
+    private long bytes;
     private int unacknowledged = 1;
-    private int events;
+    private long events;
+    private long now;
 
     private ConductorBench(int ranks) {
         this.ranks = ranks;
@@ -43,25 +48,14 @@ public final class ConductorBench implements ConductorStateMachine.Effects {
 
     public static void main(String[] arguments) throws IOException {
         for (int pass = 0; pass < Integer.parseInt(arguments[0]); pass++) {
-            for (int recordsPerReport : new int[] {1, 1_000}) {
-                String cell = "1,000 ranks, " + recordsPerReport + " ready at a time";
-                new Timing(
-                                "The Conductor's time for a round",
-                                cell,
-                                Timing.OURS,
-                                new ConductorBench(1_000).microsPerRound(recordsPerReport))
-                        .print();
-                new Timing(
-                                "The Conductor's time for a round",
-                                cell,
-                                "100 times that for 10",
-                                100 * new ConductorBench(10).microsPerRound(recordsPerReport))
-                        .print();
+            for (int ranks : new int[] {100, 1_000}) {
+                new ConductorBench(ranks).measure(ranks + " ranks", Timing.OURS);
+                new ConductorBench(SMALL_GROUP).measure(ranks + " ranks", SMALL_GROUP + " ranks");
             }
         }
     }
 
-    private double microsPerRound(int recordsPerReport) throws IOException {
+    private void measure(String cell, String contender) throws IOException {
         decisions.formed(ranks, ranks);
         Address nowhere = new Address("", 0, new UUID(0, 0), new UUID(0, 0));
         List<IntakeId> intakes =
@@ -71,43 +65,65 @@ public final class ConductorBench implements ConductorStateMachine.Effects {
                         decisions.introduce(
                                 new EdgeMessage.Introduction(
                                         intake, nowhere, nowhere, Secret.random())));
-        byte[] acknowledgement =
-                Acknowledgement.CODEC.encode(new Acknowledgement(0, 0, 0, Long.MAX_VALUE, 0));
         long start = System.nanoTime();
-        for (long report = 1; System.nanoTime() - start < 2e9; report++) {
+        for (long report = 1; System.nanoTime() - start < 1e9; report++) {
             byte[] progress =
                     ConductorMessage.CODEC.encode(
                             new ConductorMessage.Progress(
-                                    report,
-                                    0,
-                                    report * recordsPerReport,
-                                    report * recordsPerReport,
-                                    ConductorMessage.Lead.FREE));
+                                    report, 0, report, report, ConductorMessage.Lead.FREE));
             for (IntakeId intake : intakes) {
                 decisions.progress(
                         intake,
                         (ConductorMessage.Progress) ConductorMessage.CODEC.decode(progress));
-                countEvent();
+                countEvent(progress);
             }
-            for (decisions.decide(0); unacknowledged > 0; unacknowledged--, decisions.decide(0)) {
-                for (int rank = 0; rank < ranks; rank++) {
-                    decisions.acknowledge(rank, Acknowledgement.CODEC.decode(acknowledgement), 0);
-                    countEvent();
+            while (rounds < report || unacknowledged > 0) {
+                if (unacknowledged == 0) {
+                    now = decisions.deadline();
+                    decisions.decide(now);
+                } else {
+                    acknowledge();
                 }
             }
         }
-        return (System.nanoTime() - start) / 1e3 / rounds;
+        new Timing(
+                        "The Conductor's time for a rank and round",
+                        cell,
+                        contender,
+                        (System.nanoTime() - start) / 1e3 / rounds / ranks)
+                .print();
+        new Timing(
+                        "The Conductor's bytes for a rank and round",
+                        cell,
+                        contender,
+                        (double) bytes / rounds / ranks,
+                        "B")
+                .print();
     }
 
-    private void countEvent() {
-        if (++events % EVENTS_PER_DECISION == 0) {
-            decisions.decide(0);
+    private void acknowledge() throws IOException {
+        unacknowledged--;
+        byte[] acknowledgement =
+                Acknowledgement.CODEC.encode(new Acknowledgement(rounds, 0, 0, Long.MAX_VALUE, 0));
+        for (int rank = 0; rank < ranks; rank++) {
+            decisions.acknowledge(rank, Acknowledgement.CODEC.decode(acknowledgement), now);
+            countEvent(acknowledgement);
+        }
+    }
+
+    private void countEvent(byte[] message) {
+        bytes += message.length;
+        now += ++events % EVENTS_PER_MILLISECOND == 0 ? 1 : 0;
+        if (events % EVENTS_PER_DECISION == 0) {
+            decisions.decide(now);
         }
     }
 
     @Override
     public void cue(Cue.Run cue) {
-        ThrowingRunnable.unchecked(() -> Cue.CODEC.encode(cue)).run();
+        ThrowingRunnable.unchecked(
+                        () -> cue.encodeForEachRank(ranks).forEach(each -> bytes += each.length))
+                .run();
         rounds += cue.rounds();
         unacknowledged++;
     }
@@ -119,6 +135,7 @@ public final class ConductorBench implements ConductorStateMachine.Effects {
 
     @Override
     public void grant(IntakeId intake, ConductorMessage.Grant grant) {
-        ThrowingRunnable.unchecked(() -> ConductorMessage.CODEC.encode(grant)).run();
+        ThrowingRunnable.unchecked(() -> bytes += ConductorMessage.CODEC.encode(grant).length)
+                .run();
     }
 }

@@ -14,6 +14,7 @@ import io.flinkcollectives.streaming.internal.protocol.Cue;
 import io.flinkcollectives.streaming.internal.protocol.EdgeMessage;
 import io.flinkcollectives.streaming.internal.protocol.IntakeId;
 import io.flinkcollectives.streaming.internal.protocol.RoundRule;
+import io.flinkcollectives.streaming.internal.task.Subpartitions;
 import io.flinkcollectives.streaming.internal.task.TaskOperator;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -63,6 +64,7 @@ public final class ConductorOperator extends TaskOperator<byte[], byte[]>
     private final transient ConductorStateMachine decisions;
     private final transient KeeperRelease keeperRelease;
     private final transient Output<StreamRecord<byte[]>> toRanks;
+    private final transient Subpartitions toEachRank;
     private final transient Queue<ThrowingRunnable<IOException>> events =
             new ConcurrentLinkedQueue<>();
     private final transient AtomicBoolean decisionPosted = new AtomicBoolean();
@@ -106,6 +108,7 @@ public final class ConductorOperator extends TaskOperator<byte[], byte[]>
                         new Sending());
         this.keeperRelease = new KeeperRelease(checkpointIntervalMillis);
         this.toRanks = output;
+        this.toEachRank = new Subpartitions(getContainingTask().getEnvironment());
         this.output = catchingStatus();
     }
 
@@ -414,7 +417,11 @@ public final class ConductorOperator extends TaskOperator<byte[], byte[]>
             return;
         }
         try {
-            toRanks.collect(new StreamRecord<>(Cue.CODEC.encode(cue)));
+            if (cue instanceof Cue.Run run) {
+                toEachRank.send(run::encodeForEachRank);
+            } else {
+                toRanks.collect(new StreamRecord<>(Cue.CODEC.encode(cue)));
+            }
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }

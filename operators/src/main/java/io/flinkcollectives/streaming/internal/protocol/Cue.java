@@ -3,9 +3,13 @@ package io.flinkcollectives.streaming.internal.protocol;
 import io.flinkcollectives.spi.Address;
 import io.flinkcollectives.spi.MessageCodec;
 import io.flinkcollectives.spi.Secret;
+import java.io.IOException;
+import java.util.ArrayList;
 import java.util.List;
 
-/** What the Conductor broadcasts. Every Rank reads the same cues between the same barriers. */
+/**
+ * What the Conductor sends to all Ranks. Every Rank reads the same cues between the same barriers.
+ */
 public sealed interface Cue {
     MessageCodec<Cue> CODEC = new MessageCodec<>(Cue.class);
 
@@ -44,5 +48,36 @@ public sealed interface Cue {
             boolean idle,
             boolean last,
             boolean drain)
-            implements Cue {}
+            implements Cue {
+        /** Returns this cue for each rank of a group, with only what concerns its own Intakes. */
+        private List<Run> forEachRank(int size) {
+            List<Run> cues = new ArrayList<>(size);
+            while (cues.size() < size) {
+                cues.add(
+                        new Run(
+                                new ArrayList<>(0),
+                                new ArrayList<>(1),
+                                runsRounds,
+                                rounds,
+                                clock,
+                                watermark,
+                                idle,
+                                last,
+                                drain));
+            }
+            introductions.forEach(
+                    intake -> cues.get(intake.origin().rank(size)).introductions.add(intake));
+            admissions.forEach(
+                    admission -> cues.get(admission.origin.rank(size)).admissions.add(admission));
+            return cues;
+        }
+
+        public List<byte[]> encodeForEachRank(int size) throws IOException {
+            List<byte[]> encoded = new ArrayList<>(size);
+            for (Run cue : forEachRank(size)) {
+                encoded.add(CODEC.encode(cue));
+            }
+            return encoded;
+        }
+    }
 }

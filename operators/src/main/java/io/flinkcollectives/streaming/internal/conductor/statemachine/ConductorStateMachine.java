@@ -51,6 +51,7 @@ public final class ConductorStateMachine {
     private final CheckpointTracker checkpoints;
     private final DelayedRounds delayed;
     private final OutstandingCues cues = new OutstandingCues();
+    private final DecisionPace pace = new DecisionPace();
     private final List<EdgeMessage.Introduction> introductions = new ArrayList<>();
     private long cuedRounds;
     private long clock;
@@ -85,6 +86,7 @@ public final class ConductorStateMachine {
     public void formed(int firstSize, int size) {
         counts.form(firstSize, size);
         cues.form(size);
+        pace.form(size);
     }
 
     /** Takes a Rank's word of what it restored, or its acknowledgement of a cue. */
@@ -97,6 +99,7 @@ public final class ConductorStateMachine {
             nextWindowEnd = Math.min(nextWindowEnd, held.nextWindowEnd());
         }
         cues.acknowledge(rank, held, now);
+        pace.countEvent();
     }
 
     public void introduce(EdgeMessage.Introduction introduction) {
@@ -111,6 +114,7 @@ public final class ConductorStateMachine {
             intake.lastBarrier = mark.barrier();
         }
         intake.add(mark);
+        pace.countEvent();
     }
 
     /** Takes word of a checkpoint whose barriers are on their way. */
@@ -120,6 +124,7 @@ public final class ConductorStateMachine {
 
     public void progress(IntakeId intake, ConductorMessage.Progress progress) {
         counts.of(intake).add(progress);
+        pace.countEvent();
     }
 
     /** A watermark that closes a window is cued at once, so that later records are late for it. */
@@ -182,7 +187,7 @@ public final class ConductorStateMachine {
     }
 
     public void decide(long now) {
-        if (halted) {
+        if (halted || !pace.isDue(now)) {
             return;
         }
         clear(now);
@@ -284,7 +289,9 @@ public final class ConductorStateMachine {
         if (mayRun()) {
             deadline = Math.min(deadline, Math.min(nextWindowEnd, delayed.deadline()));
         }
-        return halted ? Long.MAX_VALUE : deadline;
+        return halted
+                ? Long.MAX_VALUE
+                : pace.deadline() < Long.MAX_VALUE ? pace.deadline() : deadline;
     }
 
     /** Tells whether the last round has run on every Rank. */
