@@ -187,6 +187,82 @@ class KeyedStateITCase {
         countsAreExactThroughAFailureAndRescaling(backend, chaining);
     }
 
+    /** Writes each step's number to its keys, and fails soon after every start. */
+    private static final class Stepper
+            implements IterationFunction<Long, Integer, Integer>, CheckpointListener {
+        static final int FAILURES = 30;
+
+        private final Shared<Probe> probe;
+        private int checkpoints;
+        private boolean fails;
+
+        Stepper(Shared<Probe> probe) {
+            this.probe = probe;
+        }
+
+        @Override
+        public Integer initialize(Iterable<Long> keys, RoundContext context) {
+            return 0;
+        }
+
+        /** The state is how often a key was not at the loop's step. */
+        @Override
+        public Integer step(Integer strays, Iterable<Long> keys, RoundContext context)
+                throws IOException {
+            fails = context.communicator().rank() == 0;
+            for (long key : keys) {
+                ValueState<Long> steps = context.keyedState(key, COUNT);
+                strays += Objects.requireNonNullElse(steps.value(), 0L) == context.step() ? 0 : 1;
+                steps.update(context.step() + 1L);
+            }
+            return strays;
+        }
+
+        @Override
+        public boolean isConverged(Integer strays) {
+            return probe.get().failures.get() == FAILURES;
+        }
+
+        @Override
+        public void finish(
+                Integer strays, Iterable<Long> keys, RoundContext context, Collector<Integer> out) {
+            out.collect(strays);
+        }
+
+        @Override
+        public void notifyCheckpointComplete(long checkpoint) {
+            if (fails && ++checkpoints == 2 && probe.get().failures.get() < FAILURES) {
+                probe.get().failures.incrementAndGet();
+                throw new IllegalStateException("Injected failure");
+            }
+        }
+    }
+
+    /** A loop runs on at once, while the barrier is still on its way to the other task. */
+    @Tag("long")
+    @Test
+    void withoutChainingEveryCheckpointHasTheKeyedStateOfItsOwnStep() throws Exception {
+        StreamExecutionEnvironment env =
+                TestCluster.environment(
+                        4,
+                        UNCHAINED,
+                        "execution.checkpointing.interval=10 ms",
+                        "restart-strategy.type=fixed-delay",
+                        "restart-strategy.fixed-delay.attempts=" + Stepper.FAILURES,
+                        "restart-strategy.fixed-delay.delay=1 ms");
+        Shared<Probe> probe = new Shared<>(new Probe());
+        Results<Integer> strays =
+                Results.of(
+                        Collectives.on(
+                                        env.fromSequence(1, KEYS).keyBy(key -> key, Types.LONG),
+                                        Rounds.endOfInput())
+                                .withKeyedState(Types.LONG)
+                                .iterate(Integer.MAX_VALUE, new Stepper(probe)));
+        CLUSTER.run(env);
+        assertThat(probe.get().failures).hasValue(Stepper.FAILURES);
+        assertThat(strays.all()).containsExactly(0, 0, 0, 0);
+    }
+
     /** Counts its records' keys in each of three steps, and lists them at the end. */
     private static final class Visits implements IterationFunction<Long, Integer, String> {
         private final MapStateDescriptor<Integer, Long> bySteps =
