@@ -9,6 +9,7 @@ import io.flinkcollectives.benchmarks.jobs.CheckpointBench;
 import io.flinkcollectives.benchmarks.jobs.IterateBench;
 import io.flinkcollectives.benchmarks.jobs.JobBench;
 import io.flinkcollectives.benchmarks.jobs.KeyBench;
+import io.flinkcollectives.benchmarks.jobs.SlidingBench;
 import io.flinkcollectives.benchmarks.jobs.StateBench;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -28,6 +29,7 @@ enum Suite {
     ITERATE,
     CHECKPOINTS,
     STATE,
+    SLIDING,
     TYPES,
     VARIANTS,
     ML,
@@ -56,6 +58,7 @@ enum Suite {
             case ITERATE -> java(IterateBench.class, passes);
             case CHECKPOINTS -> java(CheckpointBench.class, jobCells);
             case STATE -> java(StateBench.class, passes, jobCells);
+            case SLIDING -> java(SlidingBench.class, passes, jobCells);
             case TYPES -> java(TypeBench.class, passes);
             case VARIANTS -> java(VariantBench.class, passes);
             case ML -> java(MlBench.class, passes);

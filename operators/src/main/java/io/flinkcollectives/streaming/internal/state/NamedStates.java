@@ -78,7 +78,8 @@ public final class NamedStates {
                     String.format(
                             "The checkpoint holds the rankState [%s] of %s ranks, which cannot be"
                                 + " given to %s ranks without a merge. Call rankState(descriptor,"
-                                + " merge), or restore at parallelism %2$s.",
+                                + " merge), or restore at parallelism %2$s, with setParallelism on"
+                                + " the collective's result.",
                             descriptor.getName(), rescaling.from, rescaling.to));
         }
         return cell(descriptor.getName(), descriptor);
