@@ -24,7 +24,10 @@ public final class CollectiveOptions {
         SHUFFLE
     }
 
-    /** An algorithm to force on every call that it can run; other calls choose as usual. */
+    /**
+     * An algorithm to force on every call between JVMs that it can run; other calls choose as
+     * usual.
+     */
     public enum AlgorithmChoice {
         AUTO,
         DIRECT,
@@ -33,6 +36,7 @@ public final class CollectiveOptions {
         RECURSIVE_DOUBLING,
         SCATTER_GATHER,
         CHAIN,
+        /** The same as {@link #AUTO}: every algorithm works within each JVM first. */
         HIERARCHICAL
     }
 

@@ -3,6 +3,7 @@ package io.flinkcollectives;
 import java.util.List;
 import org.apache.flink.api.common.functions.ReduceFunction;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
+import org.jspecify.annotations.NullUnmarked;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -113,15 +114,18 @@ public interface Communicator {
 
     /**
      * Makes one group of the ranks that give each color, ordered by key and then by old rank. In an
-     * inter-communicator, each color must occur in both groups.
+     * inter-communicator, a color that occurs in only one group gives its ranks null. An ordinary
+     * communicator never does.
      */
+    @NullUnmarked
     Communicator split(int color, int key);
 
     /**
      * Splits into the ranks of each JVM, in their old order, as {@code MPI_Comm_split_type} does.
-     * With {@code collectives.link: tcp}, each rank counts as a JVM. In an inter-communicator, each
-     * JVM must have ranks of both groups.
+     * With {@code collectives.link: tcp}, each rank counts as a JVM. In an inter-communicator, a
+     * JVM with ranks of only one group gives them null.
      */
+    @NullUnmarked
     Communicator splitByJvm();
 
     /**

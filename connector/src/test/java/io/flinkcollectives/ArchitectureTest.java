@@ -39,7 +39,9 @@ class ArchitectureTest {
                                     "call",
                                     "element",
                                     "net")),
-                    entry("values", Set.of("context", "memory", "call", "element")),
+                    entry(
+                            "values",
+                            Set.of("context", "memory", "link", "schedule", "call", "element")),
                     entry(
                             "communicator",
                             Set.of("values", "context", "link", "control", "call", "element")));

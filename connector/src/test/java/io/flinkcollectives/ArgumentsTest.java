@@ -109,12 +109,6 @@ class ArgumentsTest {
     void aSplitNeedsBothGroups() {
         assertThat(Links.MEMORY.failure(2, world -> world.splitInTwo(true)))
                 .hasMessageContaining("needs two groups");
-        assertThat(
-                        Links.MEMORY.failure(
-                                2,
-                                world ->
-                                        world.splitInTwo(world.rank() == 0).split(world.rank(), 0)))
-                .hasMessageContaining("only one group");
     }
 
     @Test

@@ -94,9 +94,29 @@ class SplitTest {
 
     @ParameterizedTest
     @CsvSource({"MIXED", "TCP"})
-    void refusesToSplitByAJvmWithOnlyOneGroup(Links links) {
-        assertThat(links.failure(3, world -> world.splitInTwo(world.rank() == 0).splitByJvm()))
-                .hasMessageContaining("ranks of both groups in each JVM");
+    void aJvmWithOnlyOneGroupGetsNull(Links links) throws Exception {
+        assertThat(
+                        links.<Boolean>call(
+                                3,
+                                world -> world.splitInTwo(world.rank() == 0).splitByJvm() == null))
+                .containsExactly(links == Links.TCP, true, links == Links.TCP);
+    }
+
+    @OverEveryLink
+    void aColorInOnlyOneGroupGetsNullAndTheOthersGoOn(Links links) throws Exception {
+        links.run(
+                4,
+                world -> {
+                    Communicator inter = world.splitInTwo(world.rank() < 2);
+                    Communicator pair = inter.split(world.rank() % 2 == 0 ? 0 : world.rank(), 0);
+                    if (world.rank() % 2 == 0) {
+                        assertThat(members(pair, world)).containsExactly(2 - world.rank());
+                    } else {
+                        assertThat(pair).isNull();
+                    }
+                    assertThat(members(inter.split(0, 0), world))
+                            .isEqualTo(digits(world.rank() < 2 ? "23" : "01"));
+                });
     }
 
     @OverEveryLink

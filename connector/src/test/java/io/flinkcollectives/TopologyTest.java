@@ -40,10 +40,11 @@ class TopologyTest {
                                 Topology.grid(12, 2),
                                 Topology.grid(7, 2),
                                 Topology.grid(1, 3),
+                                Topology.grid(1, 0),
                                 Topology.grid(72, 2),
                                 Topology.grid(1000, 3)))
                 .map(grid -> Arrays.toString(grid.dimensions()))
-                .containsExactly("[4, 3]", "[7, 1]", "[1, 1, 1]", "[9, 8]", "[10, 10, 10]");
+                .containsExactly("[4, 3]", "[7, 1]", "[1, 1, 1]", "[]", "[9, 8]", "[10, 10, 10]");
     }
 
     @Test

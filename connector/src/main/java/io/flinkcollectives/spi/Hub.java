@@ -7,9 +7,13 @@ import io.flinkcollectives.internal.control.Diagnosis;
 import io.flinkcollectives.internal.net.DefaultNode;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
@@ -138,13 +142,33 @@ public final class Hub implements AutoCloseable {
                 });
         addresses = List.of(all);
         owner.onFormed(sizes[0], all.length);
-        ranks.forEach((member, rank) -> member.send(new Control.Roster(rank, sizes[0], addresses)));
+        Map<Address, Integer> numbers = new LinkedHashMap<>();
+        Set<Integer> firsts = new HashSet<>();
+        List<Integer> nodes = new ArrayList<>();
+        for (Address address : all) {
+            if (numbers.putIfAbsent(address, numbers.size()) == null) {
+                firsts.add(nodes.size());
+            }
+            nodes.add(numbers.get(address));
+        }
+        List<Address> byNode = List.copyOf(numbers.keySet());
+        ranks.forEach(
+                (member, rank) ->
+                        member.send(
+                                firsts.contains(rank)
+                                        ? new Control.Roster(rank, sizes[0], byNode, nodes)
+                                        : new Control.Roster(
+                                                rank, sizes[0], List.of(), List.of())));
     }
 
     private void poll() {
+        Map<Integer, List<Control.LinkName>> awaited =
+                Diagnosis.awaitedLinks(List.copyOf(answers.values()));
         answers.clear();
         stalledAgain = false;
-        ranks.keySet().forEach(member -> member.send(new Control.Poll()));
+        ranks.forEach(
+                (member, rank) ->
+                        member.send(new Control.Poll(awaited.getOrDefault(rank, List.of()))));
     }
 
     private void diagnose(Diagnosis ongoing) {

@@ -11,6 +11,7 @@ import io.flinkcollectives.internal.control.Control;
 import io.flinkcollectives.internal.control.HubClient;
 import io.flinkcollectives.internal.link.Mesh;
 import io.flinkcollectives.internal.net.DefaultNode;
+import io.flinkcollectives.internal.schedule.LinkCost;
 import java.util.function.Consumer;
 import org.apache.flink.api.common.serialization.SerializerConfig;
 import org.apache.flink.configuration.ReadableConfig;
@@ -41,7 +42,8 @@ public final class Member implements AutoCloseable {
                         node,
                         hubAddress,
                         secret,
-                        new Control.Join(side, rank, size, mesh.address()));
+                        new Control.Join(side, rank, size, mesh.address()),
+                        mesh.roster());
         this.lanes = new Lanes(hub, mesh);
         this.self =
                 new LocalRank(
@@ -69,7 +71,8 @@ public final class Member implements AutoCloseable {
         lanes.reportWaits(Thread.currentThread(), listener);
         listener.onWaiting(true);
         try {
-            return new DefaultCommunicator(new Context(self, mesh.form(hub.awaitRoster()), 0, 0));
+            return new DefaultCommunicator(
+                    new Context(self, mesh.form(hub.awaitRoster()), 0, 0, LinkCost.ASSUMED));
         } finally {
             listener.onWaiting(false);
         }

@@ -71,7 +71,12 @@ public final class MessageCodec<M> {
 
     /** Reads a message. Bytes that are none give an IOException, at a cost bound by their size. */
     public M decode(byte[] bytes) throws IOException {
-        DataInputDeserializer in = new DataInputDeserializer(bytes);
+        return decode(bytes, 0);
+    }
+
+    /** Reads the message that fills the array from this index on. */
+    public M decode(byte[] bytes, int from) throws IOException {
+        DataInputDeserializer in = new DataInputDeserializer(bytes, from, bytes.length - from);
         M message = type.cast(format.read(in));
         if (in.available() > 0) {
             throw new IOException("a frame has " + in.available() + " bytes too many");

@@ -2,6 +2,7 @@ package io.flinkcollectives.internal.call;
 
 import static java.util.Objects.requireNonNull;
 
+import io.flinkcollectives.Topology;
 import io.flinkcollectives.internal.element.Operation;
 import io.flinkcollectives.internal.element.Primitive;
 import io.flinkcollectives.internal.element.Tiles;
@@ -22,6 +23,7 @@ public record Call<A>(
         Groups groups,
         Peers peers,
         int root,
+        @Nullable Topology topology,
         Primitive<A> type,
         Layout<A> send,
         Layout<A> receive,
@@ -30,7 +32,8 @@ public record Call<A>(
 
     /** Returns this call under the name of the larger call that it is a part of. */
     public Call<A> declaredAs(Signature whole) {
-        return new Call<>(kind, whole, groups, peers, root, type, send, receive, op, needsSnapshot);
+        return new Call<>(
+                kind, whole, groups, peers, root, topology, type, send, receive, op, needsSnapshot);
     }
 
     /** Returns this call with what it sends copied out of the way. */
@@ -41,11 +44,26 @@ public record Call<A>(
                 groups,
                 peers,
                 root,
+                topology,
                 type,
                 send.copyTo(tiles.snapshot(send.length())),
                 receive,
                 op,
                 false);
+    }
+
+    /** Tells whether this call needs a snapshot if it runs as a schedule. */
+    public boolean needsSnapshotBetweenNodes() {
+        // There, a rank's result is written before its input is read.
+        return needsSnapshot
+                || (kind == Kind.EXCLUSIVE_SCAN
+                        && isInPlace()
+                        && groups.rank() > 0
+                        && groups.rank() < groups.total() - 1);
+    }
+
+    public NodeMap nodeMap() {
+        return groups.nodeMap(kind, root, topology);
     }
 
     public Operation requiredOp() {

@@ -35,11 +35,14 @@ public record CallId(long communicator, long number, long round, Signature signa
 
     /** Words the error for a transfer whose two ends give different lengths. */
     public String lengthsDiffer(int sender, long sent, int receiver, long expected) {
-        String lengths =
+        return countsDiffer(
                 "rank %s sends %s elements but rank %s expects %s"
-                        .formatted(sender, sent, receiver, expected);
-        return "Ranks disagree in round %s on the counts of %s: %s%s"
-                .formatted(round, signature, lengths, sent == expected ? " in other blocks" : "");
+                        .formatted(sender, sent, receiver, expected));
+    }
+
+    public String countsDiffer(String how) {
+        return "Ranks disagree in round %s on the counts of %s: %s"
+                .formatted(round, signature, how);
     }
 
     @Override

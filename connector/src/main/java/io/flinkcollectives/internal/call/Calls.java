@@ -24,13 +24,20 @@ public final class Calls {
                 Signature.of(Kind.BARRIER),
                 groups,
                 groups.peers(Kind.BARRIER, 0, null),
-                0);
+                0,
+                null);
     }
 
     private static Call<byte[]> withoutData(
-            Kind kind, Signature signature, Groups groups, Peers peers, int root) {
+            Kind kind,
+            Signature signature,
+            Groups groups,
+            Peers peers,
+            int root,
+            @Nullable Topology topology) {
         return new Call<>(
-                kind, signature, groups, peers, root, BYTES, NOTHING, NOTHING, null, false);
+                kind, signature, groups, peers, root, topology, BYTES, NOTHING, NOTHING, null,
+                false);
     }
 
     public static <A> Call<?> check(
@@ -56,7 +63,7 @@ public final class Calls {
                             ? Signature.bystander(kind, groups.self())
                             : new Signature(
                                     kind, Signature.NO_TYPE, 0, 0, Signature.PAIRWISE, detail);
-            return withoutData(kind, signature, groups, peers, rootIndex);
+            return withoutData(kind, signature, groups, peers, rootIndex, topology);
         }
         Primitive<A> type = Primitive.of(either.array());
         boolean both = send != null && receive != null;
@@ -90,7 +97,8 @@ public final class Calls {
         }
         Signature signature = sign(kind, groups, type, send, receive, op, rootIndex, topology);
         return new Call<>(
-                kind, signature, groups, peers, rootIndex, type, send, receive, op, snapshot);
+                kind, signature, groups, peers, rootIndex, topology, type, send, receive, op,
+                snapshot);
     }
 
     private static <A> Layout<A> required(@Nullable Buffer<A> buffer, Kind kind, String side) {

@@ -6,6 +6,7 @@ import io.flinkcollectives.internal.topology.Neighbors;
 import io.flinkcollectives.spi.Kind;
 import io.flinkcollectives.spi.Peers;
 import java.util.Arrays;
+import java.util.function.IntPredicate;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -24,6 +25,11 @@ public final class Groups {
     private final int[] remote;
     private final int nodeCount;
     private final Peers allToAll;
+
+    // Only the running call touches these.
+    private @Nullable NodeMap everyone;
+    private @Nullable NodeMap some;
+    private @Nullable Object someFor;
 
     /**
      * Takes the ranks by index.
@@ -97,6 +103,53 @@ public final class Groups {
 
     public int nodeCount() {
         return nodeCount;
+    }
+
+    /** Returns all ranks by node. */
+    public NodeMap nodeMap() {
+        if (everyone == null) {
+            everyone = new NodeMap(this, index -> true);
+        }
+        return everyone;
+    }
+
+    /**
+     * Returns the ranks of a call by node. Those without neighbours take no part, and nor do the
+     * root's group mates in an inter-communicator.
+     */
+    public NodeMap nodeMap(Kind kind, int rootIndex, @Nullable Topology topology) {
+        if (topology != null) {
+            Neighbors neighbors = Internals.neighbors(topology);
+            return nodeMap(neighbors, neighbors::hasEdges);
+        }
+        return isInter() && kind.isRooted()
+                ? nodeMap(
+                        rootIndex,
+                        index ->
+                                rootIndex >= 0
+                                        && (index == rootIndex || side(index) != side(rootIndex)))
+                : nodeMap();
+    }
+
+    private NodeMap nodeMap(Object key, IntPredicate takesPart) {
+        if (some == null || !key.equals(someFor)) {
+            some =
+                    IntStream.range(0, total()).allMatch(takesPart)
+                            ? nodeMap()
+                            : new NodeMap(this, takesPart);
+            someFor = key;
+        }
+        return some;
+    }
+
+    /** Returns 0 for an index of the first group, and 1 for one of the second. */
+    public int side(int index) {
+        return index < firstSize ? 0 : 1;
+    }
+
+    /** Returns an index's rank within its own group. */
+    public int rank(int index) {
+        return index - side(index) * firstSize;
     }
 
     /**

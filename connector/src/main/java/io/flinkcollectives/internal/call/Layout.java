@@ -67,6 +67,11 @@ public record Layout<A>(
         return counts == null ? equalCount : counts[slot];
     }
 
+    /** Returns the elements of all blocks, without the gaps. */
+    public long total() {
+        return counts == null ? length : Arrays.stream(counts).asLongStream().sum();
+    }
+
     public boolean varies() {
         return counts != null;
     }

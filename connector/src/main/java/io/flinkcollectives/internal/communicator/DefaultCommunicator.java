@@ -27,6 +27,7 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.Map;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
+import org.jspecify.annotations.NullUnmarked;
 import org.jspecify.annotations.Nullable;
 
 /** The one implementation of {@link Communicator}. */
@@ -290,11 +291,13 @@ public final class DefaultCommunicator implements GroupCommunicator {
     }
 
     @Override
+    @NullUnmarked
     public DefaultCommunicator split(int color, int key) {
         return splits.split(color, key);
     }
 
     @Override
+    @NullUnmarked
     public DefaultCommunicator splitByJvm() {
         return splits.splitByJvm();
     }

@@ -1,5 +1,7 @@
 package io.flinkcollectives.internal.communicator;
 
+import static java.util.Objects.requireNonNull;
+
 import io.flinkcollectives.Buffer;
 import io.flinkcollectives.internal.call.Calls;
 import io.flinkcollectives.internal.call.Groups;
@@ -34,26 +36,24 @@ final class Splits {
         this.turn = groups.isInter() ? MERGE_TURN : 0;
     }
 
-    DefaultCommunicator split(int color, int key) {
+    /** Returns null for a color that only one of two groups has. */
+    @Nullable DefaultCommunicator split(int color, int key) {
         long[] all = gather(Kind.SPLIT, color, key);
         int[] first = withColor(all, color, 0, groups.firstSize());
         int[] second = withColor(all, color, groups.firstSize(), groups.total());
-        if (groups.isInter() && (first.length == 0 || second.length == 0)) {
-            throw context.refuse(
-                    "The color " + color + " occurs in only one group of the inter-communicator");
-        }
-        return derive(first, second, ++turn, color, takeTicket(all, groups.isInter()));
+        long ticket = takeTicket(all, groups.isInter());
+        turn++;
+        return groups.isInter() && (first.length == 0 || second.length == 0)
+                ? null
+                : derive(first, second, turn, color, ticket, true);
     }
 
-    DefaultCommunicator splitByJvm() {
-        if (inThisJvm(groups.remote()).findAny().isEmpty()) {
-            throw context.refuse("splitByJvm needs ranks of both groups in each JVM");
-        }
+    @Nullable DefaultCommunicator splitByJvm() {
         return split(groups.node(groups.self()), 0);
     }
 
     DefaultCommunicator groupedByJvm() {
-        return split(0, inThisJvm(groups.own()).min().orElseThrow());
+        return requireNonNull(split(0, inThisJvm(groups.own()).min().orElseThrow()));
     }
 
     private IntStream inThisJvm(int[] indexes) {
@@ -64,7 +64,7 @@ final class Splits {
     DefaultCommunicator splitOnLane(int[] colors) {
         int color = colors[groups.self()];
         int[] part = Arrays.stream(groups.own()).filter(index -> colors[index] == color).toArray();
-        return derive(part, new int[0], ++turn, color, context.ticket());
+        return derive(part, new int[0], ++turn, color, context.ticket(), false);
     }
 
     DefaultCommunicator splitInTwo(boolean first) {
@@ -78,13 +78,25 @@ final class Splits {
                     "splitInTwo needs two groups, but every rank gave first = " + first);
         }
         return derive(
-                firstGroup, withColor(all, 1, 0, groups.total()), ++turn, 0, takeTicket(all, true));
+                firstGroup,
+                withColor(all, 1, 0, groups.total()),
+                ++turn,
+                0,
+                takeTicket(all, true),
+                true);
     }
 
     DefaultCommunicator local() {
         if (local == null) {
             int[] own = groups.own();
-            local = derive(own, new int[0], LOCAL_TURN, own[0], context.ticket() + LOCAL_TURN);
+            local =
+                    derive(
+                            own,
+                            new int[0],
+                            LOCAL_TURN,
+                            own[0],
+                            context.ticket() + LOCAL_TURN,
+                            false);
         }
         return local;
     }
@@ -93,7 +105,7 @@ final class Splits {
         requireInter("merge");
         if (merged == null) {
             int[] all = IntStream.range(0, groups.total()).toArray();
-            merged = derive(all, new int[0], MERGE_TURN, 0, context.ticket() + MERGE_TURN);
+            merged = derive(all, new int[0], MERGE_TURN, 0, context.ticket() + MERGE_TURN, false);
         }
         return merged;
     }
@@ -136,9 +148,9 @@ final class Splits {
     }
 
     private DefaultCommunicator derive(
-            int[] first, int[] second, long itsTurn, int name, long ticket) {
+            int[] first, int[] second, long itsTurn, int name, long ticket, boolean met) {
         int[] indexes = IntStream.concat(Arrays.stream(first), Arrays.stream(second)).toArray();
         return new DefaultCommunicator(
-                context.derive(groups.subset(indexes, first.length), itsTurn, name, ticket));
+                context.derive(groups.subset(indexes, first.length), itsTurn, name, ticket, met));
     }
 }

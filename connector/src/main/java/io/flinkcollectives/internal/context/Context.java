@@ -1,28 +1,21 @@
 package io.flinkcollectives.internal.context;
 
-import io.flinkcollectives.CollectiveOptions;
 import io.flinkcollectives.Request;
 import io.flinkcollectives.internal.call.Call;
 import io.flinkcollectives.internal.call.CallId;
 import io.flinkcollectives.internal.call.Groups;
 import io.flinkcollectives.internal.call.Signature;
-import io.flinkcollectives.internal.element.Tiles;
-import io.flinkcollectives.internal.memory.EagerProtocol;
 import io.flinkcollectives.internal.memory.RendezvousProtocol;
-import io.flinkcollectives.internal.memory.SharedCall;
-import io.flinkcollectives.internal.memory.SharedMemory;
 import io.flinkcollectives.internal.schedule.Facts;
-import io.flinkcollectives.internal.schedule.Planner;
-import io.flinkcollectives.internal.schedule.Schedule;
-import io.flinkcollectives.internal.schedule.Selection;
+import io.flinkcollectives.internal.schedule.LinkCost;
 import io.flinkcollectives.spi.Peers;
-import java.io.IOException;
 import java.util.SplittableRandom;
 import java.util.concurrent.RunnableFuture;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** One communicator's identity on one rank. It numbers calls and picks the path for each. */
+/** One communicator's identity on one rank. It numbers calls, and runs them on its lane. */
 public final class Context {
     private final LocalRank self;
     private final Groups groups;
@@ -30,19 +23,17 @@ public final class Context {
     private final long ticket;
     private final Lane lane;
 
-    private final boolean sharesMemory;
-    private @Nullable Protocols protocols;
+    private final LinkCost inherited;
+    private @Nullable NodeEngine engine;
     private long calls;
 
-    public Context(LocalRank self, Groups groups, long id, long ticket) {
+    public Context(LocalRank self, Groups groups, long id, long ticket, LinkCost inherited) {
         this.self = self;
         this.groups = groups;
         this.id = id;
         this.ticket = ticket;
         this.lane = self.lanes().lane(ticket);
-        this.sharesMemory =
-                groups.nodeCount() == 1
-                        && self.algorithm() == CollectiveOptions.AlgorithmChoice.AUTO;
+        this.inherited = inherited;
     }
 
     /**
@@ -51,11 +42,12 @@ public final class Context {
      * @param turn counts the contexts derived from this one, from 1
      * @param name tells apart the contexts of one turn
      * @param itsTicket picks its lane
+     * @param met whether all ranks have just ended a call, and so know the same cost of the links
      */
-    public Context derive(Groups part, long turn, int name, long itsTicket) {
+    public Context derive(Groups part, long turn, int name, long itsTicket, boolean met) {
         long partId =
                 new SplittableRandom(new SplittableRandom(id + turn).nextLong() + name).nextLong();
-        return new Context(self, part, partId, itsTicket);
+        return new Context(self, part, partId, itsTicket, met ? cost() : inherited);
     }
 
     public long ticket() {
@@ -72,7 +64,12 @@ public final class Context {
 
     /** Tells whether all ranks read each other's memory. */
     public boolean sharesMemory() {
-        return sharesMemory;
+        return groups.nodeCount() == 1;
+    }
+
+    /** Returns what this communicator takes its links to cost. No call may be running. */
+    public LinkCost cost() {
+        return engine == null ? inherited : engine.cost();
     }
 
     /** Fails the group, so that no rank waits for a call that this one will not make. */
@@ -88,12 +85,12 @@ public final class Context {
 
     public void run(Call<?> call) {
         CallId callId = next(call.signature());
-        lane.run(callId, () -> execute(call, callId));
+        lane.run(callId, () -> engine().run(call, callId));
     }
 
     public Request start(Call<?> call) {
         CallId callId = next(call.signature());
-        return request(lane.submit(callId, () -> execute(call, callId)));
+        return request(lane.submit(callId, () -> engine().run(call, callId)));
     }
 
     /** Queues work that involves no other rank, and so has no number. */
@@ -134,8 +131,26 @@ public final class Context {
         lane.run(
                 callId,
                 () -> {
-                    RendezvousProtocol protocol = protocols().rendezvous;
+                    RendezvousProtocol protocol = engine().rendezvous;
                     protocol.run(callId, offer, neighbors, () -> work.accept(protocol));
+                });
+    }
+
+    /**
+     * Makes a call on values between nodes.
+     *
+     * @param facts of the call, given the cost of the links
+     */
+    public <O> void meet(
+            Signature signature, Function<LinkCost, Facts> facts, O offer, Meeting<O> work) {
+        CallId callId = next(signature);
+        lane.run(
+                callId,
+                () -> {
+                    Facts known = facts.apply(engine().cost());
+                    if (known.nodes().own() >= 0) {
+                        engine().meet(callId, known, offer, work);
+                    }
                 });
     }
 
@@ -143,45 +158,19 @@ public final class Context {
         lane.bytesShared += bytes;
     }
 
-    /** This rank's two ways into the memory that the ranks share. */
-    private record Protocols(RendezvousProtocol rendezvous, EagerProtocol eager) {}
-
     /**
      * Joins at the first call, since a derived communicator may exist on only some of its ranks.
      */
-    private Protocols protocols() {
-        if (protocols == null) {
-            SharedMemory memory =
-                    self.mesh().share(id, groups.total(), () -> new SharedMemory(groups.total()));
-            protocols =
-                    new Protocols(
-                            new RendezvousProtocol(memory, groups, lane.waiter, lane.memorySpins),
-                            new EagerProtocol(memory, groups, lane.waiter, lane.memorySpins));
+    private NodeEngine engine() {
+        if (engine == null) {
+            engine = new NodeEngine(self, groups, id, lane, inherited);
         }
-        return protocols;
+        return engine;
     }
 
     private CallId next(Signature signature) {
         CallId callId = new CallId(id, ++calls, self.round().number, signature);
         self.round().enter(callId, groups);
         return callId;
-    }
-
-    private <A> void execute(Call<A> checked, CallId callId) throws IOException {
-        Tiles<A> tiles = lane.tiles(checked.type());
-        Call<A> call = checked.needsSnapshot() ? checked.withSnapshot(tiles) : checked;
-        if (sharesMemory) {
-            if (EagerProtocol.fits(call)) {
-                protocols().eager.run(call, callId, tiles);
-            } else {
-                SharedCall.run(protocols().rendezvous, call, callId, tiles);
-            }
-            countBytesShared((long) call.send().length() * call.type().bytes());
-        } else {
-            Facts facts = Facts.of(call, self.reproducible());
-            Schedule schedule =
-                    Planner.plan(call, facts, Selection.choose(facts, self.algorithm()));
-            lane.runner.run(call, callId, schedule, tiles);
-        }
     }
 }

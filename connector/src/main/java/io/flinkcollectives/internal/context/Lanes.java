@@ -78,26 +78,26 @@ public final class Lanes implements CallMetrics {
 
     @Override
     public long bytesOverTcp() {
-        return mesh.bytesSent(true);
+        return mesh.bytesSent();
     }
 
     @Override
     public long bytesThroughMemory() {
-        return mesh.bytesSent(false) + opened().mapToLong(lane -> lane.bytesShared).sum();
+        return opened().mapToLong(lane -> lane.bytesShared).sum();
     }
 
     private Stream<Lane> opened() {
         return IntStream.range(0, COUNT).mapToObj(lanes::get).filter(Objects::nonNull);
     }
 
-    private Control.Status status() {
+    private Control.Status status(Control.Poll poll) {
         List<Lane.Activity> all = opened().map(Lane::activity).toList();
         return new Control.Status(
                 all.stream().anyMatch(Lane.Activity::holdsCaller)
                         && all.stream().noneMatch(Lane.Activity::moving),
                 all.stream().map(Lane.Activity::stall).filter(Objects::nonNull).toList(),
                 all.stream().flatMap(lane -> lane.recentCalls().stream()).toList(),
-                mesh.traffic());
+                mesh.traffic(poll.links()));
     }
 
     public void close() {

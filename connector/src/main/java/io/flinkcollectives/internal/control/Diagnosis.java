@@ -3,6 +3,7 @@ package io.flinkcollectives.internal.control;
 import io.flinkcollectives.internal.call.CallId;
 import io.flinkcollectives.spi.Address;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -67,6 +68,20 @@ public final class Diagnosis {
             log.accept(missing(statuses, Duration.ofNanos(nowNanos - stalledSinceNanos)));
         }
         return null;
+    }
+
+    /** Returns, by rank, the links whose other ends wait to read. The next poll asks for them. */
+    public static Map<Integer, List<Control.LinkName>> awaitedLinks(List<Control.Status> statuses) {
+        Map<Integer, List<Control.LinkName>> links = new HashMap<>();
+        for (int rank = 0; rank < statuses.size(); rank++) {
+            for (Control.Traffic link : statuses.get(rank).traffic()) {
+                if (link.awaited()) {
+                    links.computeIfAbsent(link.peer(), any -> new ArrayList<>())
+                            .add(new Control.LinkName(rank, link.lane()));
+                }
+            }
+        }
+        return links;
     }
 
     /** Returns the fault of a group whose ranks are known not to have made the same calls. */

@@ -13,7 +13,7 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Consumer;
-import java.util.function.Supplier;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** One rank's end of the control link. It holds the group's verdict, once there is one. */
@@ -21,15 +21,23 @@ public final class HubClient implements MessageChannel.Receiver<Control>, AutoCl
     /** The hub answers in microseconds unless it is gone, and then this rank decides alone. */
     private static final Duration VERDICT_WAIT = Duration.ofSeconds(5);
 
-    private final CompletableFuture<Control.Roster> roster = new CompletableFuture<>();
+    private final CompletableFuture<Control.Roster> nodeRoster;
+    private final CompletableFuture<Integer> formed = new CompletableFuture<>();
     private final CompletableFuture<Control.Verdict> verdict = new CompletableFuture<>();
     private final Address hub;
     private final MessageChannel<Control> channel;
-    private volatile Supplier<Control.Status> status =
-            () -> new Control.Status(false, List.of(), List.of(), List.of());
+    private volatile Function<Control.Poll, Control.Status> status =
+            poll -> new Control.Status(false, List.of(), List.of(), List.of());
     private volatile int rank;
 
-    public HubClient(Node node, Address hub, Secret secret, Control.Join join) {
+    /** Joins a group. The first of a node's ranks completes {@code nodeRoster} for all of them. */
+    public HubClient(
+            Node node,
+            Address hub,
+            Secret secret,
+            Control.Join join,
+            CompletableFuture<Control.Roster> nodeRoster) {
+        this.nodeRoster = nodeRoster;
         rank = join.rank();
         this.hub = hub;
         channel = node.connect(hub, secret, Control.CODEC, this);
@@ -40,11 +48,14 @@ public final class HubClient implements MessageChannel.Receiver<Control>, AutoCl
     public void onMessage(MessageChannel<Control> from, Control message) {
         if (message instanceof Control.Roster all) {
             rank = all.rank();
-            roster.complete(all);
+            if (!all.nodes().isEmpty()) {
+                nodeRoster.complete(all);
+            }
+            formed.complete(rank);
         } else if (message instanceof Control.Verdict first) {
             verdict.complete(first);
-        } else {
-            from.send(status.get());
+        } else if (message instanceof Control.Poll poll) {
+            from.send(status.apply(poll));
         }
     }
 
@@ -57,18 +68,18 @@ public final class HubClient implements MessageChannel.Receiver<Control>, AutoCl
                         : new Control.Verdict(rank, lost + failure.getMessage()));
     }
 
-    /** Waits until all ranks have joined. */
-    public Control.Roster awaitRoster() throws InterruptedException {
+    /** Waits until all ranks have joined and the node has the roster, and returns this rank. */
+    public int awaitRoster() throws InterruptedException {
         try {
-            CompletableFuture.anyOf(roster, verdict).get();
+            CompletableFuture.anyOf(CompletableFuture.allOf(formed, nodeRoster), verdict).get();
         } catch (ExecutionException e) {
             throw new AssertionError(e);
         }
         check();
-        return roster.join();
+        return rank;
     }
 
-    public void answerPollsWith(Supplier<Control.Status> source) {
+    public void answerPollsWith(Function<Control.Poll, Control.Status> source) {
         status = source;
     }
 

@@ -1,55 +1,82 @@
 package io.flinkcollectives.internal.link;
 
+import io.flinkcollectives.internal.call.Groups;
 import io.flinkcollectives.internal.element.Chunk;
-import io.flinkcollectives.internal.element.Primitive;
-import io.flinkcollectives.internal.schedule.Piece;
-import io.flinkcollectives.internal.schedule.Span;
 import io.flinkcollectives.internal.schedule.Transfer;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.SelectionKey;
 
-/** Reads exactly one message, and stores or combines each chunk while it is in the cache. */
-final class ActiveReceive<A> extends ActiveTransfer<A> {
+/** Reads exactly one message, and hands on each chunk while it is in the cache. */
+abstract class ActiveReceive extends ActiveTransfer {
     private static final byte[] NONE = {};
 
-    private final DataLink link;
-    private final Chunk chunk;
-    private final int width;
+    final Chunk chunk;
+
+    private final Route route;
+    private final int counts;
+    private final long headBytes;
     private long received;
-    private boolean headerRead;
+
+    /** The counts that have been read, or -1 before the header. */
+    private int counted = -1;
 
     /** The start of a header or an element, kept because all receives share one chunk. */
     private byte[] rest = NONE;
 
-    ActiveReceive(RunningCall<A> run, Transfer plan, DataLink link) {
-        super(run, plan);
-        this.link = link;
-        this.width = run.call().width();
-        this.chunk = run.chunks().forReceiving(width * elementBytes);
+    ActiveReceive(Transfer plan, Route route, int counts, int elementBytes) {
+        super(plan);
+        this.route = route;
+        this.counts = counts;
+        this.headBytes = Header.BYTES + (long) counts * Long.BYTES;
+        this.chunk = route.chunks().forReceiving(elementBytes);
+    }
+
+    /** Returns the bytes after the header that may be read, or -1 to read nothing yet. */
+    abstract long bodyBytes(long limit);
+
+    abstract void onCount(int index, long count) throws IOException;
+
+    /** Takes whole elements from the chunk. */
+    abstract void unpackBody(ByteBuffer bytes);
+
+    final boolean hasHeader() {
+        return counted == counts;
     }
 
     @Override
-    boolean advance(int limit) throws IOException {
+    boolean advance(long limit) throws IOException {
         if (interest(limit) == 0) {
             return false;
         }
         ByteBuffer bytes = chunk.bytes().clear().put(rest);
-        bytes.limit((int) Math.min(bytes.capacity(), rest.length + bytesUpTo(limit) - received));
-        int count = link.read(bytes);
+        bytes.limit(
+                (int)
+                        Math.min(
+                                bytes.capacity(),
+                                rest.length + headBytes + bodyBytes(limit) - received));
+        int count = route.link().read(bytes);
         if (count == 0) {
             return false;
         }
         received += count;
         bytes.flip();
-        if (!headerRead && bytes.remaining() >= Header.BYTES) {
-            Header.expect(bytes, run.id(), plan.length(), plan.shape(), peer(), run.self());
-            headerRead = true;
+        if (counted < 0 && bytes.remaining() >= Header.BYTES) {
+            Groups groups = route.groups();
+            Header.expect(
+                    bytes,
+                    route.id(),
+                    plan.length(),
+                    counts,
+                    groups.worldRank(plan.peer()),
+                    groups.worldRank(groups.self()));
+            counted = 0;
         }
-        if (headerRead) {
-            int elements = bytes.remaining() / (elementBytes * width) * width;
-            walk(position, elements);
-            position += elements;
+        while (counted >= 0 && counted < counts && bytes.remaining() >= Long.BYTES) {
+            onCount(counted++, bytes.getLong());
+        }
+        if (hasHeader()) {
+            unpackBody(bytes);
             done = position == plan.length();
         }
         rest = bytes.hasRemaining() ? new byte[bytes.remaining()] : NONE;
@@ -58,35 +85,13 @@ final class ActiveReceive<A> extends ActiveTransfer<A> {
     }
 
     @Override
-    void visit(Piece piece, int skip, int count) {
-        Primitive<A> type = run.call().type();
-        Span operand = piece.operand();
-        A out = run.array(piece.span());
-        int outAt = piece.span().at() + skip;
-        // Ranges with equal indexes combine without a detour through tiles.
-        if (operand == null || (operand.at() == piece.span().at() && run.array(operand) != out)) {
-            chunk.unpack(type, out, outAt, count);
-            if (operand != null) {
-                run.combine(piece, operand, skip, out, outAt, count);
-            }
-            return;
-        }
-        int tileLength = run.tiles().length(width);
-        A tile = run.tiles().fold(tileLength);
-        for (int at = 0, part; at < count; at += part) {
-            part = Math.min(tileLength, count - at);
-            chunk.unpack(type, tile, 0, part);
-            run.combine(piece, operand, skip + at, tile, 0, part);
-        }
+    final int interest(long limit) {
+        long body = bodyBytes(limit);
+        return body >= 0 && received < headBytes + body ? SelectionKey.OP_READ : 0;
     }
 
     @Override
-    int interest(int limit) {
-        return received < bytesUpTo(limit) ? SelectionKey.OP_READ : 0;
-    }
-
-    @Override
-    DataLink link() {
-        return link;
+    final Route route() {
+        return route;
     }
 }

@@ -1,68 +1,93 @@
 package io.flinkcollectives.internal.link;
 
 import io.flinkcollectives.internal.element.Chunk;
-import io.flinkcollectives.internal.schedule.Piece;
 import io.flinkcollectives.internal.schedule.Transfer;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.SelectionKey;
 
 /** Packs a message chunk by chunk. If another send takes its chunk, it packs that part again. */
-final class ActiveSend<A> extends ActiveTransfer<A> {
+abstract class ActiveSend extends ActiveTransfer {
     /** After losing a chunk, pack little: the socket was full, and may still be. */
     private static final int PROBE_BYTES = 32 << 10;
 
-    private final DataLink link;
-    private final int chunkNumber;
-    private final Chunk chunk;
+    final Chunk chunk;
+
+    private final Route route;
+    private final int counts;
+    private final long headBytes;
     private long sent;
     private long packed;
 
-    ActiveSend(RunningCall<A> run, Transfer plan, DataLink link) {
-        super(run, plan);
-        this.link = link;
-        this.chunkNumber = run.chunks().assign();
-        this.chunk = run.chunks().forSending(chunkNumber);
+    ActiveSend(Transfer plan, Route route, int counts) {
+        super(plan);
+        this.route = route;
+        this.counts = counts;
+        this.headBytes = Header.BYTES + (long) counts * Long.BYTES;
+        this.chunk = route.chunks().forSending(route.chunk());
     }
+
+    /** Returns the bytes after the header that this limit allows, or -1 to hold all back. */
+    abstract long bodyBytes(long limit);
+
+    abstract long count(int index);
+
+    /**
+     * Packs some of the body, up to {@code end}.
+     *
+     * @return where it began, which is {@code from} or the start of the element there
+     */
+    abstract long packBody(long from, long end, int room);
+
+    /** Hears how much of the body has gone. */
+    abstract void onSent(long bytes);
 
     @Override
-    boolean advance(int limit) throws IOException {
+    final boolean advance(long limit) throws IOException {
         long before = sent;
-        if (sent < bytesUpTo(limit) && (limit > 0 || plan.length() == 0)) {
-            if (!run.chunks().claim(chunkNumber, this) || sent == packed) {
-                int room = chunk.bytes().capacity();
-                pack(limit, sent == packed ? room : Math.min(room, PROBE_BYTES));
-            }
-            sent += link.write(chunk.bytes());
-            position = (int) (Math.max(0, sent - Header.BYTES) / elementBytes);
+        long body = bodyBytes(limit);
+        if (body < 0) {
+            return false;
         }
-        done = link.flush() && sent == bytesUpTo(plan.length());
-        return done || sent > before;
+        if (sent < headBytes + body) {
+            if (!route.chunks().claim(route.chunk(), this) || sent == packed) {
+                int room = chunk.bytes().capacity();
+                pack(body, sent == packed ? room : Math.min(room, PROBE_BYTES));
+            }
+            sent += route.link().write(chunk.bytes());
+        }
+        long reached = position;
+        onSent(Math.max(0, sent - headBytes));
+        done = route.link().flush() && limit == plan.length() && sent == headBytes + body;
+        return done || sent > before || position > reached;
     }
 
-    private void pack(int limit, int maxBytes) {
+    private void pack(long body, int maxBytes) {
         ByteBuffer bytes = chunk.bytes().clear();
-        long start = sent < Header.BYTES ? 0 : bytesUpTo(position);
+        long start = sent < Header.BYTES ? 0 : Math.min(headBytes, sent - sent % Long.BYTES);
         if (start == 0) {
-            Header.write(bytes, run.id(), plan.length(), plan.shape());
+            Header.write(bytes, route.id(), plan.length(), counts);
         }
-        walk(position, Math.min(limit - position, (maxBytes - bytes.position()) / elementBytes));
+        while (start + bytes.position() < headBytes && bytes.position() < maxBytes) {
+            bytes.putLong(count((int) ((start + bytes.position() - Header.BYTES) / Long.BYTES)));
+        }
+        if (start + bytes.position() == headBytes) {
+            start += packBody(Math.max(0, sent - headBytes), body, maxBytes - bytes.position());
+        }
         packed = start + bytes.position();
         bytes.flip().position((int) (sent - start));
     }
 
     @Override
-    void visit(Piece piece, int skip, int count) {
-        chunk.pack(run.call().type(), run.array(piece.span()), piece.span().at() + skip, count);
+    final int interest(long limit) {
+        long body = bodyBytes(limit);
+        return body >= 0 && (sent < headBytes + body || limit == plan.length())
+                ? SelectionKey.OP_WRITE
+                : 0;
     }
 
     @Override
-    int interest(int limit) {
-        return position < limit || limit == plan.length() ? SelectionKey.OP_WRITE : 0;
-    }
-
-    @Override
-    DataLink link() {
-        return link;
+    final Route route() {
+        return route;
     }
 }

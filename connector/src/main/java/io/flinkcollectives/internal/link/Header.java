@@ -7,40 +7,45 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 
 /**
- * The start of every message on a link, before its elements. All is little-endian. The attempt is
- * not repeated here, as the connection proved it.
+ * The start of every message on a link. All is little-endian. The attempt is not repeated here, as
+ * the connection proved it.
  *
  * <pre>
- * communicator (8), call number (8), signature (20), elements (4), shape (4), padding (4)
+ * communicator (8), call number (8), signature (20), elements (8), counts (4), each count (8)
  * </pre>
+ *
+ * <p>A message lists its blocks' counts if only its two ends know them, and its values' sizes.
  */
 public final class Header {
+    /** Without the counts. */
     public static final int BYTES = 48;
 
     private Header() {}
 
-    public static void write(ByteBuffer to, CallId call, int length, int shape) {
+    public static void write(ByteBuffer to, CallId call, long length, int counts) {
         to.putLong(call.communicator()).putLong(call.number());
         call.signature().write(to);
-        to.putInt(length).putInt(shape).putInt(0);
+        to.putLong(length).putInt(counts);
     }
 
-    /** Reads a header, and throws unless it is the one that this rank would have written. */
+    /**
+     * Reads a header up to its counts, and throws unless it is the one that this rank would have
+     * written. A wrong length is left to the counts, if there are any, which show the block.
+     */
     public static void expect(
-            ByteBuffer from, CallId call, int length, int shape, int sender, int receiver)
+            ByteBuffer from, CallId call, long length, int counts, int sender, int receiver)
             throws IOException {
         CallId theirs =
                 new CallId(from.getLong(), from.getLong(), call.round(), Signature.read(from));
-        int theirLength = from.getInt();
-        int theirShape = from.getInt();
-        from.getInt();
+        long theirLength = from.getLong();
+        int theirCounts = from.getInt();
         if (!call.matches(theirs)) {
             String message = CallId.disagreement(receiver, call, sender, theirs);
             throw call.isSameCall(theirs)
                     ? new CollectiveException(message)
                     : new OutOfStepException(message);
         }
-        if (theirLength != length || theirShape != shape) {
+        if (theirCounts != counts || (counts == 0 && theirLength != length)) {
             throw new CollectiveException(
                     call.lengthsDiffer(sender, theirLength, receiver, length));
         }

@@ -1,79 +1,80 @@
 package io.flinkcollectives.internal.link;
 
+import static java.util.Objects.requireNonNull;
+
 import io.flinkcollectives.internal.call.Groups;
+import io.flinkcollectives.internal.call.NodeMap;
 import io.flinkcollectives.internal.control.Control;
-import io.flinkcollectives.internal.net.Connection;
 import io.flinkcollectives.internal.net.DefaultNode;
+import io.flinkcollectives.internal.schedule.LinkCost;
 import io.flinkcollectives.spi.Address;
 import io.flinkcollectives.spi.Secret;
-import java.nio.channels.ClosedChannelException;
-import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
-/** One rank's links, each made when a call first needs it. The lower rank of a pair dials. */
+/** One rank's links to ranks of other nodes, each made when a call first needs it. */
 public final class Mesh implements AutoCloseable {
-    private static final int PIPE_BYTES_FOR_EACH_RANK = 1 << 20;
-
-    private record LinkId(int peer, int lane) {}
-
-    private record PipeName(int from, int to, int lane) {}
-
     private final DefaultNode node;
-    private final Secret secret;
     private final UUID group;
-    private final Address address;
-    private final Map<LinkId, CompletableFuture<Connection>> connections =
-            new ConcurrentHashMap<>();
-    private final Map<LinkId, DataLink> links = new ConcurrentHashMap<>();
+    private final NodeLinks shared;
+    private final Map<Control.LinkName, DataLink> links = new ConcurrentHashMap<>();
+    private final AtomicBoolean closed = new AtomicBoolean();
     private List<Address> addresses = List.of();
-    private int rank;
-    private int pipeBytes;
-    private volatile boolean closed;
+    private volatile @Nullable NodeMap world;
 
-    /** Listens at once, since a peer may dial before this rank has the roster. */
     public Mesh(DefaultNode node, Secret secret, UUID group) {
         this.node = node;
-        this.secret = secret;
-        this.group = group;
-        this.address =
-                node.listen(
-                        secret,
-                        (connection, from, lane) -> {
-                            if (!incoming(new LinkId(from, lane)).complete(connection) || closed) {
-                                connection.close();
-                            }
-                        });
+        // With sockets even within a JVM, each rank is a node of its own.
+        this.group = node.settings().tcpOnly() ? UUID.randomUUID() : group;
+        this.shared = node.sharedObjects().acquire(this.group, () -> new NodeLinks(node, secret));
     }
 
     public Address address() {
-        return address;
+        return shared.address();
+    }
+
+    /** Returns the roster, which only one of this node's ranks is sent. */
+    public CompletableFuture<Control.Roster> roster() {
+        return shared.roster;
     }
 
     /** Learns where all ranks are, and returns them as this one sees them. */
-    public Groups form(Control.Roster roster) {
+    public Groups form(int rank) {
+        Control.Roster roster = shared.roster.join();
         addresses = roster.addresses();
-        rank = roster.rank();
-        long neighbours = addresses.stream().filter(node::sharesMemory).count();
-        pipeBytes = (int) Math.max(8 << 10, PIPE_BYTES_FOR_EACH_RANK / Math.max(4, neighbours));
-        Map<UUID, Integer> numbers = new HashMap<>();
-        int[] nodes =
-                addresses.stream()
-                        .map(peer -> node.settings().tcpOnly() ? peer.endpoint() : peer.node())
-                        .mapToInt(id -> numbers.computeIfAbsent(id, key -> numbers.size()))
-                        .toArray();
-        return new Groups(
-                IntStream.range(0, nodes.length).toArray(), nodes, roster.firstSize(), rank);
+        int[] nodes = roster.nodes().stream().mapToInt(Integer::intValue).toArray();
+        Groups groups =
+                new Groups(
+                        IntStream.range(0, nodes.length).toArray(),
+                        nodes,
+                        roster.firstSize(),
+                        rank);
+        world = groups.nodeMap();
+        return groups;
+    }
+
+    private NodeMap world() {
+        return requireNonNull(world);
+    }
+
+    private Address addressOf(int rank) {
+        return addresses.get(world().groups().node(rank));
     }
 
     /** Tells whether this rank's machine has more ranks than cores. */
     public boolean isCrowded() {
-        return addresses.stream().filter(peer -> peer.host().equals(address.host())).count()
+        return IntStream.range(0, world().groups().total())
+                        .filter(rank -> addressOf(rank).host().equals(address().host()))
+                        .count()
                 > Runtime.getRuntime().availableProcessors();
     }
 
@@ -82,67 +83,61 @@ public final class Mesh implements AutoCloseable {
         return node.sharedObjects().share(group, name, parties, create);
     }
 
-    private CompletableFuture<Connection> incoming(LinkId end) {
-        return connections.computeIfAbsent(end, key -> new CompletableFuture<>());
-    }
-
     @SuppressWarnings("FutureReturnValueIgnored")
     DataLink open(int peer, int lane, Waiter waiter) {
-        LinkId end = new LinkId(peer, lane);
-        DataLink link;
-        if (node.sharesMemory(addresses.get(peer))) {
-            link =
-                    new MemoryLink(
-                            pipe(rank, peer, lane), pipe(peer, rank, lane), waiter, pipeBytes);
-        } else {
-            if (rank < peer) {
-                connections.put(end, node.dial(addresses.get(peer), secret, rank, lane));
-            }
-            incoming(end).whenComplete((connection, failure) -> waiter.wake());
-            link = new TcpLink(incoming(end), rank < peer);
+        NodeMap nodes = world();
+        int rank = nodes.groups().self();
+        NodeLinks.End end = new NodeLinks.End(rank, peer, lane);
+        boolean dials = nodes.own() < nodes.nodeOf(peer);
+        if (dials) {
+            int position = nodes.position(rank);
+            shared.dial(
+                    end,
+                    addressOf(peer),
+                    lane == 0
+                            && position == nodes.position(peer)
+                            && position < LinkCost.MAX_WORKERS);
         }
-        links.put(end, link);
+        shared.stream(end).whenComplete((stream, failure) -> waiter.wake());
+        DataLink link = new DataLink(shared.stream(end), dials);
+        links.put(new Control.LinkName(peer, lane), link);
         return link;
     }
 
-    private MemoryLink.Pipe pipe(int from, int to, int lane) {
-        return share(new PipeName(from, to, lane), 2, MemoryLink.Pipe::new);
-    }
-
     int size() {
-        return addresses.size();
+        return world().groups().total();
     }
 
     String name(int peer) {
-        return "rank " + peer + " at " + addresses.get(peer);
+        return "rank " + peer + " at " + addressOf(peer);
     }
 
-    public List<Control.Traffic> traffic() {
+    /** Returns the state of the links that a call waits to read from, and of those asked for. */
+    public List<Control.Traffic> traffic(List<Control.LinkName> asked) {
+        Set<Control.LinkName> wanted = new HashSet<>(asked);
         return links.entrySet().stream()
-                .map(entry -> entry.getValue().traffic(entry.getKey().peer, entry.getKey().lane))
+                .map(entry -> entry.getValue().traffic(entry.getKey()))
+                .filter(
+                        link ->
+                                link.awaited()
+                                        || wanted.contains(
+                                                new Control.LinkName(link.peer(), link.lane())))
                 .toList();
     }
 
-    /** Returns the bytes sent so far over TCP, or through memory. */
-    public long bytesSent(boolean tcp) {
-        return links.values().stream()
-                .filter(link -> link instanceof TcpLink == tcp)
-                .mapToLong(DataLink::written)
-                .sum();
+    public long bytesSent() {
+        return links.values().stream().mapToLong(DataLink::written).sum();
     }
 
     @Override
     public void close() {
-        closed = true;
-        node.stopListening(address);
-        for (CompletableFuture<Connection> connection : connections.values()) {
-            if (!connection.completeExceptionally(new ClosedChannelException())
-                    && !connection.isCompletedExceptionally()) {
-                connection.join().close();
-            }
+        if (closed.getAndSet(true)) {
+            return;
         }
-        node.sharedObjects().forget(group);
-        // A closed socket keeps its descriptor until the node's selector has seen that.
-        node.loop().execute(() -> {});
+        if (node.sharedObjects().release(group)) {
+            shared.close();
+        } else if (world != null) {
+            shared.leave(world().groups().self());
+        }
     }
 }

@@ -2,9 +2,8 @@ package io.flinkcollectives.internal.link;
 
 import static java.util.Objects.requireNonNull;
 
-import io.flinkcollectives.internal.call.Call;
 import io.flinkcollectives.internal.call.CallId;
-import io.flinkcollectives.internal.element.Tiles;
+import io.flinkcollectives.internal.call.Groups;
 import io.flinkcollectives.internal.schedule.Schedule;
 import io.flinkcollectives.internal.schedule.Transfer;
 import java.io.IOException;
@@ -25,10 +24,10 @@ public final class ScheduleRunner implements Waiter.Wait, AutoCloseable {
     private final Waiter waiter;
     private final int spins;
     private final @Nullable DataLink[] links;
-    private final List<ActiveTransfer<?>> active = new ArrayList<>();
+    private final List<ActiveTransfer> active = new ArrayList<>();
     private final Map<DataLink, Integer> watched = new HashMap<>();
     private @Nullable Selector selector;
-    private @Nullable RunningCall<?> run;
+    private @Nullable CallId call;
     private @Nullable Chunks chunks;
 
     /** Makes a runner that tries its links {@code spins} times before it yields. */
@@ -40,44 +39,66 @@ public final class ScheduleRunner implements Waiter.Wait, AutoCloseable {
         this.links = new DataLink[mesh.size()];
     }
 
-    public <A> void run(Call<A> call, CallId id, Schedule schedule, Tiles<A> tiles)
+    /**
+     * Runs this rank's schedule.
+     *
+     * @param check runs before each pause, and throws if the call is to end
+     */
+    public void run(Cargo cargo, Groups groups, Schedule schedule, Runnable check)
             throws IOException {
-        A scratch = tiles.scratch(schedule.scratchLength());
-        chunks = Chunks.borrow(chunks);
-        RunningCall<A> current = new RunningCall<>(call, id, tiles, scratch, chunks);
-        run = current;
+        if (schedule.steps().isEmpty()) {
+            return;
+        }
+        cargo.begin(schedule);
+        call = cargo.id();
+        Chunks borrowed = null;
         try {
             for (List<Transfer> step : schedule.steps()) {
-                current.chunks().beginStep();
                 active.clear();
-                for (Transfer transfer : step) {
-                    active.add(start(current, transfer));
+                if (borrowed != null) {
+                    borrowed.beginStep();
                 }
-                runStep();
+                for (Transfer transfer : step) {
+                    if (transfer.action() == Transfer.Action.LOCAL) {
+                        active.add(cargo.local(transfer));
+                        continue;
+                    }
+                    if (borrowed == null) {
+                        borrowed = Chunks.borrow(chunks);
+                        borrowed.beginStep();
+                        chunks = borrowed;
+                    }
+                    active.add(start(cargo, groups, transfer, borrowed));
+                }
+                runStep(check);
             }
         } finally {
             active.clear();
-            run = null;
-            current.chunks().release();
+            if (borrowed != null) {
+                borrowed.release();
+            }
         }
     }
 
-    private <A> ActiveTransfer<A> start(RunningCall<A> current, Transfer transfer) {
-        if (transfer.action() == Transfer.Action.LOCAL) {
-            return new ActiveLocal<>(current, transfer);
-        }
-        int peer = current.call().groups().worldRank(transfer.peer());
+    private ActiveTransfer start(Cargo cargo, Groups groups, Transfer transfer, Chunks borrowed) {
+        int peer = groups.worldRank(transfer.peer());
         DataLink link = links[peer];
         if (link == null) {
             link = mesh.open(peer, lane, waiter);
             links[peer] = link;
         }
-        return transfer.action() == Transfer.Action.SEND
-                ? new ActiveSend<>(current, transfer, link)
-                : new ActiveReceive<>(current, transfer, link);
+        if (transfer.action() == Transfer.Action.RECEIVE) {
+            return cargo.receive(transfer, new Route(cargo.id(), groups, link, borrowed, 0));
+        }
+        int earlier = transfer.queuesBehind();
+        return cargo.send(
+                transfer,
+                earlier < 0
+                        ? new Route(cargo.id(), groups, link, borrowed, borrowed.assign())
+                        : requireNonNull(active.get(earlier).route()));
     }
 
-    private void runStep() throws IOException {
+    private void runStep(Runnable check) throws IOException {
         int pauses = -spins;
         try {
             for (int open = active.size(); open > 0; ) {
@@ -92,6 +113,7 @@ public final class ScheduleRunner implements Waiter.Wait, AutoCloseable {
                     resume();
                     pauses = -spins;
                 } else {
+                    check.run();
                     pauses = waiter.pause(pauses, this);
                 }
             }
@@ -111,52 +133,59 @@ public final class ScheduleRunner implements Waiter.Wait, AutoCloseable {
     }
 
     private boolean isActive(int i) {
-        ActiveTransfer<?> transfer = active.get(i);
-        return !transfer.done
-                && (i == 0
-                        || active.get(i - 1).done
-                        || !transfer.plan.queuesBehind(active.get(i - 1).plan));
+        ActiveTransfer transfer = active.get(i);
+        int earlier = transfer.plan.queuesBehind();
+        return !transfer.done && (earlier < 0 || active.get(earlier).done);
     }
 
-    private int limit(ActiveTransfer<?> transfer) {
+    private long limit(ActiveTransfer transfer) {
         int leader = transfer.plan.trails();
         return leader < 0 ? transfer.plan.length() : active.get(leader).position;
     }
 
-    private boolean advance(ActiveTransfer<?> transfer) throws IOException {
+    private boolean advance(ActiveTransfer transfer) throws IOException {
         try {
             return transfer.advance(limit(transfer));
         } catch (IOException e) {
-            int self = transfer.run.self();
+            Groups groups = requireNonNull(transfer.route()).groups();
             throw new IOException(
                     "In %s, the link from rank %s to %s failed: %s"
-                            .formatted(call(), self, mesh.name(transfer.peer()), e.getMessage()),
+                            .formatted(
+                                    call(),
+                                    groups.worldRank(groups.self()),
+                                    mesh.name(peer(transfer)),
+                                    e.getMessage()),
                     e);
         }
     }
 
-    private Stream<ActiveTransfer<?>> waiting() {
+    /** Returns the other end's rank in the whole group. */
+    private static int peer(ActiveTransfer transfer) {
+        return requireNonNull(transfer.route()).groups().worldRank(transfer.plan.peer());
+    }
+
+    private Stream<ActiveTransfer> waiting() {
         return IntStream.range(0, active.size())
                 .filter(this::isActive)
-                .<ActiveTransfer<?>>mapToObj(active::get)
+                .mapToObj(active::get)
                 .filter(transfer -> transfer.interest(limit(transfer)) != 0);
     }
 
     @Override
     public CallId call() {
-        return requireNonNull(run).id();
+        return requireNonNull(call);
     }
 
     @Override
     public List<Integer> awaited() {
-        return waiting().map(ActiveTransfer::peer).distinct().toList();
+        return waiting().map(ScheduleRunner::peer).distinct().toList();
     }
 
     @Override
     public boolean isBounded() {
         return active.stream()
-                .map(ActiveTransfer::link)
-                .anyMatch(link -> link != null && link.isDialling());
+                .map(ActiveTransfer::route)
+                .anyMatch(route -> route != null && route.link().isDialling());
     }
 
     @Override
@@ -164,8 +193,11 @@ public final class ScheduleRunner implements Waiter.Wait, AutoCloseable {
         if (selector == null) {
             selector = Selector.open();
         }
-        for (ActiveTransfer<?> transfer : waiting().toList()) {
-            watched.merge(transfer.link(), transfer.interest(limit(transfer)), (a, b) -> a | b);
+        for (ActiveTransfer transfer : waiting().toList()) {
+            watched.merge(
+                    requireNonNull(transfer.route()).link(),
+                    transfer.interest(limit(transfer)),
+                    (a, b) -> a | b);
         }
         for (Map.Entry<DataLink, Integer> entry : watched.entrySet()) {
             entry.getKey().watch(selector, entry.getValue());

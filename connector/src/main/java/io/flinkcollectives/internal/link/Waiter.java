@@ -104,7 +104,7 @@ public final class Waiter {
                         wait.call(),
                         before == null ? ThreadLocalRandom.current().nextLong() : before.id(),
                         before == null ? 0 : before.checks() + 1,
-                        wait.awaited());
+                        wait.awaited().stream().limit(Control.Stall.MAX_AWAITED).toList());
         if (before == null) {
             hub.send(new Control.Stalled());
         }

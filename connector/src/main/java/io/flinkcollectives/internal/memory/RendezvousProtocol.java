@@ -13,6 +13,7 @@ import java.io.IOException;
 import java.util.Arrays;
 import java.util.List;
 import java.util.stream.IntStream;
+import org.apache.flink.util.function.ThrowingRunnable;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -50,7 +51,8 @@ public final class RendezvousProtocol implements Waiter.Wait {
      *
      * @param neighbors the only ranks to meet, or null to meet all
      */
-    public void run(CallId id, Object offer, @Nullable Peers neighbors, Runnable work)
+    public void run(
+            CallId id, Object offer, @Nullable Peers neighbors, ThrowingRunnable<IOException> work)
             throws IOException {
         int[] sources = neighbors == null ? everyone : neighbors.sources();
         int[] readers = neighbors == null ? everyone : neighbors.destinations();
@@ -139,6 +141,11 @@ public final class RendezvousProtocol implements Waiter.Wait {
         } finally {
             waiter.resume();
         }
+        checkPeers();
+    }
+
+    /** Throws if a rank has given up. It waits for this one, so work that waits must call this. */
+    public void checkPeers() {
         if (memory.broken) {
             throw new PeerFailedException();
         }

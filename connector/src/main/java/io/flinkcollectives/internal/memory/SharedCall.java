@@ -11,13 +11,14 @@ import io.flinkcollectives.internal.element.Tiles;
 import io.flinkcollectives.spi.Kind;
 import io.flinkcollectives.spi.Peers;
 import java.io.IOException;
+import org.apache.flink.util.function.ThrowingRunnable;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Does one rank's share of a buffer call on all ranks' arrays. Folds go strictly from the first
  * rank to the last, tile by tile, and each tile is handed out while it is in the cache.
  */
-public final class SharedCall<A> implements Runnable {
+public final class SharedCall<A> implements ThrowingRunnable<IOException> {
     /** Below this, writing to another core's lines costs more than sharing the work saves. */
     private static final int SHARE_FROM_BYTES = 16 << 10;
 

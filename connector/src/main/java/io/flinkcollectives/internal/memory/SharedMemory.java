@@ -6,7 +6,7 @@ import java.util.concurrent.atomic.AtomicReferenceArray;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** What the ranks of one communicator share when all of them are in one JVM. */
+/** What the ranks of one communicator that are in one JVM share. */
 public final class SharedMemory {
     final Exposure[] exposures;
     final long[] eager;

@@ -1,18 +1,18 @@
 package io.flinkcollectives.internal.net;
 
 import io.flinkcollectives.spi.NodeSettings;
-import java.io.Closeable;
 import java.io.EOFException;
 import java.io.IOException;
 import java.net.StandardSocketOptions;
 import java.nio.ByteBuffer;
+import java.nio.channels.Selector;
 import java.nio.channels.SocketChannel;
 import org.apache.flink.util.IOUtils;
 import org.apache.flink.util.function.FunctionWithException;
 import org.jspecify.annotations.Nullable;
 
 /** A non-blocking socket. One thread uses it at a time. */
-public sealed class Connection implements Closeable permits TlsConnection {
+public sealed class Connection implements ByteStream permits TlsConnection {
     /** The JDK copies a heap buffer through a direct one as large, which the thread then keeps. */
     private static final int HEAP_IO_BYTES = 64 << 10;
 
@@ -35,7 +35,12 @@ public sealed class Connection implements Closeable permits TlsConnection {
         return socket;
     }
 
-    /** Reads what has arrived, and returns how many bytes that was. */
+    @Override
+    public void watch(Selector selector, int operations) throws IOException {
+        socket.register(selector, operations);
+    }
+
+    @Override
     public int read(ByteBuffer into) throws IOException {
         int count = isLargeOnHeap(into) ? inSlices(into, socket::read) : socket.read(into);
         if (count < 0) {
@@ -44,7 +49,7 @@ public sealed class Connection implements Closeable permits TlsConnection {
         return count;
     }
 
-    /** Writes what the socket takes, and returns how many bytes that was. */
+    @Override
     public int write(ByteBuffer from) throws IOException {
         return isLargeOnHeap(from) ? inSlices(from, socket::write) : socket.write(from);
     }
@@ -68,11 +73,6 @@ public sealed class Connection implements Closeable permits TlsConnection {
             total += count;
         }
         return total;
-    }
-
-    /** Pushes on what a write has taken but not yet sent, and tells whether nothing is left. */
-    public boolean flush() throws IOException {
-        return true;
     }
 
     /** Tells whether a write that took nothing waits for room, and not for TLS's own handshake. */

@@ -1,5 +1,7 @@
 package io.flinkcollectives.internal.net;
 
+import static java.util.Objects.requireNonNull;
+
 import io.flinkcollectives.CollectiveOptions;
 import io.flinkcollectives.spi.Address;
 import io.flinkcollectives.spi.MessageChannel;
@@ -13,6 +15,7 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.SocketAddress;
 import java.net.SocketTimeoutException;
+import java.nio.ByteBuffer;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.ServerSocketChannel;
 import java.nio.channels.SocketChannel;
@@ -47,6 +50,9 @@ public final class DefaultNode implements Node {
 
     record Endpoint(Secret secret, Acceptor acceptor) {}
 
+    private record TrunkName(Address to, ByteBuffer secret) {}
+
+    private final Map<TrunkName, Trunk<?>> trunks = new ConcurrentHashMap<>();
     private final String key;
     private final NodeSettings settings;
     private final UUID id = UUID.randomUUID();
@@ -58,7 +64,7 @@ public final class DefaultNode implements Node {
 
     // Only the loop's thread touches these.
     private final Set<Handshake> unproven = new LinkedHashSet<>();
-    private int openChannels;
+    private int openTrunks;
     private boolean closing;
 
     private DefaultNode(String key, NodeSettings settings) throws IOException {
@@ -139,7 +145,7 @@ public final class DefaultNode implements Node {
     @Override
     public <M> MessageChannel.Server listen(
             Secret secret, MessageCodec<M> codec, MessageChannel.Receiver<M> receiver) {
-        return new ChannelServer<>(this, secret, codec, receiver);
+        return new ChannelServer<>(this, secret, codec, receiver, null);
     }
 
     @Override
@@ -147,7 +153,7 @@ public final class DefaultNode implements Node {
     public <M> MessageChannel<M> connect(
             Address to, Secret secret, MessageCodec<M> codec, MessageChannel.Receiver<M> receiver) {
         if (!sharesMemory(to)) {
-            return TcpChannel.dial(this, to, secret, codec, receiver);
+            return connectOverTrunk(to, secret, codec, receiver);
         }
         LocalChannel<M> channel = new LocalChannel<>(receiver);
         Endpoint endpoint = endpoints.get(to.endpoint());
@@ -156,6 +162,26 @@ public final class DefaultNode implements Node {
         } else {
             ((ChannelServer<M>) endpoint.acceptor()).accept(channel);
         }
+        return channel;
+    }
+
+    @SuppressWarnings("unchecked")
+    private <M> MessageChannel<M> connectOverTrunk(
+            Address to, Secret secret, MessageCodec<M> codec, MessageChannel.Receiver<M> receiver) {
+        TrunkName name = new TrunkName(to, ByteBuffer.wrap(secret.bytes()));
+        Trunk<M> trunk;
+        MessageChannel<M> channel;
+        synchronized (trunks) {
+            trunk = (Trunk<M>) trunks.get(name);
+            channel = trunk == null ? null : trunk.open(receiver);
+            if (channel != null) {
+                return channel;
+            }
+            trunk = Trunk.outgoing(this, codec, ended -> trunks.remove(name, ended));
+            channel = requireNonNull(trunk.open(receiver));
+            trunks.put(name, trunk);
+        }
+        trunk.dial(to, secret);
         return channel;
     }
 
@@ -245,10 +271,10 @@ public final class DefaultNode implements Node {
         handshake.start(loop);
     }
 
-    /** Counts channels, on the node's thread, so that closing can wait for their last frames. */
-    void countChannels(int change) {
-        openChannels += change;
-        if (closing && openChannels == 0) {
+    /** Counts trunks, on the node's thread, so that closing can wait for their last frames. */
+    void countTrunks(int change) {
+        openTrunks += change;
+        if (closing && openTrunks == 0) {
             loop.stop();
         }
     }
@@ -264,7 +290,7 @@ public final class DefaultNode implements Node {
             loop.execute(
                     () -> {
                         closing = true;
-                        countChannels(0);
+                        countTrunks(0);
                     });
             loop.schedule(LINGER, loop::stop);
             loop.awaitStop();

@@ -11,6 +11,10 @@ public final class SharedObjects {
 
     private record Entry(Object value, int missing) {}
 
+    private record Held(Object value, int users) {}
+
+    private final Map<UUID, Held> held = new HashMap<>();
+
     private final Map<Key, Entry> entries = new HashMap<>();
 
     SharedObjects() {}
@@ -28,8 +32,28 @@ public final class SharedObjects {
         return (T) entry.value;
     }
 
-    /** Drops what a failed group left behind. */
-    public synchronized void forget(UUID group) {
+    /** Returns the one object that a group's ranks here hold until each has released it. */
+    @SuppressWarnings("unchecked")
+    public synchronized <T> T acquire(UUID group, Supplier<T> create) {
+        Held before = held.get(group);
+        Held now =
+                before == null
+                        ? new Held(create.get(), 1)
+                        : new Held(before.value, before.users + 1);
+        held.put(group, now);
+        return (T) now.value;
+    }
+
+    /** Tells whether the caller was the last, and then drops what a failed group left behind. */
+    public synchronized boolean release(UUID group) {
+        if (held.computeIfPresent(
+                        group,
+                        (key, before) ->
+                                before.users == 1 ? null : new Held(before.value, before.users - 1))
+                != null) {
+            return false;
+        }
         entries.keySet().removeIf(key -> key.group.equals(group));
+        return true;
     }
 }

@@ -1,44 +1,112 @@
 package io.flinkcollectives.internal.schedule;
 
-/** Streams a prefix from each rank to the next. All ranks work at once, each a chunk behind. */
+import io.flinkcollectives.internal.call.Runs;
+import io.flinkcollectives.spi.Kind;
+import org.jspecify.annotations.Nullable;
+
+/** Streams data from each node to the next. All work at once, each a little behind the last. */
 final class Chain {
     private Chain() {}
 
-    static void scan(Schedule schedule, Subgroup ranks, Span input, Span result) {
-        boolean first = ranks.rank() == 0;
+    /** A prefix, and the transfer that is writing it. */
+    private record Prefix(Span span, @Nullable Transfer writer) {}
+
+    static void broadcast(Schedule schedule, Subgroup nodes, int root, Span data) {
         Transfer received =
-                first
+                nodes.rank() == root
                         ? null
-                        : schedule.receive(
-                                ranks.index(ranks.after(-1)), new Piece(result, input, false));
-        if (ranks.rank() < ranks.size() - 1) {
-            schedule.send(ranks.index(ranks.after(1)), first ? input : result).trail(received);
-        }
-        if (first) {
-            schedule.copy(input, result);
+                        : schedule.receive(nodes.node(nodes.after(-1)), Piece.of(data));
+        if (nodes.after(1) != root) {
+            schedule.send(nodes.node(nodes.after(1)), data).trail(received);
         }
         schedule.endStep();
     }
 
-    static void exclusiveScan(Schedule schedule, Subgroup ranks, Span input, Span result) {
-        boolean first = ranks.rank() == 0;
-        boolean last = ranks.rank() == ranks.size() - 1;
-        int next = ranks.index(ranks.after(1));
-        int previous = ranks.index(ranks.after(-1));
-        if (first && !last) {
-            schedule.send(next, input);
-        } else if (last && !first) {
-            schedule.receive(previous, Piece.of(result));
-        } else if (!first) {
-            Span prefix = input.equals(result) ? schedule.scratch(input.length()) : result;
-            Span onward = schedule.scratch(input.length());
-            Transfer received = schedule.receive(previous, Piece.of(prefix));
-            Transfer combined =
-                    schedule.local(input, new Piece(onward, prefix, true)).trail(received);
-            schedule.send(next, onward).trail(combined);
-            schedule.endStep();
-            schedule.copy(prefix, result);
+    /** Starts behind the root and goes round, so it reorders operands. It needs two nodes. */
+    static void reduce(
+            Schedule schedule, Subgroup nodes, int root, Span input, @Nullable Span result) {
+        Span partial = input;
+        Transfer received = null;
+        if (nodes.after(-1) != root) {
+            partial = result == null ? schedule.scratch(input.length()) : result;
+            received =
+                    schedule.receive(nodes.node(nodes.after(-1)), new Piece(partial, input, false));
+        }
+        if (result == null) {
+            schedule.send(nodes.node(nodes.after(1)), partial).trail(received);
         }
         schedule.endStep();
+    }
+
+    /** Passes the prefix through all ranks in order, and so crosses at each change of node. */
+    static void scan(Schedule schedule, Spans spans) {
+        Runs runs = schedule.nodes().runs(0, Runs.Order.ORDERED);
+        for (int run : runs.byNode()[schedule.node()]) {
+            int[] ranks = runs.ranks()[run];
+            boolean last = run == runs.size() - 1;
+            Transfer received =
+                    run == 0
+                            ? null
+                            : schedule.receive(runs.nodes()[run - 1], entry(spans, ranks[0]));
+            Prefix prefix = along(schedule, spans, ranks, received, !last);
+            if (!last) {
+                schedule.send(runs.nodes()[run + 1], prefix.span).trail(prefix.writer);
+            }
+        }
+        copyFirstInput(schedule, spans, runs.ranks()[runs.byNode()[schedule.node()][0]]);
+        schedule.endStep();
+    }
+
+    /** Gives a run's ranks their results, from the fold of all earlier runs. */
+    static void finishScan(Schedule schedule, Spans spans, int[] ranks, @Nullable Span before) {
+        along(
+                schedule,
+                spans,
+                ranks,
+                before == null ? null : schedule.local(before, entry(spans, ranks[0])),
+                false);
+        copyFirstInput(schedule, spans, ranks);
+    }
+
+    private static void copyFirstInput(Schedule schedule, Spans spans, int[] ranks) {
+        if (ranks[0] == 0 && spans.facts().kind() == Kind.SCAN) {
+            schedule.copy(spans.sent(0, 0), spans.received(0, 0));
+        }
+    }
+
+    /** Returns the piece that turns the prefix before a rank into its result. */
+    private static Piece entry(Spans spans, int rank) {
+        return new Piece(
+                spans.received(rank, 0),
+                spans.facts().kind() == Kind.SCAN ? spans.sent(rank, 0) : null,
+                false);
+    }
+
+    /**
+     * Works out the results of a run's other ranks from that of its first.
+     *
+     * @param onward whether to return the fold up to the run's end
+     */
+    private static Prefix along(
+            Schedule schedule, Spans spans, int[] ranks, @Nullable Transfer first, boolean onward) {
+        boolean inclusive = spans.facts().kind() == Kind.SCAN;
+        Prefix prefix =
+                new Prefix(ranks[0] == 0 ? spans.sent(0, 0) : spans.received(ranks[0], 0), first);
+        for (int i = 1; i < ranks.length + (onward && !inclusive ? 1 : 0); i++) {
+            int added = ranks[inclusive ? i : i - 1];
+            if (added == 0 && i == ranks.length) {
+                break;
+            }
+            Span target =
+                    i < ranks.length
+                            ? spans.received(ranks[i], 0)
+                            : schedule.scratch(prefix.span.length());
+            Piece piece = new Piece(target, added == 0 ? null : prefix.span, true);
+            prefix =
+                    new Prefix(
+                            target,
+                            schedule.local(spans.sent(added, 0), piece).trail(prefix.writer));
+        }
+        return prefix;
     }
 }

@@ -1,114 +1,169 @@
 package io.flinkcollectives.internal.schedule;
 
-import static java.util.Objects.requireNonNull;
-
-import io.flinkcollectives.internal.call.Groups;
+import io.flinkcollectives.internal.call.NodeMap;
+import io.flinkcollectives.internal.call.Runs;
 import io.flinkcollectives.spi.Peers;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
-import java.util.function.IntFunction;
+import java.util.function.IntPredicate;
+import org.jspecify.annotations.Nullable;
 
-/** Every block goes straight to its destination: one hop, and one message for each edge. */
+/**
+ * Every block goes straight to its destination: one hop, and one message for each pair of nodes.
+ */
 final class Direct {
-    /** How many peers a rank sends to at once. */
-    static final int WINDOW = 8;
-
     private Direct() {}
 
-    private record Edge(int distance, boolean receives, int sendSlot, int peer, Span span) {}
+    private record Edge(int source, int sourceSlot, int rank, int slot) {}
 
     private static final Comparator<Edge> ORDER =
-            Comparator.comparingInt(Edge::distance)
-                    .thenComparing(Edge::receives)
-                    .thenComparingInt(Edge::sendSlot);
+            Comparator.comparingInt(Edge::source).thenComparingInt(Edge::sourceSlot);
 
-    /**
-     * Moves blocks between peers, the nearest first. A rank sends to rank + i in the step in which
-     * it receives from rank - i, so both ends of a message are in the same window.
-     */
-    static void move(
-            Schedule schedule,
-            Groups groups,
-            Peers peers,
-            IntFunction<Span> send,
-            IntFunction<Span> receive) {
-        int self = groups.self();
-        List<Edge> edges = new ArrayList<>();
-        for (int slot = 0; slot < peers.destinations().length; slot++) {
-            int to = peers.destinations()[slot];
-            if (to >= 0 && to != self) {
-                int distance = Math.floorMod(to - self, groups.total());
-                edges.add(new Edge(distance, false, slot, to, send.apply(slot)));
+    static void barrier(Schedule schedule) {
+        Messages messages = new Messages(schedule);
+        for (int node = 0; node < schedule.nodes().size(); node++) {
+            if (node != schedule.node()) {
+                messages.to(node);
+                messages.from(node);
             }
         }
-        for (int slot = 0; slot < peers.sources().length; slot++) {
-            int from = peers.sources()[slot];
-            if (from >= 0 && from != self) {
-                int distance = Math.floorMod(self - from, groups.total());
-                edges.add(
-                        new Edge(
-                                distance, true, peers.sourceSlot(slot), from, receive.apply(slot)));
-            }
-        }
-        edges.sort(ORDER);
-        int window = -1;
-        for (Edge edge : edges) {
-            int next = (edge.distance - 1) / WINDOW;
-            if (window >= 0 && next != window) {
-                schedule.endStep();
-            }
-            window = next;
-            if (edge.receives) {
-                schedule.receive(edge.peer, Piece.of(edge.span));
-            } else {
-                schedule.send(edge.peer, edge.span);
-            }
-        }
-        for (int slot = 0; slot < peers.sources().length; slot++) {
-            if (peers.sources()[slot] == self) {
-                schedule.copy(send.apply(peers.sourceSlot(slot)), receive.apply(slot));
-            }
-        }
-        schedule.endStep();
+        messages.exchange();
     }
 
     /**
-     * Sends to its peers and folds what arrives, strictly from the first source to the last. Each
-     * receive trails the one before it, so the fold is pipelined and needs no room for the inputs.
+     * Moves blocks to and from the other nodes that this rank {@code serves}. A block for several
+     * ranks of one node crosses once.
      */
-    static void fold(
-            Schedule schedule, int self, Peers peers, IntFunction<Span> send, Span result) {
-        boolean inPlace = false;
-        for (int slot = 0; slot < peers.destinations().length; slot++) {
-            inPlace |= send.apply(slot).equals(result);
-            if (peers.destinations()[slot] != self) {
-                schedule.send(peers.destinations()[slot], send.apply(slot));
+    static void move(Schedule schedule, Spans spans, IntPredicate serves) {
+        NodeMap nodes = schedule.nodes();
+        boolean blocks = spans.facts().kind().sendsBlocks();
+        IntPredicate crosses =
+                peer ->
+                        peer >= 0
+                                && nodes.nodeOf(peer) != nodes.own()
+                                && serves.test(nodes.nodeOf(peer));
+        Messages messages = new Messages(schedule);
+        List<Edge> edges = new ArrayList<>();
+        for (int rank : nodes.ranks(nodes.own())) {
+            Peers peers = spans.call().peers(rank);
+            for (int slot = 0; slot < peers.destinations().length; slot++) {
+                if (crosses.test(peers.destinations()[slot])) {
+                    List<Span> sent = messages.to(nodes.nodeOf(peers.destinations()[slot]));
+                    if (blocks || sent.isEmpty() || sent.get(sent.size() - 1).ranks()[0] != rank) {
+                        sent.add(spans.sent(rank, blocks ? slot : 0));
+                    }
+                }
+            }
+            for (int slot = 0; slot < peers.sources().length; slot++) {
+                if (crosses.test(peers.sources()[slot])) {
+                    edges.add(
+                            new Edge(
+                                    peers.sources()[slot],
+                                    blocks ? peers.sourceSlot(slot) : 0,
+                                    rank,
+                                    slot));
+                }
             }
         }
-        if (peers.sources().length == 0) {
-            schedule.endStep();
-            return;
+        edges.sort(ORDER);
+        for (int from = 0, to; from < edges.size(); from = to) {
+            Edge first = edges.get(from);
+            to = from + 1;
+            while (to < edges.size() && ORDER.compare(first, edges.get(to)) == 0) {
+                to++;
+            }
+            messages.from(nodes.nodeOf(first.source))
+                    .add(Piece.of(target(spans, edges.subList(from, to))));
         }
-        Span target = inPlace ? schedule.scratch(result.length()) : result;
-        Span partial = null;
+        messages.exchange();
+    }
+
+    private static Span target(Spans spans, List<Edge> edges) {
+        if (edges.size() == 1) {
+            return spans.received(edges.get(0).rank, edges.get(0).slot);
+        }
+        int[] ranks = new int[edges.size()];
+        int[] slots = new int[ranks.length];
+        Arrays.setAll(ranks, i -> edges.get(i).rank);
+        Arrays.setAll(slots, i -> edges.get(i).slot);
+        return spans.of(Span.Area.RECEIVE, ranks, slots, 0);
+    }
+
+    /** What a run gives to one of the nodes that fold. */
+    @FunctionalInterface
+    interface Inputs {
+        List<Span> of(int[] ranks, int owner);
+    }
+
+    /**
+     * Sends each run's input to the owners, which fold what arrives strictly from the first run to
+     * the last. Each receive trails the one before it, so the fold is pipelined and needs no room
+     * for the inputs. It leaves the step open.
+     *
+     * @param result of an owner, and empty on other nodes
+     * @param inPlace whether the result may be where an input is
+     * @return the transfer that writes the result, on an owner
+     */
+    static @Nullable Transfer fold(
+            Schedule schedule,
+            Runs runs,
+            Subgroup owners,
+            Inputs inputs,
+            List<Span> result,
+            boolean inPlace) {
+        for (int run : runs.byNode()[schedule.node()]) {
+            for (int i = 1; i <= owners.size(); i++) {
+                int owner = owners.after(i);
+                if (owner != owners.rank()) {
+                    schedule.send(owners.node(owner), inputs.of(runs.ranks()[run], owner));
+                }
+            }
+        }
+        if (!owners.includesSelf()) {
+            return null;
+        }
+        List<Span> work = new ArrayList<>();
+        result.forEach(span -> work.add(inPlace ? schedule.scratch(span.length()) : span.first()));
+        List<Span> partial = null;
         Transfer previous = null;
-        for (int slot = 0; slot < peers.sources().length; slot++) {
-            int from = peers.sources()[slot];
-            Piece piece = new Piece(target, partial, true);
-            if (from != self) {
-                previous = schedule.receive(from, piece).trail(previous);
-            } else if (partial != null) {
-                previous =
-                        schedule.local(send.apply(peers.sourceSlot(slot)), piece).trail(previous);
-            } else {
-                partial = send.apply(peers.sourceSlot(slot));
+        for (int run = 0; run < runs.size(); run++) {
+            boolean last = run == runs.size() - 1;
+            List<Span> own =
+                    runs.nodes()[run] == schedule.node()
+                            ? inputs.of(runs.ranks()[run], owners.rank())
+                            : null;
+            if (own != null && partial == null && !last) {
+                partial = own;
                 continue;
             }
-            partial = target;
+            List<Piece> pieces = new ArrayList<>();
+            for (int i = 0; i < result.size(); i++) {
+                pieces.add(
+                        new Piece(
+                                (last ? result : work).get(i),
+                                partial == null ? null : partial.get(i),
+                                true,
+                                own == null ? null : own.get(i)));
+            }
+            previous =
+                    (own == null
+                                    ? schedule.receive(runs.nodes()[run], pieces)
+                                    : schedule.local(pieces))
+                            .trail(previous);
+            partial = work;
         }
-        schedule.endStep();
-        schedule.copy(requireNonNull(partial), result);
-        schedule.endStep();
+        return previous;
+    }
+
+    /**
+     * Returns into how many segments to cut a fold of so many bytes for each owner. A node's runs
+     * queue on its link, so without them the first runs' nodes would send while the others wait.
+     */
+    static int segments(Runs runs, long bytes) {
+        return runs.most() == 1
+                ? 1
+                : (int) Math.max(1, Math.min(bytes / (64 << 10), 512 / runs.size()));
     }
 }

@@ -1,5 +1,6 @@
 package io.flinkcollectives.internal.schedule;
 
+import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -8,13 +9,25 @@ import org.jspecify.annotations.Nullable;
  * combining it with {@code operand} if there is one.
  *
  * @param operandFirst whether the operand stands on the left
+ * @param source the input of a local transfer
  */
-public record Piece(Span span, @Nullable Span operand, boolean operandFirst) {
+public record Piece(
+        Span span, @Nullable Span operand, boolean operandFirst, @Nullable Span source) {
+    Piece(Span span, @Nullable Span operand, boolean operandFirst) {
+        this(span, operand, operandFirst, null);
+    }
+
     static Piece of(Span span) {
         return new Piece(span, null, false);
     }
 
     static List<Piece> all(List<Span> spans) {
-        return spans.stream().map(Piece::of).toList();
+        List<Piece> pieces = new ArrayList<>(spans.size());
+        spans.forEach(span -> pieces.add(of(span)));
+        return pieces;
+    }
+
+    Piece from(Span input) {
+        return new Piece(span, operand, operandFirst, input);
     }
 }

@@ -1,56 +1,131 @@
 package io.flinkcollectives.internal.schedule;
 
-import io.flinkcollectives.internal.call.Call;
-import io.flinkcollectives.internal.call.Groups;
-import io.flinkcollectives.spi.Peers;
+import static java.util.Objects.requireNonNull;
+
+import io.flinkcollectives.internal.call.Runs;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.function.IntFunction;
-import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
-/** Gives each rank one part of a large buffer, so that no rank sends more than twice its size. */
+/** Gives each node one part of a large buffer, so that none sends more than twice its size. */
 final class ScatterGather {
     private ScatterGather() {}
 
-    /** Scatters over the ranks other than the root, which then gather among themselves. */
-    static void broadcast(Schedule schedule, Groups groups, Subgroup ranks, int root, Span data) {
-        int[] others =
-                IntStream.range(0, ranks.size())
-                        .filter(rank -> rank != root)
-                        .map(ranks::index)
-                        .toArray();
-        IntFunction<Span> parts = part -> data.part(part, others.length, 1);
-        if (ranks.rank() == root) {
-            Direct.move(schedule, groups, Peers.between(others, new int[0], 0), parts, parts);
+    /** Scatters over the nodes other than the root's, which then gather among themselves. */
+    static void broadcast(Schedule schedule, Subgroup nodes, int root, Span data) {
+        Subgroup others = nodes.without(root);
+        IntFunction<Span> parts = part -> data.part(part, others.size(), 1);
+        if (!others.includesSelf()) {
+            Messages messages = new Messages(schedule);
+            for (int part = 0; part < others.size(); part++) {
+                messages.to(others.node(part)).add(parts.apply(part));
+            }
+            messages.exchange();
             return;
         }
-        Subgroup receivers = new Subgroup(others, ranks.self());
-        schedule.receive(ranks.index(root), Piece.of(parts.apply(receivers.rank())));
+        schedule.receive(nodes.node(root), Piece.of(parts.apply(others.rank())));
         schedule.endStep();
-        Bruck.allGather(schedule, receivers, rank -> List.of(parts.apply(rank)));
+        Bruck.allGather(schedule, others, part -> List.of(parts.apply(part)));
     }
 
-    static void allReduce(Schedule schedule, Subgroup ranks, Facts facts, Span input, Span result) {
-        IntFunction<Span> parts = part -> result.part(part, ranks.size(), facts.width());
-        reduceScatter(schedule, ranks, facts, input, parts);
-        Bruck.allGather(schedule, ranks, rank -> List.of(parts.apply(rank)));
+    /**
+     * Folds one part of the result on each of the owners, and leaves the step open.
+     *
+     * @param result of an owner
+     */
+    static void foldParts(
+            Schedule schedule, Spans spans, Runs runs, Subgroup owners, @Nullable Span result) {
+        Facts facts = spans.facts();
+        if (facts.order() == Runs.Order.COMMUTATIVE && !facts.inter()) {
+            Span input = spans.sent(runs.ranks()[owners.rank()], 0);
+            Span all = requireNonNull(result);
+            Span work = all.first();
+            Bruck.reduceScatter(
+                    schedule,
+                    owners,
+                    part -> List.of(input.part(part, owners.size(), facts.width())),
+                    part ->
+                            List.of(
+                                    (part == owners.rank() ? all : work)
+                                            .part(part, owners.size(), facts.width())));
+            return;
+        }
+        Cut cut = new Cut(facts, runs, owners.size());
+        for (int segment = 0; segment < cut.segments; segment++) {
+            cut.fold(
+                    schedule,
+                    spans,
+                    owners,
+                    segment,
+                    result == null ? null : cut.of(result, owners.rank(), segment));
+        }
     }
 
-    static void reduce(
-            Schedule schedule, Subgroup ranks, Facts facts, Call<?> call, Span input, Span result) {
-        Span work = call.root() == ranks.self() ? result : schedule.scratch(input.length());
-        IntFunction<Span> parts = part -> work.part(part, ranks.size(), facts.width());
-        reduceScatter(schedule, ranks, facts, input, parts);
-        Direct.move(
-                schedule, call.groups(), call.peers(), slot -> parts.apply(ranks.rank()), parts);
+    static void gatherParts(Schedule schedule, Subgroup owners, Span result, int width) {
+        Bruck.allGather(schedule, owners, part -> List.of(result.part(part, owners.size(), width)));
     }
 
-    private static void reduceScatter(
-            Schedule schedule, Subgroup ranks, Facts facts, Span input, IntFunction<Span> work) {
-        IntFunction<Span> inputs = part -> input.part(part, ranks.size(), facts.width());
-        if (facts.mayReorder()) {
-            Bruck.reduceScatter(schedule, ranks, inputs, work);
-        } else {
-            Direct.fold(schedule, ranks.self(), ranks.allToAll(), inputs, work.apply(ranks.rank()));
+    /** Tells whether the root's node folds a part too, although it must also take in the others. */
+    static boolean rootFolds(Runs runs, int nodes) {
+        return runs.most() >= nodes;
+    }
+
+    /** Streams each part to the root's node while it is being folded. */
+    static void reduce(Schedule schedule, Spans spans, Runs runs, int root, @Nullable Span result) {
+        Subgroup all = Subgroup.all(schedule.nodes());
+        Subgroup owners = rootFolds(runs, all.size()) ? all : all.without(root);
+        Cut cut = new Cut(spans.facts(), runs, owners.size());
+        Span whole = result != null ? result : spans.sent(schedule.nodes().ranks(all.rank())[0], 0);
+        List<Runnable> onward = new ArrayList<>();
+        for (int segment = 0; segment < cut.segments; segment++) {
+            Span part = owners.includesSelf() ? cut.of(whole, owners.rank(), segment) : null;
+            Span target = part == null || result != null ? part : schedule.scratch(part.length());
+            Transfer folded = cut.fold(schedule, spans, owners, segment, target);
+            if (result == null) {
+                onward.add(() -> schedule.send(root, requireNonNull(target)).trail(folded));
+            }
+        }
+        onward.forEach(Runnable::run);
+        for (int segment = 0; result != null && segment < cut.segments; segment++) {
+            for (int owner = 0; owner < owners.size(); owner++) {
+                if (owner != owners.rank()) {
+                    schedule.receive(owners.node(owner), Piece.of(cut.of(result, owner, segment)));
+                }
+            }
+        }
+        schedule.endStep();
+    }
+
+    /** A buffer's parts, one for each owner, and their segments. */
+    private record Cut(Runs runs, int width, int parts, int segments) {
+        Cut(Facts facts, Runs runs, int parts) {
+            this(
+                    runs,
+                    facts.width(),
+                    parts,
+                    facts.divisible()
+                            ? Direct.segments(runs, facts.bytes() / facts.slices() / parts)
+                            : 1);
+        }
+
+        Span of(Span whole, int part, int segment) {
+            return whole.part(part, parts, width).part(segment, segments, width);
+        }
+
+        @Nullable Transfer fold(
+                Schedule schedule,
+                Spans spans,
+                Subgroup owners,
+                int segment,
+                @Nullable Span target) {
+            return Direct.fold(
+                    schedule,
+                    runs,
+                    owners,
+                    (ranks, owner) -> List.of(of(spans.sent(ranks, 0), owner, segment)),
+                    target == null ? List.of() : List.of(target),
+                    spans.call().inPlace());
         }
     }
 }

@@ -1,155 +1,249 @@
 package io.flinkcollectives.internal.schedule;
 
 import io.flinkcollectives.CollectiveOptions.AlgorithmChoice;
+import io.flinkcollectives.internal.call.Runs;
 import io.flinkcollectives.spi.Kind;
 
 /**
- * The selection table. Each threshold is where two algorithms' costs cross, counted in bytes: the
- * messages and the data on the longest path. {@code NetworkModel}, among the tests, checks them
- * against the real schedules.
+ * Chooses the algorithm that costs least, counted in bytes: the messages and the data on the
+ * longest path. {@code NetworkModel}, among the tests, checks these estimates against the real
+ * schedules.
  */
 public final class Selection {
-    /** Starting a message costs as much as sending this many bytes: 6 microseconds at 2 GB/s. */
-    static final long MESSAGE = 12_000;
+    /** Of two that cost the same, the earlier copies less or has fewer steps. */
+    private static final AlgorithmChoice[] CANDIDATES = {
+        AlgorithmChoice.CHAIN,
+        AlgorithmChoice.RECURSIVE_DOUBLING,
+        AlgorithmChoice.DIRECT,
+        AlgorithmChoice.BINOMIAL_TREE,
+        AlgorithmChoice.BRUCK,
+        AlgorithmChoice.SCATTER_GATHER
+    };
 
-    /** What a rank of a chain takes in before it passes anything on. */
-    private static final long CHUNK = 256 << 10;
+    /** From this many bytes in a node, folding them twice costs more than another step. */
+    private static final int FOLD_ONCE_BYTES = 512 << 10;
 
-    private Selection() {}
+    private final Facts facts;
+    private final int nodes;
+    private final double message;
+    private final double bytes;
+
+    private Selection(Facts facts) {
+        this.facts = facts;
+        this.nodes = facts.nodes().size();
+        this.message = (double) facts.cost().message();
+        this.bytes = (double) Math.max(0, facts.bytes());
+    }
 
     /** Returns {@code forced} if it can run this call, else the fastest algorithm that can. */
     public static AlgorithmChoice choose(Facts facts, AlgorithmChoice forced) {
         if (canRun(forced, facts)) {
             return forced;
         }
-        if (facts.nodes() < facts.size()
-                && facts.nodes() > 1
-                && canRun(AlgorithmChoice.HIERARCHICAL, facts)) {
-            return AlgorithmChoice.HIERARCHICAL;
+        Selection selection = new Selection(facts);
+        AlgorithmChoice best = AlgorithmChoice.DIRECT;
+        double least = Double.POSITIVE_INFINITY;
+        for (AlgorithmChoice algorithm : CANDIDATES) {
+            double cost = canRun(algorithm, facts) ? selection.cost(algorithm) : least;
+            if (cost < least) {
+                best = algorithm;
+                least = cost;
+            }
         }
-        AlgorithmChoice best = fastest(facts);
-        return canRun(best, facts)
-                ? best
-                : facts.kind().isScan() ? AlgorithmChoice.CHAIN : AlgorithmChoice.DIRECT;
+        return best;
     }
 
-    private static AlgorithmChoice fastest(Facts facts) {
-        int size = facts.size();
-        long bytes = facts.bytes();
+    private double cost(AlgorithmChoice algorithm) {
+        boolean direct = algorithm == AlgorithmChoice.DIRECT;
         return switch (facts.kind()) {
-            case BROADCAST ->
-                    splitsBroadcast(size, bytes)
-                            ? AlgorithmChoice.SCATTER_GATHER
-                            : AlgorithmChoice.BINOMIAL_TREE;
-            case REDUCE ->
-                    splitsReduce(facts)
-                            ? AlgorithmChoice.SCATTER_GATHER
-                            : AlgorithmChoice.BINOMIAL_TREE;
+            case BROADCAST -> broadcast(algorithm);
+            case REDUCE -> reduce(algorithm, facts.runs());
             case ALL_REDUCE ->
-                    facts.inter() ? AlgorithmChoice.BINOMIAL_TREE : allReduce(size, facts);
-            case BARRIER -> AlgorithmChoice.BRUCK;
-            case ALL_GATHER, REDUCE_SCATTER ->
-                    size > 3 ? AlgorithmChoice.BRUCK : AlgorithmChoice.DIRECT;
-            case ALL_TO_ALL ->
-                    size > 3 && log2(size) * (MESSAGE + size * bytes / 2) < flat(size, bytes)
-                            ? AlgorithmChoice.BRUCK
-                            : AlgorithmChoice.DIRECT;
-            case SCAN, EXCLUSIVE_SCAN ->
-                    tree(size, bytes)
-                                            < flat(size, Math.min(bytes, CHUNK))
-                                                    + Math.max(0, bytes - CHUNK)
-                                    && size > 3
-                            ? AlgorithmChoice.RECURSIVE_DOUBLING
-                            : AlgorithmChoice.CHAIN;
-            default -> AlgorithmChoice.DIRECT;
+                    facts.inter()
+                            ? Math.max(allReduce(algorithm, 0), allReduce(algorithm, 1))
+                            : allReduce(algorithm, 0);
+            case SCAN, EXCLUSIVE_SCAN -> scan(algorithm, facts.runs());
+            case ALL_TO_ALL -> {
+                double block = bytes * facts.nodes().most() * facts.nodes().most();
+                yield direct ? flat(nodes, block) : log2(nodes) * (message + nodes * block / 2);
+            }
+            // Both move the same bytes, but between two groups a small one may have much to send.
+            default -> direct ? nodes - 1 : log2(nodes);
         };
     }
 
-    static boolean splitsBroadcast(int size, long bytes) {
-        return size > 2
-                && flat(size, bytes / (size - 1)) + gathered(size - 1, bytes) < tree(size, bytes);
+    private double broadcast(AlgorithmChoice algorithm) {
+        return switch (algorithm) {
+            case DIRECT -> flat(nodes, bytes);
+            // At equal cost, a root's messages overlap on their way, and a chain's do not.
+            case CHAIN -> pipeline(nodes - 1, 1) + (nodes - 2);
+            case SCATTER_GATHER ->
+                    flat(nodes, bytes / (nodes - 1)) + gathered(nodes - 1, bytes) + indivisible();
+            default -> tree(nodes);
+        };
     }
 
-    private static boolean splitsReduce(Facts facts) {
-        int size = facts.size();
-        long whole = facts.mayRegroup() ? tree(size, facts.bytes()) : flat(size, facts.bytes());
-        return size > 2 && scattered(size, facts) + flat(size, facts.bytes() / size) < whole;
+    private double reduce(AlgorithmChoice algorithm, Runs runs) {
+        return switch (algorithm) {
+            case DIRECT ->
+                    (runs.size() - runs.byNode()[facts.nodes().nodeOf(facts.root())].length)
+                            * (message + bytes);
+            case CHAIN -> pipeline(nodes - 1, 1);
+            case SCATTER_GATHER ->
+                    indivisible()
+                            + (ScatterGather.rootFolds(runs, nodes)
+                                    ? scattered(runs, nodes) + flat(nodes, bytes / nodes)
+                                    : runs.most() * flat(nodes, bytes / (nodes - 1))
+                                            + hop(bytes / (nodes - 1)));
+            default -> tree(runs);
+        };
     }
 
-    static AlgorithmChoice allReduce(int size, Facts facts) {
-        if (size <= 2) {
-            return AlgorithmChoice.RECURSIVE_DOUBLING;
-        }
-        long bytes = facts.bytes();
-        // Without a power of two, recursive doubling takes one step more than a tree.
-        long extraStep = Integer.bitCount(size) > 1 ? MESSAGE + bytes : 0;
-        long doubling = facts.mayRegroup() ? tree(size, bytes) + extraStep : Long.MAX_VALUE;
-        long bruck = gathered(size, size * bytes);
-        if (scattered(size, facts) + gathered(size, bytes) < Math.min(doubling, bruck)) {
-            return AlgorithmChoice.SCATTER_GATHER;
-        }
-        return doubling <= bruck ? AlgorithmChoice.RECURSIVE_DOUBLING : AlgorithmChoice.BRUCK;
+    private double allReduce(AlgorithmChoice algorithm, int side) {
+        Runs runs = facts.runs(side);
+        int takers =
+                facts.inter() ? facts.nodes().runs(1 - side, Runs.Order.COMMUTATIVE).size() : nodes;
+        int away = facts.inter() ? 1 : 0;
+        boolean foldsTwice =
+                facts.divisible()
+                        && facts.nodes().most() > 1
+                        && bytes * facts.nodes().most() >= FOLD_ONCE_BYTES;
+        double again = foldsTwice ? 2 * message : 0;
+        return switch (algorithm) {
+            case DIRECT ->
+                    again
+                            + Math.max(
+                                            runs.size() - runs.fewest(),
+                                            runs.most() * (takers - 1 + away))
+                                    * (message + bytes);
+            // Without a power of two, it takes one step more than a tree.
+            case RECURSIVE_DOUBLING ->
+                    again + tree(nodes) + (Integer.bitCount(nodes) > 1 ? message + bytes : 0);
+            case BRUCK -> again + gatheredRuns(runs);
+            case SCATTER_GATHER ->
+                    indivisible()
+                            + gathered(takers, bytes)
+                            + (facts.order() == Runs.Order.COMMUTATIVE && away == 0
+                                    ? gathered(nodes, bytes)
+                                    : scattered(runs, takers));
+            default -> tree(runs) + away * (message + bytes) + tree(takers);
+        };
+    }
+
+    private double scan(AlgorithmChoice algorithm, Runs runs) {
+        return switch (algorithm) {
+            case CHAIN -> {
+                Runs hops = facts.nodes().runs(0, Runs.Order.ORDERED);
+                yield pipeline(hops.size() - 1, Math.min(hops.most(), hops.size() / 2));
+            }
+            case BRUCK -> gatheredRuns(runs);
+            default -> {
+                double cost = 0;
+                for (int crossings : runs.shifts()) {
+                    cost += Math.min(crossings, nodes - 1) * message + crossings * bytes;
+                }
+                yield cost;
+            }
+        };
+    }
+
+    /** The cost of so many hops, of which the busiest link carries {@code shared}. */
+    private double pipeline(int hops, int shared) {
+        return shared * (message + bytes) + (hops - shared) * hop(bytes);
+    }
+
+    private double hop(double size) {
+        return message
+                + (facts.divisible() ? Math.min(size, (double) facts.cost().segment()) : size);
+    }
+
+    /** What cutting costs more than it promises for a value, which one node then gets whole. */
+    private double indivisible() {
+        return facts.divisible()
+                ? 0
+                : facts.order() == Runs.Order.REPRODUCIBLE ? tree(nodes) : Double.POSITIVE_INFINITY;
     }
 
     /** The cost of passing all the data on at each level of a tree. */
-    private static long tree(int size, long bytes) {
-        return log2(size) * (MESSAGE + bytes);
+    private double tree(int size) {
+        return log2(size) * (message + bytes);
     }
 
-    /** The cost of one message for each other rank. */
-    private static long flat(int size, long bytes) {
-        return (size - 1) * (MESSAGE + bytes);
+    /** At the lower levels of a tree of runs, a node has several edges. */
+    private double tree(Runs runs) {
+        return tree(runs.size()) + Math.max(0, runs.most() - 1 - log2(runs.most())) * bytes;
+    }
+
+    /** The cost of one message for each other node. */
+    private double flat(int size, double each) {
+        return (size - 1) * (message + each);
     }
 
     /** The cost of Bruck's all-gather of so many bytes in all. */
-    private static long gathered(int size, long bytes) {
-        return log2(size) * MESSAGE + bytes - bytes / size;
+    private double gathered(int size, double total) {
+        return log2(size) * message + total - total / size;
     }
 
-    /** The cost of a reduce-scatter. */
-    private static long scattered(int size, Facts facts) {
-        return facts.mayReorder()
-                ? gathered(size, facts.bytes())
-                : flat(size, facts.bytes() / size);
+    private double gatheredRuns(Runs runs) {
+        double cost = 0;
+        for (int held = 1; held < nodes; held *= 2) {
+            int sent = Math.min(held, nodes - held);
+            cost +=
+                    message
+                            + Math.min(
+                                            sent * runs.most(),
+                                            runs.size() - (nodes - sent) * runs.fewest())
+                                    * bytes;
+        }
+        return cost;
     }
 
-    private static int log2(int size) {
+    /** The cost of a direct fold of one part on each owner. */
+    private double scattered(Runs runs, int owners) {
+        return Math.max(runs.size() - runs.fewest(), runs.most() * (owners - 1))
+                * (message + bytes / owners);
+    }
+
+    /** Returns the steps that it takes to reach so many by doubling. */
+    public static int log2(int size) {
         return 32 - Integer.numberOfLeadingZeros(size - 1);
     }
 
     /** The algorithms' preconditions. */
     public static boolean canRun(AlgorithmChoice algorithm, Facts facts) {
         Kind kind = facts.kind();
+        if (facts.nodes().size() == 1) {
+            // All that take part are here, though the communicator has other nodes.
+            return algorithm == (kind.isScan() ? AlgorithmChoice.CHAIN : AlgorithmChoice.DIRECT);
+        }
         boolean intra = !facts.inter();
-        boolean anyBrackets = facts.mayRegroup() || facts.size() <= 2;
+        boolean anyBrackets =
+                facts.order() != Runs.Order.REPRODUCIBLE || facts.nodes().groups().total() <= 2;
+        boolean anyOrder = intra && facts.order() == Runs.Order.COMMUTATIVE;
         return switch (algorithm) {
-            case AUTO -> false;
+            case AUTO, HIERARCHICAL -> false;
             case DIRECT -> !kind.isScan();
             case BINOMIAL_TREE ->
-                    anyBrackets
-                            && (kind == Kind.BROADCAST
-                                    || kind == Kind.REDUCE
-                                    || (kind == Kind.ALL_REDUCE && facts.inter()));
+                    kind == Kind.BROADCAST
+                            || (anyBrackets
+                                    && (kind == Kind.REDUCE
+                                            || (kind == Kind.ALL_REDUCE
+                                                    && (!intra || facts.runs().most() > 1))));
             case BRUCK ->
                     kind == Kind.BARRIER
                             || kind == Kind.ALL_GATHER
-                            || (intra && kind == Kind.ALL_REDUCE)
-                            || (intra && kind == Kind.REDUCE_SCATTER && facts.mayReorder())
+                            || (intra && (kind == Kind.ALL_REDUCE || kind.isScan()))
+                            || (anyOrder && kind == Kind.REDUCE_SCATTER)
                             || (kind == Kind.ALL_TO_ALL && facts.bytes() >= 0);
             case RECURSIVE_DOUBLING ->
-                    intra && anyBrackets && (kind == Kind.ALL_REDUCE || kind.isScan());
+                    intra
+                            && anyBrackets
+                            && (kind.isScan()
+                                    || (kind == Kind.ALL_REDUCE && facts.runs().most() == 1));
             case SCATTER_GATHER ->
-                    intra
-                            && (kind == Kind.BROADCAST
-                                    || kind == Kind.REDUCE
-                                    || kind == Kind.ALL_REDUCE);
-            case CHAIN -> kind.isScan();
-            case HIERARCHICAL ->
-                    intra
-                            && facts.mayRegroup()
-                            && (kind == Kind.BROADCAST
-                                    || kind == Kind.ALL_GATHER
-                                    || kind == Kind.ALL_REDUCE);
+                    kind == Kind.BROADCAST || kind == Kind.REDUCE || kind == Kind.ALL_REDUCE;
+            case CHAIN ->
+                    kind.isScan() || kind == Kind.BROADCAST || (anyOrder && kind == Kind.REDUCE);
         };
     }
 }

@@ -1,37 +1,45 @@
 package io.flinkcollectives.internal.schedule;
 
-import io.flinkcollectives.spi.Peers;
+import io.flinkcollectives.internal.call.NodeMap;
+import io.flinkcollectives.internal.call.Runs;
+import java.util.Arrays;
 
-/** The ordered part of a group that an algorithm runs on, which includes this rank. */
+/** The nodes that an algorithm runs on, in its order. A node's rank is its position there. */
 @SuppressWarnings("ArrayRecordComponent")
-record Subgroup(int[] indexes, int self, int rank) {
-    Subgroup(int[] indexes, int self) {
-        this(indexes, self, find(indexes, self));
+record Subgroup(int[] nodes, int rank) {
+    /** Returns the nodes that have runs. No node may have two. */
+    static Subgroup of(Runs runs, int self) {
+        int[] own = runs.byNode()[self];
+        return new Subgroup(runs.nodes(), own.length == 0 ? -1 : own[0]);
     }
 
-    private static int find(int[] indexes, int self) {
-        int rank = 0;
-        while (indexes[rank] != self) {
-            rank++;
-        }
-        return rank;
+    static Subgroup all(NodeMap map) {
+        int[] nodes = new int[map.size()];
+        Arrays.setAll(nodes, node -> node);
+        return new Subgroup(nodes, map.own());
+    }
+
+    /** Returns all these nodes but the one of this rank. */
+    Subgroup without(int other) {
+        int[] rest = new int[nodes.length - 1];
+        Arrays.setAll(rest, at -> nodes[at < other ? at : at + 1]);
+        return new Subgroup(rest, rank == other ? -1 : rank < other ? rank : rank - 1);
+    }
+
+    boolean includesSelf() {
+        return rank >= 0;
     }
 
     int size() {
-        return indexes.length;
+        return nodes.length;
     }
 
-    int index(int rank) {
-        return indexes[rank];
+    int node(int of) {
+        return nodes[of];
     }
 
     /** Returns the rank so many places on, going round. */
     int after(int distance) {
-        return Math.floorMod(rank + distance, indexes.length);
-    }
-
-    /** Returns the peers with which each of these ranks sends to all of them. */
-    Peers allToAll() {
-        return Peers.between(indexes, indexes, rank);
+        return Math.floorMod(rank + distance, nodes.length);
     }
 }

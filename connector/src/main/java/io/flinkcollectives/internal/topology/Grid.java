@@ -34,7 +34,10 @@ public final class Grid implements Serializable {
     /** Returns the descending factors of {@code size} whose largest ones are the smallest. */
     public static int[] balancedDimensions(int size, int count) {
         checkArgument(size > 0, "The size must be positive, but is %s", size);
-        checkArgument(count > 0, "The dimension count must be positive, but is %s", count);
+        checkArgument(
+                count > 0 || (count == 0 && size == 1),
+                "The dimension count must be positive, or 0 for one rank, but is %s",
+                count);
         int[] dimensions = new int[count];
         factor(size, size, dimensions, 0);
         return dimensions;

@@ -61,6 +61,11 @@ public record Neighbors(int[][] destinations, int[][] sources, int[][] sourceSlo
         }
     }
 
+    public boolean hasEdges(int rank) {
+        return IntStream.concat(Arrays.stream(destinations[rank]), Arrays.stream(sources[rank]))
+                .anyMatch(peer -> peer >= 0);
+    }
+
     public int size() {
         return destinations.length;
     }

@@ -38,8 +38,9 @@ public final class DefaultValues<T> implements GroupValues<T> {
         this.typeHash = type.toString().hashCode();
         // A type may give all its callers one serializer, as that of RowData does.
         this.serializer = type.createSerializer(context.self().serializers()).duplicate();
-        this.exchange = new ValueExchange<>(context, type, serializer);
-        this.folds = new ValueFolds<>(context, exchange, serializer);
+        ValueCodec<T> codec = new ValueCodec<>(type.getTypeClass(), serializer);
+        this.exchange = new ValueExchange<>(context, type, serializer, codec);
+        this.folds = new ValueFolds<>(context, exchange, serializer, codec);
         Primitive<?> primitive = Primitive.find(type.getTypeClass());
         this.packed =
                 primitive == null || groups.isInter()
@@ -79,15 +80,13 @@ public final class DefaultValues<T> implements GroupValues<T> {
             groups.peers(declared, root, null);
             checkArgument(op != null, "op is null");
             Signature signature = sign(declared, root, op, null);
-            if (packed != null && op instanceof Op<T> known && packed.agree(signature, values)) {
-                return packed.fold(signature, kind, values, known, root, givenAway);
-            }
-            ValueFolds.FoldCall<T> call = new ValueFolds.FoldCall<>(signature, op, values.size());
-            return switch (kind) {
-                case REDUCE -> folds.reduce(call, values, root, givenAway);
-                case ALL_REDUCE -> folds.allReduce(call, values, givenAway);
-                default -> folds.exclusiveScan(call, values);
-            };
+            List<@Nullable T> results =
+                    packed != null && op instanceof Op<T> known
+                            ? packed.tryFold(signature, kind, values, known, root, givenAway)
+                            : null;
+            return results != null
+                    ? results
+                    : folds.fold(signature, kind, values, op, root, givenAway);
         } catch (RuntimeException e) {
             throw context.refuse(e);
         }
@@ -117,7 +116,7 @@ public final class DefaultValues<T> implements GroupValues<T> {
         return move(kind, root, topology, Collections.singletonList(value), null);
     }
 
-    /** Moves a value for each send slot, or one for all. An op is only named in the signature. */
+    /** Moves a value for each send slot, or one for all. With an op, it folds what arrives. */
     private List<@Nullable T> move(
             Kind kind,
             int root,
@@ -139,10 +138,13 @@ public final class DefaultValues<T> implements GroupValues<T> {
                         value -> sent.add(TaggedValues.of(Collections.singletonList(value))));
             }
             Signature signature = sign(kind, root, op, topology);
-            Kind moved = kind == Kind.REDUCE_SCATTER ? Kind.ALL_TO_ALL : kind;
             List<@Nullable T> results = new ArrayList<>();
+            if (op != null) {
+                results.add(folds.reduceScatter(signature, sent, op));
+                return results;
+            }
             for (TaggedValues<T> batch :
-                    exchange.move(signature, moved, root, topology, sent, false)) {
+                    exchange.move(signature, kind, root, topology, sent, false)) {
                 results.add(batch.size() == 0 ? null : batch.value(0));
             }
             return results;
@@ -208,11 +210,10 @@ public final class DefaultValues<T> implements GroupValues<T> {
 
     @Override
     public @Nullable T reduceScatter(List<? extends @Nullable T> values, ReduceFunction<T> op) {
-        T result = null;
-        for (T part : move(Kind.REDUCE_SCATTER, 0, null, values, op)) {
-            result = combineGuarded(op, result, part);
+        if (op == null) {
+            throw context.refuse("op is null");
         }
-        return result;
+        return only(move(Kind.REDUCE_SCATTER, 0, null, values, op));
     }
 
     private @Nullable T combineGuarded(ReduceFunction<T> op, @Nullable T left, @Nullable T right) {

@@ -9,12 +9,14 @@ import io.flinkcollectives.internal.call.Calls;
 import io.flinkcollectives.internal.call.Internals;
 import io.flinkcollectives.internal.call.Signature;
 import io.flinkcollectives.internal.context.Context;
+import io.flinkcollectives.internal.element.Operation;
 import io.flinkcollectives.internal.element.Primitive;
 import io.flinkcollectives.internal.element.Tiles;
 import io.flinkcollectives.internal.memory.RendezvousProtocol;
 import io.flinkcollectives.spi.Kind;
 import java.lang.reflect.Array;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -29,6 +31,12 @@ final class PackedFolds<T, A> {
     /** Up to this length, a loop beats a copy between arrays whose type the compiler cannot see. */
     private static final int SHORT = 4;
 
+    /** A summary starts with a hash of the lengths, its complement, and whether a value is null. */
+    private static final int HEAD = 3;
+
+    /** Between nodes, so many entries travel in the summary itself. */
+    private static final int INLINE = 60;
+
     private final Context context;
     private final Primitive<A> type;
     private final boolean boxed;
@@ -41,36 +49,120 @@ final class PackedFolds<T, A> {
         this.tiles = new Tiles<>(type);
     }
 
-    /** Tells whether all ranks have values, of equal lengths, at every position. */
-    boolean agree(Signature signature, List<@Nullable T> values) {
-        long hash = 1;
-        boolean missing = false;
-        for (T value : values) {
-            missing |= value == null;
-            hash = hash * 0x9E3779B97F4A7C15L + (value == null ? 0 : length(value));
-        }
-        long[] range = {hash, ~hash, missing ? 1 : 0};
-        Buffer<long[]> buffer = Buffer.of(range);
-        run(signature.withCount(range.length), Kind.ALL_REDUCE, buffer, buffer, Ops.max(), 0);
-        return range[0] == ~range[1] && range[2] == 0;
-    }
-
-    /** Folds values that {@link #agree}. A rank that gets no result gets nulls. */
-    @SuppressWarnings("unchecked")
-    List<@Nullable T> fold(
+    /**
+     * Folds the values if all ranks have them, of equal lengths, at every position. Otherwise, or
+     * where that would save nothing, it returns null on all ranks.
+     */
+    @Nullable List<@Nullable T> tryFold(
             Signature signature,
             Kind kind,
             List<@Nullable T> values,
             Op<?> op,
             int root,
             boolean givenAway) {
+        boolean remote = !context.sharesMemory();
+        if (remote && boxed && values.size() <= INLINE) {
+            return null;
+        }
+        Operation operation = Internals.operation(op);
+        operation.check(type);
+        long hash = 1;
+        long total = 0;
+        boolean missing = false;
+        for (T value : values) {
+            int length = value == null ? 0 : length(value);
+            operation.checkLength(length);
+            missing |= value == null;
+            total += length;
+            hash = hash * 0x9E3779B97F4A7C15L + length;
+        }
+        boolean mayInline = remote && !kind.isScan();
+        int inline = mayInline && !missing && total <= INLINE ? (int) total : 0;
+        long[] summary =
+                Arrays.copyOf(
+                        new long[] {hash, ~hash, missing ? 1 : 0},
+                        mayInline ? HEAD + INLINE : HEAD);
+        A packed = inline == 0 ? null : pack(values, inline);
+        for (int i = 0; packed != null && i < inline; i++) {
+            summary[HEAD + i] = type.bits(packed, i);
+        }
+        Buffer<long[]> buffer = Buffer.of(summary);
+        run(
+                signature.withCount(summary.length),
+                Kind.ALL_REDUCE,
+                buffer,
+                buffer,
+                mayInline ? onSummaries(operation, hash, inline) : Ops.max(),
+                0);
+        if (summary[0] != ~summary[1] || summary[2] != 0) {
+            return null;
+        }
+        if (packed == null) {
+            return fold(signature, kind, values, op, root, givenAway);
+        }
+        return unpackAll(fromBits(summary, HEAD, inline), values, receives(kind, root), givenAway);
+    }
+
+    /**
+     * Returns the op that folds the heads and, while they have this rank's lengths, the entries.
+     */
+    private Op<long[]> onSummaries(Operation operation, long hash, int inline) {
+        Op<long[]> op =
+                Ops.elementWise(
+                        long[].class,
+                        HEAD + INLINE,
+                        (left, leftAt, right, rightAt, out, outAt, length) -> {
+                            for (int i = 0; i < HEAD; i++) {
+                                out[outAt + i] = Math.max(left[leftAt + i], right[rightAt + i]);
+                            }
+                            if (inline > 0
+                                    && out[outAt] == hash
+                                    && out[outAt + 1] == ~hash
+                                    && out[outAt + 2] == 0) {
+                                A total = fromBits(left, leftAt + HEAD, inline);
+                                operation.combine(
+                                        tiles,
+                                        total,
+                                        0,
+                                        fromBits(right, rightAt + HEAD, inline),
+                                        0,
+                                        total,
+                                        0,
+                                        inline);
+                                for (int i = 0; i < inline; i++) {
+                                    out[outAt + HEAD + i] = type.bits(total, i);
+                                }
+                            }
+                        });
+        return operation.isCommutative() ? op.commutative() : op;
+    }
+
+    private A fromBits(long[] bits, int at, int length) {
+        A array = type.newArray(length);
+        for (int i = 0; i < length; i++) {
+            type.setBits(array, i, bits[at + i]);
+        }
+        return array;
+    }
+
+    private boolean receives(Kind kind, int root) {
         int rank = context.groups().rank();
-        boolean receives =
-                kind == Kind.REDUCE ? rank == root : kind != Kind.EXCLUSIVE_SCAN || rank > 0;
+        return kind == Kind.REDUCE ? rank == root : kind != Kind.EXCLUSIVE_SCAN || rank > 0;
+    }
+
+    /** Folds values whose lengths agree. A rank that gets no result gets nulls. */
+    @SuppressWarnings("unchecked")
+    private List<@Nullable T> fold(
+            Signature signature,
+            Kind kind,
+            List<@Nullable T> values,
+            Op<?> op,
+            int root,
+            boolean givenAway) {
+        boolean receives = receives(kind, root);
         long total = 0;
         for (T value : values) {
-            Internals.operation(op).checkLength(length(requireNonNull(value)));
-            total += length(value);
+            total += length(requireNonNull(value));
         }
         if (kind == Kind.ALL_REDUCE && givenAway && isDealtOut(values.size(), total)) {
             context.rendezvous(
@@ -93,6 +185,12 @@ final class PackedFolds<T, A> {
         A packed = pack(values, Math.toIntExact(total));
         Buffer<A> all = Buffer.ofArray(packed).slice(0, (int) total);
         run(signature, kind, all, all, op, root);
+        return unpackAll(packed, values, receives, givenAway);
+    }
+
+    private List<@Nullable T> unpackAll(
+            A packed, List<@Nullable T> values, boolean receives, boolean givenAway) {
+        List<@Nullable T> results = new ArrayList<>(values.size());
         int at = 0;
         for (T value : values) {
             results.add(receives ? unpack(packed, at, requireNonNull(value), givenAway) : null);

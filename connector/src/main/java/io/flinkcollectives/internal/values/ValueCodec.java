@@ -1,13 +1,16 @@
 package io.flinkcollectives.internal.values;
 
+import io.flinkcollectives.CollectiveException;
 import io.flinkcollectives.internal.element.Chunk;
 import io.flinkcollectives.internal.element.Primitive;
+import io.flinkcollectives.internal.link.Parcel;
 import io.flinkcollectives.spi.TaggedValues;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import org.apache.flink.api.common.typeutils.TypeSerializer;
 import org.apache.flink.core.memory.DataInputDeserializer;
 import org.apache.flink.core.memory.DataInputView;
+import org.apache.flink.core.memory.DataOutputSerializer;
 import org.apache.flink.core.memory.DataOutputView;
 import org.jspecify.annotations.Nullable;
 
@@ -30,8 +33,27 @@ final class ValueCodec<T> {
         this.tile = new Chunk(ByteBuffer.allocate(arrays == null ? 0 : TILE_BYTES));
     }
 
+    /** Appends values to an output, and returns their bytes there. */
+    Parcel encode(TaggedValues<T> values, DataOutputSerializer out) {
+        int at = out.length();
+        try {
+            writeAll(values, out);
+        } catch (IOException e) {
+            throw new CollectiveException("A value could not be serialized: " + e, e);
+        }
+        return new Parcel(out.getSharedBuffer(), at, out.length() - at);
+    }
+
+    TaggedValues<T> decode(Parcel parcel) {
+        try {
+            return readAll(new DataInputDeserializer(parcel.array(), parcel.at(), parcel.length()));
+        } catch (IOException e) {
+            throw new CollectiveException("A serialized value could not be read back: " + e, e);
+        }
+    }
+
     /** Writes runs of values that share a tag and are all null or all not. */
-    void writeAll(TaggedValues<T> values, DataOutputView out) throws IOException {
+    private void writeAll(TaggedValues<T> values, DataOutputView out) throws IOException {
         for (int from = 0, to; from < values.size(); from = to) {
             boolean present = values.value(from) != null;
             to = from + 1;
@@ -48,7 +70,7 @@ final class ValueCodec<T> {
         }
     }
 
-    TaggedValues<T> readAll(DataInputDeserializer in) throws IOException {
+    private TaggedValues<T> readAll(DataInputDeserializer in) throws IOException {
         TaggedValues<T> values = new TaggedValues<>();
         while (in.available() > 0) {
             int tag = in.readInt();

@@ -1,34 +1,35 @@
 package io.flinkcollectives.internal.values;
 
-import static org.apache.flink.util.Preconditions.checkArgument;
-
 import io.flinkcollectives.Buffer;
-import io.flinkcollectives.CollectiveException;
 import io.flinkcollectives.Topology;
-import io.flinkcollectives.internal.call.Call;
 import io.flinkcollectives.internal.call.Calls;
 import io.flinkcollectives.internal.call.Groups;
+import io.flinkcollectives.internal.call.Runs;
 import io.flinkcollectives.internal.call.Signature;
 import io.flinkcollectives.internal.context.Context;
-import io.flinkcollectives.internal.element.Primitive;
 import io.flinkcollectives.internal.element.Reclaimable;
-import io.flinkcollectives.internal.element.Tiles;
+import io.flinkcollectives.internal.link.Parcel;
+import io.flinkcollectives.internal.schedule.Facts;
 import io.flinkcollectives.spi.Kind;
 import io.flinkcollectives.spi.Peers;
 import io.flinkcollectives.spi.TaggedValues;
-import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
+import java.util.function.IntFunction;
 import org.apache.flink.api.common.typeinfo.PrimitiveArrayTypeInfo;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.api.common.typeutils.TypeSerializer;
-import org.apache.flink.core.memory.DataInputDeserializer;
 import org.apache.flink.core.memory.DataOutputSerializer;
 import org.jspecify.annotations.Nullable;
 
 /** Moves batches of values to a collective's peers: by reference within a JVM, else as bytes. */
 final class ValueExchange<T> {
+
+    /** A larger broadcast is announced, and then streams through the nodes as a buffer. */
+    private static final int ANNOUNCE_FROM_BYTES = 16 << 10;
 
     private final Context context;
     private final Groups groups;
@@ -39,15 +40,27 @@ final class ValueExchange<T> {
     private final boolean copiesInParallel;
 
     private final Reclaimable<DataOutputSerializer> outgoing = new Reclaimable<>();
-    private final Tiles<byte[]> incoming = new Tiles<>(Primitive.of(new byte[0]));
+    private final Arena incoming = new Arena();
 
-    ValueExchange(Context context, TypeInformation<T> type, TypeSerializer<T> serializer) {
-        this.codec = new ValueCodec<>(type.getTypeClass(), serializer);
+    /** The ranks of this one's group on its node, and its place among them. */
+    private final int mates;
+
+    private final int place;
+
+    ValueExchange(
+            Context context,
+            TypeInformation<T> type,
+            TypeSerializer<T> serializer,
+            ValueCodec<T> codec) {
+        this.codec = codec;
         this.copiesInParallel =
                 serializer.isImmutableType() || type instanceof PrimitiveArrayTypeInfo;
         this.context = context;
         this.groups = context.groups();
         this.serializer = serializer;
+        int[] here = Arrays.stream(groups.own()).filter(this::isHere).toArray();
+        this.mates = here.length;
+        this.place = Arrays.binarySearch(here, groups.self());
     }
 
     /**
@@ -65,12 +78,13 @@ final class ValueExchange<T> {
             boolean givenAway) {
         Peers peers = groups.peers(kind, root, topology);
         ValueMove move = new ValueMove(signature, kind, root, topology, peers, givenAway);
-        try {
-            return context.sharesMemory() ? moveObjects(move, batches) : moveBytes(move, batches);
-        } catch (IOException e) {
-            throw new CollectiveException(
-                    "A value could not be serialized or read back in " + signature, e);
-        }
+        return context.sharesMemory()
+                ? moveObjects(move, batches)
+                : moveBetweenNodes(move, batches);
+    }
+
+    private boolean isHere(int peer) {
+        return peer >= 0 && groups.node(peer) == groups.node(groups.self());
     }
 
     private record ValueMove(
@@ -95,7 +109,7 @@ final class ValueExchange<T> {
         List<TaggedValues<T>> received = new ArrayList<>(sources.length);
         context.rendezvous(
                 move.signature,
-                copiesInParallel ? batches : copyForEach(move, batches),
+                offer(move, batches),
                 move.kind.isNeighbor() ? move.peers : null,
                 others -> {
                     for (int slot = 0; slot < sources.length; slot++) {
@@ -108,6 +122,10 @@ final class ValueExchange<T> {
         return received;
     }
 
+    private List<TaggedValues<T>> offer(ValueMove move, List<TaggedValues<T>> batches) {
+        return copiesInParallel ? batches : copyForEach(move, batches);
+    }
+
     /** Returns what each send slot's rank takes and then, in a broadcast, the root's own values. */
     private List<TaggedValues<T>> copyForEach(ValueMove move, List<TaggedValues<T>> batches) {
         boolean broadcast = move.kind == Kind.BROADCAST;
@@ -115,7 +133,7 @@ final class ValueExchange<T> {
         for (int to : move.peers.destinations()) {
             TaggedValues<T> batch = move.pick(batches, offer.size());
             offer.add(
-                    to < 0 || needsNoCopy(move, to)
+                    !isHere(to) || needsNoCopy(move, to)
                             ? batch
                             : broadcast ? batch.withoutValues() : batch.copy(serializer));
         }
@@ -133,10 +151,9 @@ final class ValueExchange<T> {
         }
         if (move.kind == Kind.BROADCAST) {
             // The root alone would copy for all, so each rank takes a share of the values.
-            int takers = offer.size() - 1;
-            TaggedValues<T> original = offer.get(takers);
-            int from = (int) ((long) original.size() * own / takers);
-            int to = (int) ((long) original.size() * (own + 1) / takers);
+            TaggedValues<T> original = offer.get(offer.size() - 1);
+            int from = (int) ((long) original.size() * place / mates);
+            int to = (int) ((long) original.size() * (place + 1) / mates);
             for (TaggedValues<T> copy : offer) {
                 if (copy != original) {
                     original.copyTo(copy, from, to, serializer);
@@ -156,57 +173,111 @@ final class ValueExchange<T> {
         return peer == groups.self() && !move.kind.isNeighbor();
     }
 
-    /** Makes the collective twice: for the batches' sizes, and for their bytes. */
-    private List<TaggedValues<T>> moveBytes(ValueMove move, List<TaggedValues<T>> batches)
-            throws IOException {
-        Peers peers = move.peers;
-        boolean keepsOwn = move.givenAway || serializer.isImmutableType();
-        DataOutputSerializer out = outgoing.get();
-        out = out == null ? outgoing.keep(new DataOutputSerializer(256)) : out;
-        int[] sent = new int[peers.destinations().length == 0 ? 0 : batches.size()];
-        out.clear();
-        for (int slot = 0; slot < sent.length; slot++) {
-            int before = out.length();
-            if (!(keepsOwn && move.hasOneTaker() && isSelf(move, peers.destinations()[slot]))) {
-                codec.writeAll(batches.get(slot), out);
-            }
-            sent[slot] = out.length() - before;
+    /** Takes the batches of this rank's own node as objects, and the others as bytes. */
+    private List<TaggedValues<T>> moveBetweenNodes(ValueMove move, List<TaggedValues<T>> batches) {
+        int[] sources = move.peers.sources();
+        int rootIndex = move.kind.isRooted() ? groups.rootIndex(move.root) : 0;
+        Parcel[] sent = serialize(move, batches);
+        boolean mayAnnounce =
+                move.kind == Kind.BROADCAST && !groups.isInter() && groups.nodeCount() > 2;
+
+        if (mayAnnounce && sent.length > 0 && sent[0].length() >= ANNOUNCE_FROM_BYTES) {
+            sent = new Parcel[] {announce(sent[0].length()), sent[0]};
         }
-        int[] sizes = new int[peers.sources().length];
-        run(move, Buffer.of(sent), Buffer.of(sizes));
-
-        long total = Arrays.stream(sizes).asLongStream().sum();
-        checkArgument(
-                total < Integer.MAX_VALUE - 8,
-                "The values of %s total %s bytes, which is past an array's limit",
+        MoveCargo.Offer<T> offer =
+                new MoveCargo.Offer<>(
+                        move.peers, offer(move, batches), sent, new Parcel[sources.length + 1]);
+        List<TaggedValues<T>> received = new ArrayList<>(Collections.nCopies(sources.length, null));
+        context.meet(
                 move.signature,
-                total);
-        byte[] in = incoming.scratch((int) total);
-        Buffer<byte[]> send = Buffer.of(out.getSharedBuffer()).slice(0, out.length());
-        Buffer<byte[]> receive = Buffer.of(in).slice(0, (int) total);
-        run(
-                move,
-                move.kind.sendsBlocks() ? send.blocks(sent) : send,
-                move.kind.receivesBlocks() ? receive.blocks(sizes) : receive);
-
-        List<TaggedValues<T>> received = new ArrayList<>(sizes.length);
-        for (int slot = 0, at = 0; slot < sizes.length; at += sizes[slot++]) {
-            received.add(
-                    keepsOwn && isSelf(move, peers.sources()[slot])
-                            ? move.pick(batches, peers.sourceSlot(slot))
-                            : codec.readAll(new DataInputDeserializer(in, at, sizes[slot])));
+                cost ->
+                        Facts.ofValues(
+                                move.kind,
+                                groups.nodeMap(move.kind, rootIndex, move.topology),
+                                rootIndex,
+                                Runs.Order.COMMUTATIVE,
+                                0,
+                                cost),
+                offer,
+                (id, facts, offers, crossing) -> {
+                    incoming.begin(facts.nodes());
+                    crossing.run(new MoveCargo(id, offers, incoming));
+                    for (int slot = 0; slot < sources.length; slot++) {
+                        if (isHere(sources[slot])) {
+                            received.set(
+                                    slot, take(move, slot, offers.apply(sources[slot]).local()));
+                        }
+                    }
+                    if (mayAnnounce && place == 0) {
+                        shareBulk(rootIndex, offers, facts.nodes().ranks(facts.nodes().own()));
+                    }
+                });
+        Parcel[] parcels = offer.received();
+        if (mayAnnounce && parcels[1] != null) {
+            Buffer<byte[]> bytes =
+                    Buffer.of(parcels[1].array()).slice(parcels[1].at(), parcels[1].length());
+            context.run(
+                    Calls.check(Kind.BROADCAST, groups, bytes, bytes, null, move.root, null)
+                            .declaredAs(move.signature));
+            parcels[0] = parcels[1];
+        }
+        for (int slot = 0; slot < sources.length; slot++) {
+            if (!isHere(sources[slot])) {
+                received.set(
+                        slot,
+                        sources[slot] < 0 ? new TaggedValues<>() : codec.decode(parcels[slot]));
+            }
         }
         return received;
     }
 
-    private <A> void run(ValueMove move, Buffer<A> send, Buffer<A> receive) {
-        Call<?> call =
-                Calls.check(move.kind, groups, send, receive, null, move.root, move.topology);
-        if (move.kind == Kind.BROADCAST && call.root() == groups.self() && !groups.isInter()) {
-            // A broadcast has one buffer, so the root first gives itself the data.
-            System.arraycopy(send.array(), 0, receive.array(), 0, send.length());
-            call = Calls.check(move.kind, groups, receive, receive, null, move.root, null);
+    /** Returns a parcel for each batch, which is empty if no other node gets it. */
+    private Parcel[] serialize(ValueMove move, List<TaggedValues<T>> batches) {
+        int[] destinations = move.peers.destinations();
+        Parcel[] parcels = new Parcel[destinations.length == 0 ? 0 : batches.size()];
+        Arrays.fill(parcels, Parcel.EMPTY);
+        DataOutputSerializer out = outgoing.get();
+        out = out == null ? outgoing.keep(new DataOutputSerializer(256)) : out;
+        out.clear();
+        for (int slot = 0; slot < destinations.length; slot++) {
+            if (destinations[slot] >= 0 && !isHere(destinations[slot])) {
+                parcels[move.kind.sendsBlocks() ? slot : 0] =
+                        codec.encode(move.pick(batches, slot), out);
+                if (!move.kind.sendsBlocks()) {
+                    break;
+                }
+            }
         }
-        context.run(call.declaredAs(move.signature));
+        // The output may have grown, and the arrays that it has left need not be kept.
+        for (int slot = 0; slot < parcels.length; slot++) {
+            parcels[slot] =
+                    new Parcel(out.getSharedBuffer(), parcels[slot].at(), parcels[slot].length());
+        }
+        return parcels;
+    }
+
+    /** No batch is as short as this. */
+    private static Parcel announce(int bytes) {
+        return new Parcel(
+                ByteBuffer.allocate(Integer.BYTES).putInt(bytes).array(), 0, Integer.BYTES);
+    }
+
+    /**
+     * Gives all of this node's ranks the one place of an announced broadcast, as a second parcel.
+     */
+    private void shareBulk(int root, IntFunction<MoveCargo.Offer<T>> offers, int[] ranks) {
+        Parcel first =
+                isHere(root)
+                        ? offers.apply(root).sent()[0]
+                        : offers.apply(groups.self()).received()[0];
+        if (first.length() == Integer.BYTES) {
+            Parcel bulk =
+                    isHere(root)
+                            ? offers.apply(root).sent()[1]
+                            : incoming.allocate(ByteBuffer.wrap(first.array()).getInt(first.at()));
+            for (int rank : ranks) {
+                offers.apply(rank).received()[1] = bulk;
+            }
+        }
     }
 }

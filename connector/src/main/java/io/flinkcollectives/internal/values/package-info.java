@@ -1,4 +1,6 @@
-/** The value calls, which move objects within a JVM and become buffer calls between JVMs. */
+/**
+ * The value calls, which move objects within a JVM and run schedules on their bytes between JVMs.
+ */
 @NullMarked
 package io.flinkcollectives.internal.values;
 

@@ -99,8 +99,9 @@ class ResourcesTest {
     void twoNodesOfTwoRanksExchangeNoMorePayloadThanTwoRanks() throws Exception {
         long payload = bytesBetweenNodes(0, 1) - 2 * Header.BYTES;
         assertThat(payload).isEqualTo(2 << 20);
-        assertThat(bytesBetweenNodes(0, 0, 1, 1) - 4 * Header.BYTES).isEqualTo(payload);
-        assertThat(bytesBetweenNodes(0, 1, 1, 0) - 4 * Header.BYTES).isEqualTo(payload);
+        // Two workers on each node send two messages each.
+        assertThat(bytesBetweenNodes(0, 0, 1, 1) - 8 * Header.BYTES).isEqualTo(payload);
+        assertThat(bytesBetweenNodes(0, 1, 1, 0) - 8 * Header.BYTES).isEqualTo(payload);
     }
 
     @OverEveryLink

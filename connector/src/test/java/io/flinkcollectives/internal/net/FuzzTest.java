@@ -32,11 +32,11 @@ class FuzzTest {
     private static final List<Control> MESSAGES =
             List.of(
                     new Control.Join(1, 2, 3, ADDRESS),
-                    new Control.Roster(1, 2, List.of(ADDRESS, ADDRESS)),
+                    new Control.Roster(1, 2, List.of(ADDRESS, ADDRESS), List.of(0, 1, 0)),
                     new Control.Verdict(-1, ""),
                     new Control.Stalled(),
                     new Control.Unmatched(),
-                    new Control.Poll(),
+                    new Control.Poll(List.of(new Control.LinkName(1, 2))),
                     new Control.Message(new byte[] {1, -2}),
                     new Control.Status(
                             true,
@@ -140,15 +140,13 @@ class FuzzTest {
     @Test
     void aDamagedHeaderIsNeverTakenForTheRightOne() {
         ByteBuffer valid = ByteBuffer.allocate(Header.BYTES);
-        Header.write(valid, CALL, 9, 9);
-        int meaningful = Header.BYTES - Integer.BYTES;
+        Header.write(valid, CALL, 9, 0);
         for (int i = 0; i < TRIES; i++) {
             byte[] bytes = Arrays.copyOf(damage(valid.array()), Header.BYTES);
             assertDecodesOrRefuses(
                     () -> {
-                        Header.expect(ByteBuffer.wrap(bytes), CALL, 9, 9, 0, 1);
-                        assertThat(Arrays.copyOf(bytes, meaningful))
-                                .isEqualTo(Arrays.copyOf(valid.array(), meaningful));
+                        Header.expect(ByteBuffer.wrap(bytes), CALL, 9, 0, 0, 1);
+                        assertThat(bytes).isEqualTo(valid.array());
                     },
                     bytes);
         }

@@ -111,7 +111,8 @@ final class RelayedPair implements AutoCloseable {
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
-        return new Control.Roster(0, 2, List.of(roster.addresses().get(0), link().address()));
+        return new Control.Roster(
+                0, 2, List.of(roster.addresses().get(0), link().address()), roster.nodes());
     }
 
     private static MessageChannel.Receiver<Control> receiver(

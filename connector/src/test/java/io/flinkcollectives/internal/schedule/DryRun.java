@@ -3,8 +3,14 @@ package io.flinkcollectives.internal.schedule;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.flinkcollectives.internal.call.Call;
+import io.flinkcollectives.internal.call.CallId;
+import io.flinkcollectives.internal.call.Groups;
+import io.flinkcollectives.internal.element.Chunk;
 import io.flinkcollectives.internal.element.Primitive;
 import io.flinkcollectives.internal.element.Tiles;
+import io.flinkcollectives.internal.link.BufferCargo;
+import io.flinkcollectives.internal.link.SpanAccess;
+import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -14,24 +20,49 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.function.IntFunction;
 
 /**
  * Runs schedules on arrays of longs in one thread, an element at a time and in a random order. A
- * link holds one header or one element, so a schedule that counts on buffering deadlocks here.
+ * link holds one header and one element, so a schedule that counts on buffering deadlocks here.
  */
 final class DryRun {
-    private static final class DataLink {
+    private static final class Wire {
+        long[] header;
         long[] held;
-        ActiveTransfer writer;
-        ActiveTransfer reader;
+        Flow writer;
+        Flow reader;
     }
 
+    private final List<Call<long[]>> calls;
     private final List<Rank> ranks = new ArrayList<>();
-    private final Map<Integer, DataLink> links = new HashMap<>();
-    private final Deque<ActiveTransfer> woken = new ArrayDeque<>();
+    private final Map<Integer, Wire> links = new HashMap<>();
+    private final Deque<Flow> woken = new ArrayDeque<>();
+    private final Chunk chunk = new Chunk(ByteBuffer.allocate(64));
+    private final Tiles<long[]> unused = new Tiles<>(Primitive.of(new long[0]));
 
-    void add(Call<?> call, Schedule schedule) {
-        ranks.add(new Rank(call, schedule));
+    DryRun(List<Call<long[]>> calls) {
+        this.calls = calls;
+    }
+
+    /** Returns what a rank can see: the calls of its own node. */
+    private IntFunction<Call<long[]>> seenBy(int rank) {
+        Groups groups = calls.get(rank).groups();
+        return other -> {
+            if (groups.node(other) != groups.node(rank)) {
+                throw new AssertionError("rank " + rank + " touches another node's rank " + other);
+            }
+            return calls.get(other);
+        };
+    }
+
+    NodeCall nodeCall(int rank) {
+        Call<long[]> call = calls.get(rank);
+        return new BufferCargo<>(new CallId(0, 1, 0, call.signature()), call, seenBy(rank), unused);
+    }
+
+    void add(int rank, Schedule schedule) {
+        ranks.add(new Rank(rank, schedule));
     }
 
     void finish(Random random) {
@@ -42,100 +73,95 @@ final class DryRun {
         assertThat(ranks.stream().filter(rank -> rank.open > 0).map(rank -> rank.self))
                 .as("deadlocked ranks")
                 .isEmpty();
-        assertThat(links.values().stream().filter(link -> link.held != null).count())
+        assertThat(
+                        links.values().stream()
+                                .filter(link -> link.header != null || link.held != null)
+                                .count())
                 .as("unmatched sends")
                 .isZero();
     }
 
-    private void wake(ActiveTransfer flow) {
+    private void wake(Flow flow) {
         if (flow != null) {
             woken.add(flow);
         }
     }
 
     private final class Rank {
-        final Call<?> call;
         final int self;
+        final int width;
+        final boolean listsCounts;
         final Iterator<List<Transfer>> steps;
-        final long[] scratch;
-        final Tiles<long[]> tiles = new Tiles<>(Primitive.of(new long[0]));
+        final SpanAccess<long[]> access;
+        final Tiles<long[]> tiles = new Tiles<>(unused.type());
         int open;
 
-        Rank(Call<?> call, Schedule schedule) {
-            this.call = call;
-            this.self = call.groups().self();
+        Rank(int self, Schedule schedule) {
+            this.self = self;
+            this.listsCounts = schedule.listsCounts();
+            this.width = calls.get(self).width();
             this.steps = schedule.steps().iterator();
-            this.scratch = new long[schedule.scratchLength()];
+            this.access =
+                    new SpanAccess<>(
+                            calls.get(self), seenBy(self), tiles, schedule.scratchLength());
         }
 
         void nextStep() {
-            List<ActiveTransfer> flows = new ArrayList<>();
+            List<Flow> flows = new ArrayList<>();
             for (Transfer transfer : steps.hasNext() ? steps.next() : List.<Transfer>of()) {
-                flows.add(new ActiveTransfer(this, transfer, flows));
+                flows.add(new Flow(this, transfer, flows));
             }
             open = flows.size();
             woken.addAll(flows);
         }
 
-        long[] array(Span span) {
-            return switch (span.area()) {
-                case SEND -> (long[]) call.send().array();
-                case RECEIVE -> (long[]) call.receive().array();
-                case SCRATCH -> scratch;
-            };
-        }
-
         long[] read(Span span, int skip) {
-            return Arrays.copyOfRange(
-                    array(span), span.at() + skip, span.at() + skip + call.width());
+            long[] element = new long[width];
+            chunk.bytes().clear();
+            access.pack(span, skip, width, chunk);
+            chunk.bytes().flip();
+            chunk.unpack(tiles.type(), element, 0, width);
+            return element;
         }
 
-        void write(Piece piece, int skip, long[] input) {
-            if (piece.operand() != null) {
-                long[] operand = read(piece.operand(), skip);
-                call.requiredOp()
-                        .combine(
-                                tiles,
-                                piece.operandFirst() ? operand : input,
-                                0,
-                                piece.operandFirst() ? input : operand,
-                                0,
-                                input,
-                                0,
-                                input.length);
-            }
-            System.arraycopy(input, 0, array(piece.span()), piece.span().at() + skip, input.length);
+        void write(Piece piece, int skip, long[] element) {
+            chunk.bytes().clear();
+            chunk.pack(tiles.type(), element, 0, width);
+            chunk.bytes().flip();
+            access.unpack(chunk, piece, skip, width);
         }
     }
 
-    private final class ActiveTransfer {
+    private final class Flow {
         final Rank rank;
         final Transfer transfer;
-        final DataLink link;
-        final ActiveTransfer leader;
-        final ActiveTransfer ahead;
-        final List<ActiveTransfer> followers = new ArrayList<>(0);
+        final Wire link;
+        final Flow leader;
+        final Flow ahead;
+        final List<Flow> followers = new ArrayList<>(0);
         boolean started;
         boolean done;
         int position;
         int piece;
         int pieceStart;
 
-        ActiveTransfer(Rank rank, Transfer transfer, List<ActiveTransfer> earlier) {
+        Flow(Rank rank, Transfer transfer, List<Flow> earlier) {
             this.rank = rank;
             this.transfer = transfer;
             int key =
                     transfer.action() == Transfer.Action.SEND
-                            ? rank.self * ranks.size() + transfer.peer()
-                            : transfer.peer() * ranks.size() + rank.self;
+                            ? rank.self * calls.size() + transfer.peer()
+                            : transfer.peer() * calls.size() + rank.self;
             link =
                     transfer.action() == Transfer.Action.LOCAL
                             ? null
-                            : links.computeIfAbsent(key, any -> new DataLink());
+                            : links.computeIfAbsent(key, any -> new Wire());
             leader = transfer.trails() < 0 ? null : earlier.get(transfer.trails());
-            ActiveTransfer previous = earlier.isEmpty() ? null : earlier.get(earlier.size() - 1);
-            ahead = previous != null && transfer.queuesBehind(previous.transfer) ? previous : null;
+            ahead = transfer.queuesBehind() < 0 ? null : earlier.get(transfer.queuesBehind());
             if (leader != null) {
+                assertThat(leader.transfer.length())
+                        .as("the leader's length")
+                        .isEqualTo(transfer.length());
                 leader.followers.add(this);
             }
             if (ahead != null) {
@@ -146,7 +172,7 @@ final class DryRun {
         void advance() {
             if (done
                     || (ahead != null && !ahead.done)
-                    || (started && leader != null && position >= leader.position)
+                    || (transfer.length() > 0 && leader != null && position >= leader.position)
                     || !isReady()) {
                 return;
             }
@@ -169,7 +195,7 @@ final class DryRun {
                 return true;
             }
             boolean sends = transfer.action() == Transfer.Action.SEND;
-            ActiveTransfer before = sends ? link.writer : link.reader;
+            Flow before = sends ? link.writer : link.reader;
             if (before != null && before != this && !before.done) {
                 throw new AssertionError("two messages of rank " + rank.self + " mix on one link");
             }
@@ -178,15 +204,27 @@ final class DryRun {
             } else {
                 link.reader = this;
             }
-            return sends == (link.held == null);
+            return started
+                    ? sends == (link.held == null)
+                    : sends ? link.header == null && link.held == null : link.header != null;
         }
 
         void moveHeader() {
-            long[] header = {transfer.length(), transfer.shape()};
+            long[] header =
+                    rank.listsCounts
+                            ? transfer.pieces().stream()
+                                    .mapToLong(each -> each.span().length())
+                                    .toArray()
+                            : new long[] {transfer.length()};
             if (transfer.action() == Transfer.Action.SEND) {
-                put(header);
-            } else if (link != null && !Arrays.equals(take(), header)) {
-                throw new AssertionError("rank " + rank.self + " expects another message");
+                link.header = header;
+                wake(link.reader);
+            } else if (link != null) {
+                if (!Arrays.equals(link.header, header)) {
+                    throw new AssertionError("rank " + rank.self + " expects another message");
+                }
+                link.header = null;
+                wake(link.writer);
             }
         }
 
@@ -200,9 +238,9 @@ final class DryRun {
             switch (transfer.action()) {
                 case SEND -> put(rank.read(current.span(), skip));
                 case RECEIVE -> rank.write(current, skip, take());
-                case LOCAL -> rank.write(current, skip, rank.read(transfer.source(), skip));
+                case LOCAL -> rank.access.local(current, skip, rank.width);
             }
-            position += rank.call.width();
+            position += rank.width;
         }
 
         void put(long[] content) {

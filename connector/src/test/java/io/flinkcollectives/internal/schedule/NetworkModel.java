@@ -1,19 +1,20 @@
 package io.flinkcollectives.internal.schedule;
 
-import io.flinkcollectives.Buffer;
 import io.flinkcollectives.CollectiveOptions.AlgorithmChoice;
-import io.flinkcollectives.Ops;
-import io.flinkcollectives.internal.call.Call;
-import io.flinkcollectives.internal.call.Calls;
+import io.flinkcollectives.internal.call.CallId;
 import io.flinkcollectives.internal.call.Groups;
-import io.flinkcollectives.internal.call.Internals;
+import io.flinkcollectives.internal.call.NodeMap;
+import io.flinkcollectives.internal.call.Runs;
+import io.flinkcollectives.internal.call.Signature;
 import io.flinkcollectives.spi.Kind;
+import io.flinkcollectives.spi.Peers;
+import io.flinkcollectives.testing.Placements;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.EnumMap;
 import java.util.EnumSet;
-import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -21,9 +22,9 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /**
- * Prints the modelled time of every algorithm beside the one that {@link Selection} picks, with one
- * rank in each JVM. The system properties {@code ranks} (a list), {@code latency} (microseconds)
- * and {@code bandwidth} (GB/s) override the defaults.
+ * Prints the modelled time of every algorithm beside the one that {@link Selection} picks. The
+ * system properties {@code nodes} (a list), {@code slots} (ranks on each), {@code scattered},
+ * {@code latency} (microseconds) and {@code bandwidth} (GB/s) override the defaults.
  */
 public final class NetworkModel {
     static final Timeline.Network LOOPBACK = new Timeline.Network(6, 2);
@@ -31,18 +32,11 @@ public final class NetworkModel {
         8, 1 << 10, 8 << 10, 64 << 10, 1 << 20, 32 << 20, 512 << 20
     };
 
-    /** How freely a fold may be rearranged. */
-    enum Freedom {
-        COMMUTATIVE,
-        ORDERED,
-        REPRODUCIBLE
-    }
-
     /** The modelled times of one call at one size. */
     record Cell(
             Kind kind,
-            Freedom freedom,
-            int ranks,
+            Runs.Order order,
+            String placement,
             long bytes,
             AlgorithmChoice chosen,
             Map<AlgorithmChoice, Double> micros) {
@@ -54,10 +48,10 @@ public final class NetworkModel {
         public String toString() {
             return String.format(
                     Locale.ROOT,
-                    "%s,%s,%d,%d,%s,%.2f,%s",
+                    "%s,%s,%s,%d,%s,%.2f,%s",
                     kind,
-                    freedom,
-                    ranks,
+                    order,
+                    placement,
                     bytes,
                     chosen,
                     regret(),
@@ -74,57 +68,60 @@ public final class NetworkModel {
                 new Timeline.Network(
                         property("latency", LOOPBACK.latencyMicros()),
                         property("bandwidth", LOOPBACK.gigabytesPerSecond()));
-        System.out.println("call,op,ranks,bytes,chosen,chosen over best,modelled microseconds");
-        Arrays.stream(System.getProperty("ranks", "16,100,1024,4096").split(",", -1))
-                .forEach(
-                        ranks ->
-                                cells(Integer.parseInt(ranks), network)
-                                        .forEach(System.out::println));
+        int slots = Integer.getInteger("slots", 1);
+        System.out.println("call,op,placement,bytes,chosen,chosen over best,modelled microseconds");
+        for (String count : System.getProperty("nodes", "16,100,1024").split(",", -1)) {
+            int nodes = Integer.parseInt(count);
+            cells(
+                            Boolean.getBoolean("scattered")
+                                    ? Placements.scattered(nodes, slots)
+                                    : Placements.consecutive(nodes, slots),
+                            network)
+                    .forEach(System.out::println);
+        }
     }
 
     private static double property(String name, double fallback) {
         return Double.parseDouble(System.getProperty(name, String.valueOf(fallback)));
     }
 
-    static List<Cell> cells(int ranks, Timeline.Network network) {
+    static List<Cell> cells(int[] placement, Timeline.Network network) {
+        int[] indexes = IntStream.range(0, placement.length).toArray();
+        List<Groups> groups =
+                Arrays.stream(indexes)
+                        .mapToObj(rank -> new Groups(indexes, placement, indexes.length, rank))
+                        .toList();
+        NodeMap nodes = groups.get(0).nodeMap();
+        String name =
+                placement.length <= 12
+                        ? Arrays.toString(placement).replaceAll("\\D", "")
+                        : placement.length + " on " + nodes.size();
         List<Cell> cells = new ArrayList<>();
         for (Kind kind : EnumSet.range(Kind.BARRIER, Kind.EXCLUSIVE_SCAN)) {
-            Map<List<Object>, double[]> times = new HashMap<>();
-            for (Freedom freedom :
+            for (Runs.Order order :
                     kind.reduces()
-                            ? EnumSet.allOf(Freedom.class)
-                            : EnumSet.of(Freedom.COMMUTATIVE)) {
+                            ? EnumSet.allOf(Runs.Order.class)
+                            : EnumSet.of(Runs.Order.COMMUTATIVE)) {
+                Map<AlgorithmChoice, double[]> times = new EnumMap<>(AlgorithmChoice.class);
                 for (int i = 0; i < (kind == Kind.BARRIER ? 1 : BYTES.length); i++) {
                     Facts facts =
-                            new Facts(
-                                    kind,
-                                    ranks,
-                                    ranks,
-                                    false,
-                                    BYTES[i],
-                                    1,
-                                    freedom == Freedom.COMMUTATIVE,
-                                    freedom != Freedom.REPRODUCIBLE);
+                            new Facts(kind, nodes, 0, BYTES[i], 1, order, true, network.cost(), 1);
                     Map<AlgorithmChoice, Double> micros = new EnumMap<>(AlgorithmChoice.class);
                     for (AlgorithmChoice algorithm : AlgorithmChoice.values()) {
-                        if (algorithm != AlgorithmChoice.HIERARCHICAL
-                                && Selection.canRun(algorithm, facts)) {
-                            // Only this algorithm's schedule depends on the op.
-                            boolean reorders =
-                                    algorithm == AlgorithmChoice.SCATTER_GATHER
-                                            && facts.mayReorder();
+                        if (Selection.canRun(algorithm, facts)) {
                             micros.put(
                                     algorithm,
                                     times.computeIfAbsent(
-                                                    List.of(algorithm, reorders),
-                                                    key -> time(facts, algorithm, network))[i]);
+                                                    algorithm,
+                                                    any -> time(groups, facts, algorithm, network))[
+                                            i]);
                         }
                     }
                     cells.add(
                             new Cell(
                                     kind,
-                                    freedom,
-                                    ranks,
+                                    order,
+                                    name,
                                     BYTES[i],
                                     Selection.choose(facts, AlgorithmChoice.AUTO),
                                     micros));
@@ -135,38 +132,59 @@ public final class NetworkModel {
     }
 
     /** Plans once, with a length that cuts evenly, and scales the elements to each size. */
-    private static double[] time(Facts facts, AlgorithmChoice algorithm, Timeline.Network network) {
+    private static double[] time(
+            List<Groups> groups, Facts facts, AlgorithmChoice algorithm, Timeline.Network network) {
         Kind kind = facts.kind();
-        int size = facts.size();
-        int length = Variant.evenLength(kind, algorithm, size);
-        Buffer<byte[]> send = Buffer.of(new byte[kind.sendsBlocks() ? size * length : length]);
-        Buffer<byte[]> receive =
-                kind == Kind.BROADCAST
-                        ? send
-                        : Buffer.of(new byte[kind.receivesBlocks() ? size * length : length]);
-        int[] indexes = IntStream.range(0, size).toArray();
-        Timeline timeline =
-                new Timeline(
-                        size,
-                        rank -> {
-                            Groups groups = new Groups(indexes, indexes, size, rank);
-                            Call<?> call =
-                                    kind == Kind.BARRIER
-                                            ? Calls.barrier(groups)
-                                            : Calls.check(
-                                                    kind,
-                                                    groups,
-                                                    send,
-                                                    receive,
-                                                    kind.reduces()
-                                                            ? Internals.operation(Ops.sum())
-                                                            : null,
-                                                    0,
-                                                    null);
-                            return Planner.plan(call, facts, algorithm);
-                        });
+        int nodes = facts.nodes().size();
+        int length = nodes * (nodes - 1);
+        NodeCall call =
+                new NodeCall() {
+                    @Override
+                    public CallId id() {
+                        return new CallId(0, 1, 0, Signature.of(kind));
+                    }
+
+                    @Override
+                    public Peers peers(int rank) {
+                        return groups.get(rank).peers(kind, 0, null);
+                    }
+
+                    @Override
+                    public int sent(int rank, int slot) {
+                        return kind.sendsBlocks() || algorithm != AlgorithmChoice.SCATTER_GATHER
+                                ? 1
+                                : length;
+                    }
+
+                    @Override
+                    public int received(int rank, int slot) {
+                        return sent(rank, slot);
+                    }
+
+                    @Override
+                    public boolean inPlace() {
+                        return false;
+                    }
+                };
+        Map<Integer, Schedule> schedules = new LinkedHashMap<>();
+        for (int node = 0; node < nodes; node++) {
+            int worker = facts.nodes().ranks(node)[0];
+            Facts own =
+                    new Facts(
+                            kind,
+                            groups.get(worker).nodeMap(),
+                            0,
+                            1,
+                            1,
+                            facts.order(),
+                            true,
+                            facts.cost(),
+                            1);
+            schedules.put(worker, Planner.plan(call, own, algorithm));
+        }
+        Timeline timeline = new Timeline(schedules);
         return Arrays.stream(BYTES)
-                .mapToDouble(bytes -> timeline.micros(network, (double) bytes / length))
+                .mapToDouble(bytes -> timeline.micros(network, (double) bytes / call.sent(0, 0)))
                 .toArray();
     }
 }

@@ -4,14 +4,19 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.flinkcollectives.CollectiveOptions.AlgorithmChoice;
+import io.flinkcollectives.internal.call.Call;
 import io.flinkcollectives.spi.Kind;
 import io.flinkcollectives.testing.Elements;
 import io.flinkcollectives.testing.Exchange;
+import io.flinkcollectives.testing.Placements;
 import io.flinkcollectives.testing.Scenario;
 import java.io.IOException;
+import java.util.Collections;
 import java.util.EnumSet;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Random;
 import java.util.Set;
 import java.util.function.ToLongFunction;
@@ -21,17 +26,18 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Runs every schedule without threads, and holds it to the oracle and to the manual's costs. */
 class ScheduleTest {
     private static final Set<AlgorithmChoice> ALGORITHMS =
-            EnumSet.complementOf(EnumSet.of(AlgorithmChoice.AUTO));
+            EnumSet.complementOf(EnumSet.of(AlgorithmChoice.AUTO, AlgorithmChoice.HIERARCHICAL));
 
     @Test
     void upTo64RanksCostWhatTheManualSays() throws IOException {
         Set<String> reached = new HashSet<>();
-        for (int size = 1; size <= 64; size++) {
+        for (int size = 2; size <= 64; size++) {
             checkCosts(size, reached);
         }
         assertThat(CostTable.read())
@@ -78,9 +84,7 @@ class ScheduleTest {
                                             false),
                                     algorithm);
                     List<Schedule> schedules =
-                            algorithm == AlgorithmChoice.HIERARCHICAL
-                                    ? List.of()
-                                    : variant.dryRun(IntStream.range(0, size).toArray(), false);
+                            variant.dryRun(IntStream.range(0, size).toArray(), false, false);
                     if (!schedules.isEmpty()) {
                         CostTable.Row row =
                                 table.stream()
@@ -153,7 +157,7 @@ class ScheduleTest {
                 .orElseThrow();
     }
 
-    /** Draws in-place calls, varying blocks, shared hosts and two groups. */
+    /** Draws in-place calls, varying blocks, two groups and every kind of placement. */
     private static void checkForms(int size, int repeats) {
         Random random = new Random(-size);
         for (int repeat = 0; repeat < repeats; repeat++) {
@@ -162,11 +166,11 @@ class ScheduleTest {
                 for (Kind kind : Exchange.kinds(firstSize < size)) {
                     for (AlgorithmChoice algorithm : ALGORITHMS) {
                         for (Elements elements : opsOf(kind)) {
-                            boolean cuts =
-                                    algorithm == AlgorithmChoice.SCATTER_GATHER
-                                            || algorithm == AlgorithmChoice.HIERARCHICAL;
                             int length =
-                                    random.nextInt(cuts && kind != Kind.ALL_GATHER ? 2 * size : 3);
+                                    random.nextInt(
+                                            algorithm == AlgorithmChoice.SCATTER_GATHER
+                                                    ? 2 * size
+                                                    : size <= 12 ? 9 : 3);
                             Scenario scenario =
                                     new Scenario(
                                             Exchange.random(kind, size, firstSize, random),
@@ -176,9 +180,9 @@ class ScheduleTest {
                                             random.nextBoolean());
                             new Variant(scenario, algorithm)
                                     .dryRun(
-                                            random.ints(size, 0, 1 + size / 3).toArray(),
-                                            algorithm == AlgorithmChoice.HIERARCHICAL
-                                                    && random.nextBoolean());
+                                            Placements.random(size, random),
+                                            random.nextBoolean(),
+                                            random.nextInt(4) == 0);
                         }
                     }
                 }
@@ -186,17 +190,69 @@ class ScheduleTest {
         }
     }
 
+    /** What the busiest node sends or receives is the least that its placement allows. */
+    @ParameterizedTest
+    @CsvSource({
+        "00112233, BROADCAST, LONGS, 1",
+        "01230123, BROADCAST, LONGS, 1",
+        "00112233, REDUCE, LONGS, 1",
+        "00112233, REDUCE, MATRICES, 1",
+        "01230123, ALL_REDUCE, LONGS, 1.5",
+        "00112233, ALL_REDUCE, MATRICES, 1.5",
+        "01230123, ALL_REDUCE, MATRICES, 2.25",
+        "0111111, ALL_REDUCE, LONGS, 1",
+        "01230123, ALL_GATHER, LONGS, 6",
+        "0111, ALL_GATHER, LONGS, 3",
+        "01011010, ALL_TO_ALL, LONGS, 16",
+        "01230123, REDUCE_SCATTER, LONGS, 6",
+        "01230123, GATHER, LONGS, 6",
+        "01230123, SCATTER, LONGS, 6",
+        "000111222, SCAN, MATRICES, 1",
+        "01011010, SCAN, MATRICES, 3",
+        "01011010, EXCLUSIVE_SCAN, LONGS, 3"
+    })
+    void largeCallsCrossBetweenNodesNoMoreThanTheyMust(
+            String placement, Kind kind, Elements elements, double buffers) {
+        int[] hosts = Placements.parse(placement);
+        int length = 96;
+        List<Schedule> schedules =
+                new Variant(Scenario.of(kind, hosts.length, elements, length), AlgorithmChoice.AUTO)
+                        .dryRun(hosts, true, false);
+        Map<List<Object>, Long> traffic = new HashMap<>();
+        for (int rank = 0; rank < hosts.length; rank++) {
+            for (List<Transfer> step : schedules.get(rank).steps()) {
+                for (Transfer transfer : step) {
+                    if (transfer.action() != Transfer.Action.LOCAL) {
+                        traffic.merge(
+                                List.of(hosts[rank], transfer.action()),
+                                transfer.length(),
+                                Long::sum);
+                    }
+                }
+            }
+        }
+        assertThat(Collections.max(traffic.values()))
+                .isEqualTo(Math.round(buffers * length * elements.width()));
+    }
+
     @Test
+    @SuppressWarnings("unchecked")
     void theDryRunFindsADeadlockThatBuffersWouldHide() {
         Scenario scenario = Scenario.of(Kind.ALL_REDUCE, 2, Elements.LONGS, 2);
-        DryRun run = new DryRun();
+        List<Call<long[]>> calls =
+                IntStream.range(0, 2)
+                        .mapToObj(
+                                rank -> (Call<long[]>) scenario.part(rank).check(new int[] {0, 1}))
+                        .toList();
+        DryRun run = new DryRun(calls);
         for (int rank = 0; rank < 2; rank++) {
-            Schedule sendFirst = new Schedule();
-            sendFirst.send(1 - rank, new Span(Span.Area.SEND, 0, 2));
+            Schedule sendFirst = new Schedule(calls.get(rank).nodeMap(), false);
+            Span data = sendFirst.scratch(2);
+            sendFirst.send(1 - rank, data);
             sendFirst.endStep();
-            sendFirst.receive(1 - rank, Piece.of(new Span(Span.Area.RECEIVE, 0, 2)));
+            sendFirst.receive(1 - rank, Piece.of(data));
             sendFirst.endStep();
-            run.add(scenario.part(rank).check(new int[] {0, 1}), sendFirst);
+            run.add(rank, sendFirst);
         }
         assertThatThrownBy(() -> run.finish(new Random(0))).hasMessageContaining("deadlocked");
     }

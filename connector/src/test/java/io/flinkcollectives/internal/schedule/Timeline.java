@@ -1,135 +1,154 @@
 package io.flinkcollectives.internal.schedule;
 
+import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Deque;
+import java.util.HashMap;
 import java.util.List;
-import java.util.function.IntFunction;
-import java.util.stream.IntStream;
+import java.util.Map;
 
 /**
- * The messages of all ranks' schedules, and when they end on a network with a latency and a
- * bandwidth. A rank sends and receives at once; its sends of a step share one port, and its
- * receives another. Copying and combining are free.
+ * The transfers of all nodes' schedules, and when they end on a network with a latency and a
+ * bandwidth. A node sends and receives at once; its sends of a step share one port, and its
+ * receives another. A transfer that trails another is a segment behind it. Copying and combining
+ * are free.
  */
 final class Timeline {
-    private static final int CHUNK_BYTES = 256 << 10;
-
     /** What a message costs. */
     record Network(double latencyMicros, double gigabytesPerSecond) {
         double micros(int messages, double bytes) {
             return messages * latencyMicros + bytes / gigabytesPerSecond / 1000;
         }
-    }
 
-    private static final class Step {
-        int sends;
-        int receives;
-        long sent;
-        long received;
-        boolean relays;
-        Step[] senders;
-        double sendStart;
-        double sendEnd;
-    }
-
-    private final Step[][] steps;
-
-    Timeline(int size, IntFunction<Schedule> schedules) {
-        steps = new Step[size][];
-        int[][] sends = new int[size][];
-        int[][] receives = new int[size][];
-        for (int rank = 0; rank < size; rank++) {
-            List<List<Transfer>> plan = schedules.apply(rank).steps();
-            steps[rank] = plan.stream().map(Timeline::summarise).toArray(Step[]::new);
-            sends[rank] = messages(plan, Transfer.Action.SEND);
-            receives[rank] = messages(plan, Transfer.Action.RECEIVE);
-        }
-        // Both lists are sorted by peer, so one cursor for each sender pairs the k-th with the
-        // k-th.
-        int[] cursors = new int[size];
-        for (int rank = 0; rank < size; rank++) {
-            for (int message : receives[rank]) {
-                int from = message >> 16;
-                Step step = steps[rank][message & 0xFFFF];
-                step.senders[step.receives++] = steps[from][sends[from][cursors[from]++] & 0xFFFF];
-            }
+        LinkCost cost() {
+            return LinkCost.of(latencyMicros, 1000 * gigabytesPerSecond);
         }
     }
 
-    private static Step summarise(List<Transfer> transfers) {
-        Step step = new Step();
-        int receives = 0;
-        for (Transfer transfer : transfers) {
-            if (transfer.action() == Transfer.Action.SEND) {
-                step.sends++;
-                step.sent += transfer.length();
-                step.relays |= transfer.trails() >= 0;
-            } else if (transfer.action() == Transfer.Action.RECEIVE) {
-                receives++;
-                step.received += transfer.length();
-            }
-        }
-        step.senders = new Step[receives];
-        return step;
+    /** All the sends, or all the receives, of one step. */
+    private static final class Port {
+        int messages;
+        long elements;
+        double start;
     }
 
-    /** Returns each message as its peer above its step: there may be 16 million of them. */
-    private static int[] messages(List<List<Transfer>> plan, Transfer.Action type) {
-        IntStream.Builder messages = IntStream.builder();
-        for (int step = 0; step < plan.size(); step++) {
-            for (Transfer transfer : plan.get(step)) {
-                if (transfer.action() == type) {
-                    messages.add(transfer.peer() << 16 | step);
-                }
-            }
-        }
-        return messages.build().sorted().toArray();
+    /**
+     * One transfer. Its first segment is through at {@code first}, and all of it at {@code end}.
+     */
+    private static final class Event {
+        long length;
+        boolean beginsStep;
+        boolean beginsPort;
+        Port port;
+        Event leader;
+        Event sender;
+        double start;
+        double first;
+        double end;
     }
 
-    /** Returns when the last rank ends, if each element of the schedules had this size. */
+    private final List<List<Event>> events = new ArrayList<>();
+
+    /** Takes the schedule of each node's only worker, by that rank's index. */
+    Timeline(Map<Integer, Schedule> schedules) {
+        Map<Long, Deque<Event>> sends = new HashMap<>();
+        List<Runnable> pairings = new ArrayList<>();
+        schedules.forEach(
+                (rank, schedule) -> {
+                    List<Event> own = new ArrayList<>();
+                    events.add(own);
+                    for (List<Transfer> step : schedule.steps()) {
+                        Map<Transfer.Action, Port> ports =
+                                Map.of(
+                                        Transfer.Action.SEND,
+                                        new Port(),
+                                        Transfer.Action.RECEIVE,
+                                        new Port());
+                        int first = own.size();
+                        for (Transfer transfer : step) {
+                            Event event = new Event();
+                            event.length = transfer.length();
+                            event.beginsStep = own.size() == first;
+                            event.leader =
+                                    transfer.trails() < 0
+                                            ? null
+                                            : own.get(first + transfer.trails());
+                            event.port = ports.get(transfer.action());
+                            own.add(event);
+                            if (event.port != null) {
+                                event.beginsPort = event.port.messages++ == 0;
+                                event.port.elements += event.length;
+                            }
+                            if (transfer.action() == Transfer.Action.SEND) {
+                                sends.computeIfAbsent(
+                                                link(rank, transfer.peer()),
+                                                any -> new ArrayDeque<>(1))
+                                        .add(event);
+                            } else if (transfer.action() == Transfer.Action.RECEIVE) {
+                                long link = link(transfer.peer(), rank);
+                                pairings.add(() -> event.sender = sends.get(link).remove());
+                            }
+                        }
+                    }
+                });
+        pairings.forEach(Runnable::run);
+    }
+
+    private static long link(int from, int to) {
+        return from * 1_000_003L + to;
+    }
+
+    /** Returns when the last node ends, if each element of the schedules had this size. */
     double micros(Network network, double elementBytes) {
-        Arrays.stream(steps).flatMap(Arrays::stream).forEach(step -> step.sendEnd = -1);
-        double[] clocks = new double[steps.length];
-        int[] next = new int[steps.length];
+        events.forEach(own -> own.forEach(event -> event.end = -1));
+        double[] stepStarts = new double[events.size()];
+        double[] clocks = new double[events.size()];
+        int[] next = new int[events.size()];
         for (boolean open = true; open; ) {
             open = false;
-            for (int rank = 0; rank < steps.length; rank++) {
-                while (next[rank] < steps[rank].length) {
-                    double end = end(steps[rank][next[rank]], clocks[rank], network, elementBytes);
-                    if (end < 0) {
+            for (int node = 0; node < next.length; node++) {
+                for (; next[node] < events.get(node).size(); next[node]++) {
+                    Event event = events.get(node).get(next[node]);
+                    if (event.sender != null && event.sender.end < 0) {
                         open = true;
                         break;
                     }
-                    clocks[rank] = end;
-                    next[rank]++;
+                    stepStarts[node] = event.beginsStep ? clocks[node] : stepStarts[node];
+                    time(event, stepStarts[node], network, elementBytes);
+                    clocks[node] = Math.max(clocks[node], event.end);
                 }
             }
         }
         return Arrays.stream(clocks).max().orElseThrow();
     }
 
-    /** Returns when a step ends, or -1 while that depends on a sender that has yet to start. */
-    private static double end(Step step, double start, Network network, double elementBytes) {
-        double sending = network.micros(step.sends, step.sent * elementBytes);
-        if (!step.relays) {
-            step.sendStart = start;
-            step.sendEnd = start + sending;
+    private static void time(Event event, double stepStart, Network network, double elementBytes) {
+        double leaderFirst = event.leader == null ? stepStart : event.leader.first;
+        double leaderEnd = event.leader == null ? stepStart : event.leader.end;
+        if (event.port == null) {
+            event.first = leaderFirst;
+            event.end = leaderEnd;
+            return;
         }
-        double firstSent = step.receives == 0 ? start : Double.MAX_VALUE;
-        double lastSent = start;
-        for (Step sender : step.senders) {
-            if (sender.sendEnd < 0) {
-                return -1;
-            }
-            firstSent = Math.min(firstSent, Math.max(start, sender.sendStart));
-            lastSent = Math.max(lastSent, sender.sendEnd);
+        double hop =
+                network.micros(
+                        1,
+                        Math.min(event.length * elementBytes, (double) network.cost().segment()));
+        if (event.sender == null) {
+            event.start = leaderFirst;
+            event.first = leaderFirst + hop;
+            event.end = leaderEnd + hop;
+        } else {
+            event.start = Math.max(stepStart, event.sender.start);
+            event.first = Math.max(leaderFirst, event.sender.first);
+            event.end = Math.max(leaderEnd, event.sender.end);
         }
-        double received = step.received * elementBytes;
-        if (step.relays) {
-            step.sendStart = firstSent + network.micros(1, Math.min(received, CHUNK_BYTES));
-            step.sendEnd = step.sendStart + sending;
-        }
-        return Math.max(
-                step.sendEnd,
-                Math.max(lastSent, firstSent + network.micros(step.receives, received)));
+        Port port = event.port;
+        port.start = event.beginsPort ? event.start : port.start;
+        event.end =
+                Math.max(
+                        event.end,
+                        port.start + network.micros(port.messages, port.elements * elementBytes));
     }
 }

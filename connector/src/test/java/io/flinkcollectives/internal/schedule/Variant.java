@@ -4,65 +4,97 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.flinkcollectives.CollectiveOptions.AlgorithmChoice;
 import io.flinkcollectives.internal.call.Call;
+import io.flinkcollectives.internal.call.NodeMap;
 import io.flinkcollectives.internal.element.Tiles;
 import io.flinkcollectives.spi.Kind;
 import io.flinkcollectives.testing.Scenario;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
+import java.util.Objects;
 import java.util.Random;
 
 /** A call, and an algorithm that is forced on it. */
 record Variant(Scenario scenario, AlgorithmChoice algorithm) {
     /** Returns the shortest length that an algorithm cuts into equal parts and may pipeline. */
-    static int evenLength(Kind kind, AlgorithmChoice algorithm, int size) {
+    static int evenLength(Kind kind, AlgorithmChoice algorithm, int nodes) {
         return algorithm != AlgorithmChoice.SCATTER_GATHER
                 ? 2
-                : kind == Kind.BROADCAST ? Math.max(1, size - 1) : size;
+                : kind.isRooted() ? Math.max(1, nodes - 1) : nodes;
     }
 
     /**
      * Runs all ranks' schedules without threads, and checks their results.
      *
-     * @param large whether to plan as for a large buffer
+     * @param large whether to plan as for a large buffer, with several workers and segments
      * @return the schedules, or none if the algorithm cannot run this call
      */
-    List<Schedule> dryRun(int[] hosts, boolean large) {
+    @SuppressWarnings("unchecked")
+    List<Schedule> dryRun(int[] hosts, boolean large, boolean reproducible) {
         List<Scenario.Part> parts = new ArrayList<>();
-        List<Schedule> schedules = new ArrayList<>();
-        DryRun run = new DryRun();
+        List<Call<long[]>> calls = new ArrayList<>();
+        List<Facts> facts = new ArrayList<>();
         for (int rank = 0; rank < hosts.length; rank++) {
             parts.add(scenario.part(rank));
-            Call<?> call = snapshotted(parts.get(rank).check(hosts));
-            Facts facts = Facts.of(call, false);
-            if (!Selection.canRun(algorithm, facts)) {
-                assertThat(rank).as("all ranks of %s choose alike", this).isZero();
+            Call<?> call = parts.get(rank).check(hosts);
+            // A call without data has no type of its own, and touches none.
+            calls.add((Call<long[]>) snapshotted(call));
+            NodeMap nodes = call.nodeMap();
+            Facts known =
+                    nodes.own() < 0 ? null : Facts.of(call, nodes, reproducible, LinkCost.ASSUMED);
+            facts.add(large && known != null ? enlarged(known) : known);
+            if (known != null
+                    && algorithm != AlgorithmChoice.AUTO
+                    && !Selection.canRun(algorithm, known)) {
+                assertThat(facts.subList(0, rank))
+                        .as("all ranks of %s choose alike", this)
+                        .allMatch(Objects::isNull);
                 return List.of();
             }
-            schedules.add(Planner.plan(call, large ? enlarged(facts) : facts, algorithm));
-            run.add(call, schedules.get(rank));
         }
+        List<Schedule> schedules = new ArrayList<>();
+        DryRun run = new DryRun(calls);
         try {
+            for (int rank = 0; rank < hosts.length; rank++) {
+                Facts known = facts.get(rank);
+                if (known != null) {
+                    schedules.add(
+                            Planner.plan(
+                                    run.nodeCall(rank), known, Selection.choose(known, algorithm)));
+                    run.add(rank, schedules.get(schedules.size() - 1));
+                }
+            }
             run.finish(new Random(hosts.length));
             parts.forEach(Scenario.Part::verify);
-        } catch (AssertionError e) {
-            throw new AssertionError(this + ": " + e.getMessage(), e);
+        } catch (AssertionError | RuntimeException e) {
+            throw new AssertionError(
+                    this + " on " + Arrays.toString(hosts) + ": " + e.getMessage(), e);
         }
         return schedules;
     }
 
     private static Facts enlarged(Facts facts) {
+        return facts.bytes() <= 0
+                ? facts
+                : sized(facts, 1 << 20, facts.cost(), facts.cost().workers(facts.nodes()));
+    }
+
+    static Facts sized(Facts facts, long bytes, LinkCost cost, int slices) {
         return new Facts(
                 facts.kind(),
-                facts.size(),
                 facts.nodes(),
-                facts.inter(),
-                1L << 30,
+                facts.root(),
+                bytes,
                 facts.width(),
-                facts.mayReorder(),
-                facts.mayRegroup());
+                facts.order(),
+                true,
+                cost,
+                slices);
     }
 
     private static <A> Call<A> snapshotted(Call<A> call) {
-        return call.needsSnapshot() ? call.withSnapshot(new Tiles<>(call.type())) : call;
+        return call.needsSnapshotBetweenNodes()
+                ? call.withSnapshot(new Tiles<>(call.type()))
+                : call;
     }
 }

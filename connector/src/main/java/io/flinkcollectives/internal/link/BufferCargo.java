@@ -1,0 +1,186 @@
+package io.flinkcollectives.internal.link;
+
+import static java.util.Objects.requireNonNull;
+
+import io.flinkcollectives.CollectiveException;
+import io.flinkcollectives.internal.call.Call;
+import io.flinkcollectives.internal.call.CallId;
+import io.flinkcollectives.internal.call.Groups;
+import io.flinkcollectives.internal.call.NodeMap;
+import io.flinkcollectives.internal.element.Tiles;
+import io.flinkcollectives.internal.schedule.Piece;
+import io.flinkcollectives.internal.schedule.Schedule;
+import io.flinkcollectives.internal.schedule.Span;
+import io.flinkcollectives.internal.schedule.Transfer;
+import io.flinkcollectives.spi.Peers;
+import java.nio.ByteBuffer;
+import java.util.function.IntFunction;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The buffers of a node's ranks, which stream element by element.
+ *
+ * @param <A> the array type
+ */
+public final class BufferCargo<A> extends Cargo {
+    private final Call<A> own;
+    private final IntFunction<Call<A>> calls;
+    private final Tiles<A> tiles;
+    private final int elementBytes;
+    private @Nullable SpanAccess<A> access;
+    private boolean listsCounts;
+
+    /** Takes this rank's call, and those of its node's ranks by index. */
+    public BufferCargo(CallId id, Call<A> own, IntFunction<Call<A>> calls, Tiles<A> tiles) {
+        super(id);
+        this.own = own;
+        this.calls = calls;
+        this.tiles = tiles;
+        this.elementBytes = own.type().bytes();
+    }
+
+    @Override
+    public Peers peers(int rank) {
+        return calls.apply(rank).peers();
+    }
+
+    @Override
+    public int sent(int rank, int slot) {
+        return calls.apply(rank).send().count(slot);
+    }
+
+    @Override
+    public int received(int rank, int slot) {
+        return calls.apply(rank).receive().count(slot);
+    }
+
+    @Override
+    public boolean inPlace() {
+        NodeMap nodes = own.nodeMap();
+        for (int rank : nodes.ranks(nodes.own())) {
+            Call<A> call = calls.apply(rank);
+            if (call.send().array() == call.receive().array() && call.receive().length() > 0) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    @Override
+    void begin(Schedule schedule) {
+        access = new SpanAccess<>(own, calls, tiles, schedule.scratchLength());
+        listsCounts = schedule.listsCounts();
+    }
+
+    private int counts(Transfer plan) {
+        return listsCounts ? plan.pieces().size() : 0;
+    }
+
+    private long bodyBytes(Transfer plan, long limit) {
+        return limit == 0 && plan.length() > 0 ? -1 : limit * elementBytes;
+    }
+
+    @Override
+    ActiveTransfer local(Transfer transfer) {
+        return new ActiveTransfer(transfer) {
+            /** A chunk at a time, so that messages keep moving. */
+            @Override
+            boolean advance(long limit) {
+                int width = own.width();
+                long count =
+                        Math.min(limit - position, Math.max(width, Chunks.BYTES / elementBytes))
+                                / width
+                                * width;
+                walk(position, count);
+                position += count;
+                done = position == plan.length();
+                return done || count > 0;
+            }
+
+            @Override
+            void visit(Piece piece, int skip, int count) {
+                requireNonNull(access).local(piece, skip, count);
+            }
+        };
+    }
+
+    @Override
+    ActiveSend send(Transfer transfer, Route route) {
+        return new ActiveSend(transfer, route, counts(transfer)) {
+            @Override
+            long bodyBytes(long limit) {
+                return BufferCargo.this.bodyBytes(plan, limit);
+            }
+
+            @Override
+            long count(int index) {
+                return plan.pieces().get(index).span().length();
+            }
+
+            @Override
+            long packBody(long from, long end, int room) {
+                long first = from / elementBytes;
+                walk(first, Math.min(end / elementBytes - first, room / elementBytes));
+                return first * elementBytes;
+            }
+
+            @Override
+            void visit(Piece piece, int skip, int count) {
+                requireNonNull(access).pack(piece.span(), skip, count, chunk);
+            }
+
+            @Override
+            void onSent(long bytes) {
+                position = bytes / elementBytes;
+            }
+        };
+    }
+
+    @Override
+    ActiveReceive receive(Transfer transfer, Route route) {
+        int width = own.width();
+        return new ActiveReceive(transfer, route, counts(transfer), width * elementBytes) {
+            @Override
+            long bodyBytes(long limit) {
+                return BufferCargo.this.bodyBytes(plan, limit);
+            }
+
+            @Override
+            void onCount(int index, long count) {
+                Span span = plan.pieces().get(index).span();
+                if (count != span.length()) {
+                    throw lengthsDiffer(plan, span, count);
+                }
+            }
+
+            @Override
+            void unpackBody(ByteBuffer bytes) {
+                int elements = bytes.remaining() / (elementBytes * width) * width;
+                walk(position, elements);
+                position += elements;
+            }
+
+            @Override
+            void visit(Piece piece, int skip, int count) {
+                requireNonNull(access).unpack(chunk, piece, skip, count);
+            }
+        };
+    }
+
+    /** Names the ranks whose block it is, which need not be those that carry it. */
+    private CollectiveException lengthsDiffer(Transfer plan, Span span, long sent) {
+        Groups groups = own.groups();
+        boolean received = span.area() == Span.Area.RECEIVE;
+        int receiver = received ? span.ranks()[0] : groups.self();
+        int sender =
+                received && own.op() == null
+                        ? peers(receiver).sources()[span.slot(0)]
+                        : plan.peer();
+        return new CollectiveException(
+                id().lengthsDiffer(
+                                groups.worldRank(sender),
+                                sent,
+                                groups.worldRank(receiver),
+                                span.length()));
+    }
+}

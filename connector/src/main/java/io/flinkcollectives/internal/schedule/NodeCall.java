@@ -1,0 +1,19 @@
+package io.flinkcollectives.internal.schedule;
+
+import io.flinkcollectives.internal.call.CallId;
+import io.flinkcollectives.spi.Peers;
+
+/** What planning needs to know of the calls of a node's ranks, which are given by their index. */
+public interface NodeCall {
+    CallId id();
+
+    Peers peers(int rank);
+
+    /** Returns the length of a block that a rank sends. */
+    int sent(int rank, int slot);
+
+    int received(int rank, int slot);
+
+    /** Tells whether any of the ranks receives into the array that it sends from. */
+    boolean inPlace();
+}
