@@ -14,7 +14,7 @@ import org.apache.flink.configuration.Configuration;
  * Each call starts from a freshly written send buffer and a barrier, neither of them timed. The
  * figure is the slowest rank's median, after a warm-up.
  */
-final class Stopwatch {
+public final class Stopwatch {
     private static final int MAX_CALLS = 20_000;
     private static final int MIN_CALLS = 7;
     private static final long NANOS_PER_CELL = Long.getLong("cellMillis", 500) * 1_000_000;
@@ -69,6 +69,12 @@ final class Stopwatch {
     }
 
     private static double median(Communicator world, Runnable refill, Runnable call) {
+        return median(world, refill, call, MIN_CALLS, NANOS_PER_CELL);
+    }
+
+    /** Returns this rank's median in microseconds, of at least so many calls and nanoseconds. */
+    public static double median(
+            Communicator world, Runnable refill, Runnable call, int minCalls, long minNanos) {
         long[] nanos = new long[MAX_CALLS];
         int calls = 0;
         long begin = System.nanoTime();
@@ -79,8 +85,7 @@ final class Stopwatch {
             call.run();
             nanos[calls++] = System.nanoTime() - start;
             goOn[0] =
-                    calls < MIN_CALLS
-                            || (calls < MAX_CALLS && System.nanoTime() - begin < NANOS_PER_CELL);
+                    calls < minCalls || (calls < MAX_CALLS && System.nanoTime() - begin < minNanos);
         }
         Arrays.sort(nanos, 0, calls);
         return nanos[calls / 2] / 1e3;

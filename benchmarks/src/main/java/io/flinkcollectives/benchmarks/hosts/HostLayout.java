@@ -1,0 +1,65 @@
+package io.flinkcollectives.benchmarks.hosts;
+
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.List;
+import java.util.function.IntToDoubleFunction;
+import java.util.stream.IntStream;
+
+/**
+ * The host of each rank.
+ *
+ * @param name as {@code 4x2} for 4 hosts with 2 consecutive ranks each, or a digit for each rank
+ */
+record HostLayout(String name, List<Integer> hosts) {
+    static HostLayout parse(String name) {
+        String[] parts = name.split("x", -1);
+        if (parts.length == 1) {
+            return new HostLayout(name, name.chars().mapToObj(digit -> digit - '0').toList());
+        }
+        int each = Integer.parseInt(parts[1]);
+        return new HostLayout(
+                name,
+                IntStream.range(0, Integer.parseInt(parts[0]) * each)
+                        .mapToObj(rank -> rank / each)
+                        .toList());
+    }
+
+    int ranks() {
+        return hosts.size();
+    }
+
+    int hostCount() {
+        return Collections.max(hosts) + 1;
+    }
+
+    int ranksOn(int host) {
+        return Collections.frequency(hosts, host);
+    }
+
+    /** Returns how often the next rank, or the one before, is on another host than this. */
+    int changesAt(int host, int step) {
+        return (int)
+                IntStream.range(0, ranks())
+                        .filter(
+                                rank ->
+                                        hosts.get(rank) == host
+                                                && rank + step >= 0
+                                                && rank + step < ranks()
+                                                && hosts.get(rank + step) != host)
+                        .count();
+    }
+
+    /** Returns the runs of consecutive ranks that are not on the host with the most of them. */
+    int foreignRuns() {
+        int[] runs =
+                IntStream.range(0, hostCount())
+                        .map(host -> changesAt(host, -1) + (hosts.get(0) == host ? 1 : 0))
+                        .toArray();
+        return Arrays.stream(runs).sum() - Arrays.stream(runs).max().orElseThrow();
+    }
+
+    double busiest(IntToDoubleFunction load) {
+        return IntStream.range(0, hostCount()).mapToDouble(load).max().orElseThrow();
+    }
+}

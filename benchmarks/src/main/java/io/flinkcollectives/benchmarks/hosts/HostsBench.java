@@ -1,0 +1,185 @@
+package io.flinkcollectives.benchmarks.hosts;
+
+import static java.util.Objects.requireNonNull;
+
+import io.flinkcollectives.benchmarks.Jvm;
+import io.flinkcollectives.benchmarks.Timing;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/**
+ * Prints our time, Open MPI's on the same placement and the wire's limit, for each call whose name
+ * matches: {@code PASSES REGEX}. A name is like {@code 4x2 ordered allReduce 1 MiB}.
+ */
+public final class HostsBench {
+    private static final int MEGABITS = 400;
+
+    /** The last is how Flink scattered 8 subtasks over 2 TaskManagers. */
+    private static final String LAYOUTS = "4x2,2x4,3x3,6x1,01011010";
+
+    private HostsBench() {}
+
+    /** Starts this program on a network of its own for each layout. It prints its own tables. */
+    public static List<Timing> run(int passes, String cells)
+            throws IOException, InterruptedException {
+        for (String name : System.getProperty("layouts", LAYOUTS).split(",", -1)) {
+            HostLayout layout = HostLayout.parse(name);
+            if (!chosen(layout, cells).isEmpty()) {
+                List<String> command =
+                        new ArrayList<>(
+                                List.of(
+                                        script("hosts"),
+                                        String.valueOf(layout.hostCount()),
+                                        MEGABITS + "mbit"));
+                command.addAll(Jvm.command(passedOn(), HostsBench.class));
+                command.addAll(List.of(String.valueOf(passes), cells, name));
+                finish(new ProcessBuilder(command).inheritIO().start());
+            }
+        }
+        return List.of();
+    }
+
+    public static void main(String[] arguments) throws IOException, InterruptedException {
+        int passes = Integer.parseInt(arguments[0]);
+        if (arguments.length == 2) {
+            run(passes, arguments[1]);
+            return;
+        }
+        HostLayout layout = HostLayout.parse(arguments[2]);
+        List<HostCall> calls = chosen(layout, arguments[1]);
+        Map<HostCall, Double> ours = new HashMap<>();
+        Map<String, Double> theirs = new HashMap<>();
+        for (int pass = 0; pass < passes; pass++) {
+            timeOurs(layout, arguments[1], calls, ours);
+            if (!Boolean.getBoolean("withoutPeer")) {
+                timePeer(layout, calls, theirs);
+            }
+        }
+        System.out.printf(
+                "%n### %s at %s Mbit/s%n%n| Cell | Ours, ms | Open MPI, ms | Limit, ms | Of the"
+                        + " limit | Ratio |%n|---|--:|--:|--:|--:|--:|%n",
+                layout.name(), MEGABITS);
+        for (HostCall call : calls) {
+            double own = requireNonNull(ours.get(call));
+            double peer = theirs.getOrDefault(call.peerName() + "," + call.bytes(), Double.NaN);
+            double limit = call.limit(layout) * Byte.SIZE / MEGABITS;
+            System.out.printf(
+                    Locale.ROOT,
+                    "| %s | %.3f | %.3f | %.3f | %.0f%% | %.2f |%n",
+                    call.name(layout),
+                    own / 1e3,
+                    peer / 1e3,
+                    limit / 1e3,
+                    100 * limit / own,
+                    peer / own);
+        }
+    }
+
+    static List<HostCall> chosen(HostLayout layout, String cells) {
+        Pattern pattern = Pattern.compile(cells);
+        return HostCall.all().stream()
+                .filter(call -> pattern.matcher(call.name(layout)).find())
+                .toList();
+    }
+
+    /** The peer also runs each call twice, with two settings. */
+    static List<HostCall> twice(List<HostCall> calls) {
+        return Stream.concat(calls.stream(), calls.stream()).toList();
+    }
+
+    private static List<String> passedOn() {
+        return Stream.of("peers", "withoutPeer", "warmUpMillis")
+                .filter(name -> System.getProperty(name) != null)
+                .map(name -> "-D" + name + "=" + System.getProperty(name))
+                .toList();
+    }
+
+    private static String script(String name) {
+        return Path.of(System.getProperty("peers")).resolveSibling(name).toString();
+    }
+
+    private static void timeOurs(
+            HostLayout layout, String cells, List<HostCall> calls, Map<HostCall, Double> best)
+            throws IOException, InterruptedException {
+        List<String> options = new ArrayList<>(passedOn());
+        options.addAll(List.of("-Xms1500m", "-Xmx1500m", Jvm.PRE_TOUCH));
+        List<Process> hosts = new ArrayList<>();
+        try {
+            for (int host = 0; host < layout.hostCount(); host++) {
+                List<String> command = new ArrayList<>(List.of("ip", "netns", "exec", "h" + host));
+                command.addAll(Jvm.command(options, HostRanks.class));
+                command.addAll(List.of(layout.name(), String.valueOf(host), cells));
+                hosts.add(
+                        new ProcessBuilder(command)
+                                .redirectError(ProcessBuilder.Redirect.INHERIT)
+                                .start());
+            }
+            String invitation = line(hosts.get(0));
+            for (Process host : hosts.subList(1, hosts.size())) {
+                host.outputWriter().append(invitation).append('\n').flush();
+            }
+            for (HostCall call : twice(calls)) {
+                best.merge(
+                        call,
+                        Double.parseDouble(line(hosts.get(layout.hosts().get(0)))),
+                        Math::min);
+            }
+            for (Process host : hosts) {
+                line(host);
+            }
+            for (Process host : hosts) {
+                host.getOutputStream().close();
+            }
+            for (Process host : hosts) {
+                finish(host);
+            }
+        } finally {
+            hosts.forEach(Process::destroyForcibly);
+        }
+    }
+
+    private static void timePeer(HostLayout layout, List<HostCall> calls, Map<String, Double> best)
+            throws IOException, InterruptedException {
+        List<String> command =
+                new ArrayList<>(
+                        List.of(
+                                script("on-hosts"),
+                                layout.hosts().stream()
+                                        .map(String::valueOf)
+                                        .collect(Collectors.joining(" "))));
+        calls.stream()
+                .map(call -> List.of(call.peerName(), String.valueOf(call.bytes())))
+                .distinct()
+                .forEach(command::addAll);
+        Process peer =
+                new ProcessBuilder(command).redirectError(ProcessBuilder.Redirect.INHERIT).start();
+        for (String row : peer.inputReader().lines().toList()) {
+            String[] fields = row.split(",", -1);
+            best.merge(fields[0] + "," + fields[2], Double.parseDouble(fields[3]), Math::min);
+        }
+        finish(peer);
+    }
+
+    private static String line(Process host) throws IOException {
+        String line = host.inputReader().readLine();
+        if (line == null) {
+            throw new IOException("A host's process has failed");
+        }
+        return line;
+    }
+
+    private static void finish(Process process) throws IOException, InterruptedException {
+        if (process.waitFor() != 0) {
+            throw new IOException(
+                    "A benchmark process failed with exit code " + process.exitValue());
+        }
+    }
+}
