@@ -28,8 +28,8 @@ import org.apache.flink.streaming.api.datastream.DataStream;
  * each job's results: {@code PROCESSES ALL_PEERS PASSES CELLS}.
  */
 public final class KeyBench {
-    private static final long RECORDS = Long.getLong("records", 4_000_000);
-    private static final long WARM_RECORDS = 1_000_000;
+    private static final long RECORDS = 3_000_000;
+
     private static final int SUBTASKS = 2;
     private static final int KEYS = 1_000_000;
     private static final int SLIDES = 60;
@@ -190,10 +190,10 @@ public final class KeyBench {
             return;
         }
         boolean pairs = operator.equals("withAggregate");
+        // The cells with a million keys are slow, and mostly run code that the others have warmed.
+        long timed = keys == Keys.HOT && operator.equals("reduce") ? 3 * RECORDS : RECORDS;
         for (int pass = -1; pass < passes; pass++) {
-            long records =
-                    (pass < 0 ? WARM_RECORDS : RECORDS)
-                            * (keys == Keys.HOT && operator.equals("reduce") ? 3 : 1);
+            long records = pass >= 0 ? timed : timed / (keys == Keys.HOT ? 2 : 10);
             long expected = checksum(keys, pairs, records);
             for (Contender contender : chosen) {
                 JobExecutionResult result =

@@ -316,6 +316,59 @@ class ByKeyITCase {
         }
     }
 
+    @Test
+    void totalsGoOnAfterADrainOnTheShuffleRoute(@TempDir Path directory) throws Exception {
+        List<List<Placed>> rounds =
+                IntStream.range(0, 2)
+                        .mapToObj(
+                                round ->
+                                        IntStream.range(0, 2 * ROUND)
+                                                .mapToObj(
+                                                        i ->
+                                                                record(
+                                                                        i / ROUND,
+                                                                        (long) round * ROUND
+                                                                                + i % ROUND,
+                                                                        60))
+                                                .toList())
+                        .toList();
+        Shared<Set<Integer>> waiting = new Shared<>(ConcurrentHashMap.newKeySet());
+        String savepoint = null;
+        for (int round = 0; round < 2; round++) {
+            boolean first = round == 0;
+            StreamExecutionEnvironment env = environment(2, "collectives.route=shuffle");
+            DataStream<long[]> input =
+                    ScriptedSource.add(
+                                    env,
+                                    KeyedOperator.RECORDS,
+                                    new long[] {2 * ROUND, 2 * ROUND},
+                                    (script, index, out) -> {
+                                        if (first && index == ROUND) {
+                                            waiting.get().add(script);
+                                            return false;
+                                        }
+                                        out.collect(record(script, index, 60).value(), index);
+                                        return true;
+                                    })
+                            .uid("input");
+            Map<Variant, Results<String>> results = new LinkedHashMap<>();
+            Variant.all(0, true).stream()
+                    .filter(Variant::cumulative)
+                    .forEach(variant -> results.put(variant, variant.add(on(input, "whole"))));
+            JobID job = CLUSTER.submit(env, savepoint);
+            if (first) {
+                CLUSTER.awaitWhileRunning(job, () -> waiting.get().size() == 2);
+                savepoint = CLUSTER.stop(job, directory, true);
+            } else {
+                CLUSTER.await(job);
+            }
+            results.forEach(
+                    (variant, actual) ->
+                            variant.check(
+                                    actual, List.of(variant.oracle(rounds, 2).get(first ? 0 : 1))));
+        }
+    }
+
     /** Records of a fixed length wait serialized, and so many keys are looked up in batches. */
     @ParameterizedTest
     @CsvSource({"auto", "tcp"})

@@ -36,8 +36,11 @@ final class SortedRun<K, A> {
     private List<Records<byte[]>> pages = List.of();
     private @Nullable DataOutputSerializer open;
     private int lastHash;
+    private final HashFilter filter;
+    private long entries;
 
-    private SortedRun(KeyTableSerializer<K, A> serializer, RecordStore store) {
+    private SortedRun(KeyTableSerializer<K, A> serializer, RecordStore store, long mostEntries) {
+        this.filter = new HashFilter(mostEntries, store);
         this.serializer = serializer;
         this.log = store.newLog(BytePrimitiveArraySerializer.INSTANCE);
     }
@@ -58,7 +61,7 @@ final class SortedRun<K, A> {
             KeyTableSerializer<K, A> serializer,
             RecordStore store)
             throws IOException {
-        SortedRun<K, A> run = new SortedRun<>(serializer, store);
+        SortedRun<K, A> run = new SortedRun<>(serializer, store, chosen.cardinality());
         DataOutputSerializer entry = new DataOutputSerializer(64);
         for (long key : byHash(table, chosen)) {
             entry.clear();
@@ -103,6 +106,8 @@ final class SortedRun<K, A> {
             firstHashes[block] = hash;
         }
         lastHash = hash;
+        filter.add(hash);
+        entries++;
         open.writeInt(hash);
         open.writeInt(length);
         open.write(bytes, from, length);
@@ -128,7 +133,9 @@ final class SortedRun<K, A> {
 
     /** Merges this run and a newer one into a third, and frees both. */
     SortedRun<K, A> overriddenBy(SortedRun<K, A> newer) throws IOException {
-        SortedRun<K, A> merged = new SortedRun<>(serializer, log.store());
+        filter.free();
+        newer.filter.free();
+        SortedRun<K, A> merged = new SortedRun<>(serializer, log.store(), entries + newer.entries);
         Cursor<K, A> old = new Cursor<>(log.peek(), serializer);
         Cursor<K, A> next = new Cursor<>(newer.log.peek(), serializer);
         while (old.exists() || next.exists()) {
@@ -164,7 +171,7 @@ final class SortedRun<K, A> {
         for (long key : byHash) {
             int hash = (int) (key >> 32);
             int found =
-                    missing.get((int) key)
+                    missing.get((int) key) && filter.mayHave(hash)
                             ? Arrays.binarySearch(firstHashes, 0, pages.size(), hash)
                             : -1;
             int block = found < 0 ? -found - 2 : found;
