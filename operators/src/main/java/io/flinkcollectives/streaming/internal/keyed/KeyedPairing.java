@@ -12,7 +12,6 @@ import io.flinkcollectives.streaming.internal.storage.Records;
 import java.io.IOException;
 import java.io.Serializable;
 import java.util.Arrays;
-import java.util.Iterator;
 import java.util.List;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
@@ -112,6 +111,11 @@ public final class KeyedPairing<T, K, A, V, R> extends ByKey<T, K, A, R> {
         return record == null ? record : requireNonNull(recordSerializer).copy(record);
     }
 
+    private T nextCopy(RecordIterator<T> records) {
+        T record = records.next();
+        return records.isCopy() ? record : copy(record);
+    }
+
     private IntQueue indexes(RecordStore store) {
         if (indexes == null) {
             indexes = new IntQueue(store);
@@ -122,7 +126,7 @@ public final class KeyedPairing<T, K, A, V, R> extends ByKey<T, K, A, R> {
     private void give(Records<T> records, RecordStore store, FoldSink<K, A> out)
             throws IOException {
         IntQueue noted = indexes(store);
-        for (Iterator<T> rest = records.iterator(); rest.hasNext(); ) {
+        for (RecordIterator<T> rest = records.iterator(); rest.hasNext(); ) {
             KeyTable<K, A> table = new KeyTable<>(4);
             long room = tableBytes(store);
             noted.add(NEW_TABLE);
@@ -130,7 +134,7 @@ public final class KeyedPairing<T, K, A, V, R> extends ByKey<T, K, A, R> {
                 if (table.isLarge()) {
                     addBatch(rest, table, noted);
                 } else {
-                    T record = copy(rest.next());
+                    T record = nextCopy(rest);
                     noted.add(fold.addTo(table, fold.keyOf(record), record));
                 }
             } while (rest.hasNext() && table.heapBytes() <= room);
@@ -138,12 +142,12 @@ public final class KeyedPairing<T, K, A, V, R> extends ByKey<T, K, A, R> {
         }
     }
 
-    private void addBatch(Iterator<T> rest, KeyTable<K, A> table, IntQueue noted)
+    private void addBatch(RecordIterator<T> rest, KeyTable<K, A> table, IntQueue noted)
             throws IOException {
         Object[] batch = new Object[KeyTable.BATCH];
         int count = 0;
         while (count < batch.length && rest.hasNext()) {
-            batch[count++] = copy(rest.next());
+            batch[count++] = nextCopy(rest);
         }
         int[] found = new int[count];
         fold.addAll(table, batch, count, found);

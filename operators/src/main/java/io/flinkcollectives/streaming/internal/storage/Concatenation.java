@@ -41,6 +41,11 @@ public final class Concatenation<T> implements RecordIterator<T> {
     }
 
     @Override
+    public boolean isCopy() {
+        return partBegun && part.isCopy();
+    }
+
+    @Override
     public long stamp() {
         return partBegun ? part.stamp() : stampBeforePart;
     }

@@ -9,6 +9,11 @@ public interface RecordIterator<T> extends Iterator<T> {
     /** Returns the timestamp of the record that was returned last, or {@link #NO_STAMP}. */
     long stamp();
 
+    /** Tells whether the record that was returned last is surely not the one that is stored. */
+    default boolean isCopy() {
+        return false;
+    }
+
     /** Returns the iterator itself if it knows timestamps, and else one that gives none. */
     static <T> RecordIterator<T> of(Iterator<T> values) {
         return values instanceof RecordIterator<T> stamped ? stamped : of(values, NO_STAMP);

@@ -6,13 +6,17 @@ import org.apache.flink.api.common.typeutils.TypeSerializer;
 import org.apache.flink.core.memory.DataInputDeserializer;
 import org.apache.flink.core.memory.DataInputView;
 import org.apache.flink.core.memory.DataInputViewStreamWrapper;
-import org.apache.flink.util.function.SupplierWithException;
 
 /** Reads what {@link Nullables} has written, one record whenever it is asked and never ahead. */
 public final class RecordReader<T> implements RecordIterator<T> {
+    /** Says how many bytes are left, without boxing. */
+    private interface Available {
+        int get() throws IOException;
+    }
+
     private final TypeSerializer<T> serializer;
     private final DataInputView in;
-    private final SupplierWithException<Integer, IOException> available;
+    private final Available available;
     private long stamp = NO_STAMP;
 
     public RecordReader(TypeSerializer<T> serializer, DataInputDeserializer in) {
@@ -23,10 +27,7 @@ public final class RecordReader<T> implements RecordIterator<T> {
         this(serializer, in, in::available);
     }
 
-    private RecordReader(
-            TypeSerializer<T> serializer,
-            DataInputView in,
-            SupplierWithException<Integer, IOException> available) {
+    private RecordReader(TypeSerializer<T> serializer, DataInputView in, Available available) {
         this.serializer = serializer;
         this.in = in;
         this.available = available;
@@ -51,6 +52,11 @@ public final class RecordReader<T> implements RecordIterator<T> {
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
+    }
+
+    @Override
+    public boolean isCopy() {
+        return true;
     }
 
     @Override
