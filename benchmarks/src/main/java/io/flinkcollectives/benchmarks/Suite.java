@@ -25,6 +25,7 @@ enum Suite {
     OPERATORS,
     PROCESSES,
     KEYS,
+    KEY_PROCESSES,
     KEY_PEERS,
     ITERATE,
     CHECKPOINTS,
@@ -47,14 +48,13 @@ enum Suite {
             case CROWDED ->
                     againstNativePeers(passes, List.of(4, 8), "allreduce", "8,8192,1048576");
             case SHUFFLE, OPERATORS, PROCESSES -> java(JobBench.class, name(), passes, jobCells);
-            case KEYS, KEY_PEERS -> {
-                List<Timing> timings = new ArrayList<>();
-                for (boolean processes : new boolean[] {false, true}) {
-                    timings.addAll(
-                            java(KeyBench.class, processes, this == KEY_PEERS, passes, jobCells));
-                }
-                yield timings;
-            }
+            case KEYS, KEY_PROCESSES, KEY_PEERS ->
+                    java(
+                            KeyBench.class,
+                            this == KEY_PROCESSES,
+                            this == KEY_PEERS,
+                            passes,
+                            jobCells);
             case ITERATE -> java(IterateBench.class, passes);
             case CHECKPOINTS -> java(CheckpointBench.class, jobCells);
             case STATE -> java(StateBench.class, passes, jobCells);
@@ -102,7 +102,7 @@ enum Suite {
             throws IOException, InterruptedException {
         boolean allocates =
                 main == VariantBench.class
-                        || (main == KeyBench.class && arguments[0].equals(false))
+                        || (main == KeyBench.class && this != KEY_PROCESSES)
                         || (main == JobBench.class && this != PROCESSES);
         List<String> command =
                 Jvm.command(

@@ -190,10 +190,10 @@ public final class KeyBench {
             return;
         }
         boolean pairs = operator.equals("withAggregate");
-        // The cells with a million keys are slow, and mostly run code that the others have warmed.
         long timed = keys == Keys.HOT && operator.equals("reduce") ? 3 * RECORDS : RECORDS;
-        for (int pass = -1; pass < passes; pass++) {
-            long records = pass >= 0 ? timed : timed / (keys == Keys.HOT ? 2 : 10);
+        // The cells with a million keys are slow, and mostly run code that the others have warmed.
+        for (int pass = keys == Keys.HOT ? -1 : 0; pass < passes; pass++) {
+            long records = pass < 0 ? timed / 2 : timed;
             long expected = checksum(keys, pairs, records);
             for (Contender contender : chosen) {
                 JobExecutionResult result =

@@ -214,7 +214,6 @@ class ByKeyITCase {
         "whole, collectives.link=auto",
         "whole, execution.runtime-mode=BATCH",
         "count, collectives.link=tcp",
-        "until, collectives.link=auto",
         "sliding, collectives.link=auto"
     })
     void equalsTheOracle(String kind, String options) throws Exception {
@@ -228,7 +227,7 @@ class ByKeyITCase {
         "whole, collectives.link=auto",
         "whole, collectives.link=tcp",
         "whole, collectives.route=shuffle",
-        "count, collectives.link=auto",
+        "until, collectives.link=auto",
         "sliding, collectives.link=auto",
         "processingTime, collectives.link=auto"
     })
@@ -247,7 +246,7 @@ class ByKeyITCase {
      * records of one script, so that their order does not depend on where the scripts go.
      */
     @ParameterizedTest
-    @CsvSource({"3, 2", "2, 4"})
+    @CsvSource({"3, 2", "2, 3"})
     void pendingFoldsAndTotalsRestoreAtAnotherParallelism(
             int before, int after, @TempDir Path directory) throws Exception {
         long[] lengths =

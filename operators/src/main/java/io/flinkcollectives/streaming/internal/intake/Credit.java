@@ -23,6 +23,7 @@ final class Credit implements AutoCloseable {
     private final RoundRule rule;
     private final long maxSkewBytes;
     private long recordBytes;
+    private long maxRecords = MAX_RECORDS;
     private long records = MAX_RECORDS;
     private boolean oversized;
 
@@ -33,6 +34,13 @@ final class Credit implements AutoCloseable {
         this.maxSkewBytes = maxSkewBytes;
     }
 
+    /**
+     * Packed records cost the Rank nothing to admit, so only their bytes count. Call this first.
+     */
+    void liftRecordLimit() {
+        maxRecords = Long.MAX_VALUE;
+    }
+
     /** Follows larger records at once and smaller ones slowly. */
     void observe(long bytes) {
         if (bytes != recordBytes) {
@@ -41,7 +49,7 @@ final class Credit implements AutoCloseable {
             long room = budget.share() / WINDOWS_UNDER_WAY;
             records =
                     Math.max(
-                            fitting(Math.min(BYTES, room), MAX_RECORDS),
+                            fitting(Math.min(BYTES, room), maxRecords),
                             fitting(Math.min(LARGE_BYTES, room), LARGE_RECORDS));
             oversized = 2 * recordBytes > room;
         }

@@ -208,7 +208,9 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
         boolean reuses = getExecutionConfig().isObjectReuseEnabled() && !config.isChainStart();
         UnaryOperator<T> own = value -> reuses && value != null ? serializer.copy(value) : value;
         outlet = new Outlet<>(rank, serializer, attach, own);
-        if (attach.form() == HandOverMessage.Form.FOLDS) {
+        if (attach.form() == HandOverMessage.Form.PACKED) {
+            credit.liftRecordLimit();
+        } else if (attach.form() == HandOverMessage.Form.FOLDS) {
             TypeSerializer<E> folds = serializerOf(input.entryType());
             earlyFold =
                     new EarlyFold<>(
