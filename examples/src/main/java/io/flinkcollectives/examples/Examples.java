@@ -3,6 +3,7 @@ package io.flinkcollectives.examples;
 import io.flinkcollectives.examples.heat.Heat;
 import io.flinkcollectives.examples.kmeans.KMeans;
 import io.flinkcollectives.examples.movingaverage.MovingAverage;
+import io.flinkcollectives.examples.pagerank.PageRank;
 import io.flinkcollectives.examples.sgd.Online;
 import io.flinkcollectives.examples.sgd.ParameterServer;
 import io.flinkcollectives.examples.sort.Sort;
@@ -23,6 +24,7 @@ import picocli.CommandLine.ScopeType;
         commandListHeading = "Examples:%n",
         subcommands = {
             Train.class,
+            PageRank.class,
             Online.class,
             KMeans.class,
             ParameterServer.class,

@@ -1,5 +1,7 @@
 package io.flinkcollectives.examples.support;
 
+import java.io.File;
+import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -8,14 +10,15 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.Callable;
+import org.apache.flink.api.common.JobID;
+import org.apache.flink.client.deployment.ClusterClientFactory;
+import org.apache.flink.client.deployment.ClusterDescriptor;
+import org.apache.flink.client.deployment.DefaultClusterClientServiceLoader;
+import org.apache.flink.client.program.rest.RestClusterClient;
 import org.apache.flink.configuration.CheckpointingOptions;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.CoreOptions;
-import org.apache.flink.configuration.JobManagerOptions;
-import org.apache.flink.configuration.RestOptions;
 import org.apache.flink.configuration.RestartStrategyOptions;
-import org.apache.flink.configuration.TaskManagerOptions;
-import org.apache.flink.configuration.WebOptions;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.LocalStreamEnvironment;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
@@ -33,7 +36,6 @@ import picocli.CommandLine.Option;
         abbreviateSynopsis = true,
         usageHelpWidth = 100)
 public abstract class Example implements Callable<Integer> {
-    private static final int EMBEDDED_PARALLELISM = 4;
 
     @Option(
             names = {"-p", "--parallelism"},
@@ -56,6 +58,8 @@ public abstract class Example implements Callable<Integer> {
             description = "Serves the embedded cluster's web UI on localhost while the job runs.")
     private @Nullable Integer webPort;
 
+    private @Nullable EmbeddedCluster embedded;
+
     /** Builds the job, runs it and prints its result. */
     protected abstract void run(StreamExecutionEnvironment env) throws Exception;
 
@@ -66,30 +70,22 @@ public abstract class Example implements Callable<Integer> {
             given.set(CoreOptions.DEFAULT_PARALLELISM, parallelism);
         }
         StreamExecutionEnvironment env = StreamExecutionEnvironment.getExecutionEnvironment(given);
-        if (env instanceof LocalStreamEnvironment) {
-            env.configure(embeddedCluster());
-            env.configure(given);
+        if (!(env instanceof LocalStreamEnvironment)) {
+            run(env);
+            return 0;
         }
-        run(env);
-        return 0;
-    }
-
-    private Configuration embeddedCluster() {
         if (webPort != null) {
             print("Flink's web UI: http://localhost:%d", webPort);
         }
-        return new Configuration()
-                .set(CoreOptions.DEFAULT_PARALLELISM, EMBEDDED_PARALLELISM)
-                .set(JobManagerOptions.BIND_HOST, "localhost")
-                .set(TaskManagerOptions.BIND_HOST, "localhost")
-                .set(TaskManagerOptions.HOST, "localhost")
-                .set(RestOptions.BIND_ADDRESS, "localhost")
-                .set(RestOptions.BIND_PORT, webPort == null ? "0" : webPort.toString())
-                .set(WebOptions.SUBMIT_ENABLE, false);
+        try (EmbeddedCluster cluster = new EmbeddedCluster()) {
+            embedded = cluster;
+            run(cluster.environment(given, webPort));
+        }
+        return 0;
     }
 
     /** Runs the job, and brings each of its results to the client exactly once. */
-    protected static <T> List<T> execute(DataStream<T> results, String jobName) throws Exception {
+    protected final <T> List<T> execute(DataStream<T> results, String jobName) throws Exception {
         StreamExecutionEnvironment env = results.getExecutionEnvironment();
         boolean restarts =
                 env.getConfiguration()
@@ -107,11 +103,48 @@ public abstract class Example implements Callable<Integer> {
                                     false));
         }
         List<T> collected = new ArrayList<>();
-        try (CloseableIterator<T> iterator = results.executeAndCollect(jobName)) {
-            iterator.forEachRemaining(collected::add);
+        try (CloseableIterator<T> iterator = results.collectAsync()) {
+            JobID job = env.executeAsync(jobName).getJobID();
+            Configuration options = Configuration.fromMap(env.getConfiguration().toMap());
+            Restarts causes =
+                    env.getCheckpointConfig().isCheckpointingEnabled()
+                            ? new Restarts(job, () -> connect(options))
+                            : null;
+            try {
+                iterator.forEachRemaining(collected::add);
+            } finally {
+                if (causes != null) {
+                    causes.end();
+                }
+            }
         }
         check(!collected.isEmpty(), "the job was stopped before it had a result");
         return collected;
+    }
+
+    private RestClusterClient<?> connect(Configuration options) throws Exception {
+        if (embedded != null) {
+            return embedded.connect(options);
+        }
+        ClusterClientFactory<Object> factory =
+                new DefaultClusterClientServiceLoader().getClusterClientFactory(options);
+        try (ClusterDescriptor<Object> cluster = factory.createClusterDescriptor(options)) {
+            return (RestClusterClient<?>)
+                    cluster.retrieve(factory.getClusterId(options)).getClusterClient();
+        }
+    }
+
+    /** Refuses to write a result over one of the inputs. */
+    protected static void checkApart(@Nullable File output, @Nullable String... inputs)
+            throws IOException {
+        for (String input : inputs) {
+            check(
+                    output == null
+                            || input == null
+                            || !output.getCanonicalFile()
+                                    .equals(new File(input).getCanonicalFile()),
+                    output + " is an input, and would be overwritten");
+        }
     }
 
     /** Prints a line, with numbers in the same form in every locale. */

@@ -12,6 +12,8 @@ import picocli.CommandLine.Option;
 public final class SyntheticData implements Serializable {
     private static final long serialVersionUID = 1L;
 
+    private static final int BATCH_VALUES = 1 << 14;
+
     @Option(
             names = "--rows",
             paramLabel = "N",
@@ -36,12 +38,26 @@ public final class SyntheticData implements Serializable {
     @Option(names = "--seed", paramLabel = "N", description = "The seed of the synthetic data.")
     private long seed = 1;
 
-    DataStream<Sample> generate(StreamExecutionEnvironment env) {
-        return env.fromSequence(0, rows - 1L)
-                .name("row numbers")
+    public DataStream<Rows> generate(StreamExecutionEnvironment env) {
+        // Small enough for a few rows to reach every rank.
+        int batch = Math.max(1, Math.min(rows / 64, BATCH_VALUES / Math.min(nonZeros, features)));
+        return env.fromSequence(0, (rows - 1L) / batch)
+                .name("batch numbers")
                 .uid("numbers")
-                .map(this::row)
+                .map(number -> pack(number * batch, Math.min(rows, (number + 1) * batch)))
                 .name("generate");
+    }
+
+    private Rows pack(long from, long to) {
+        Rows.Builder packed = new Rows.Builder();
+        for (long number = from; number < to; number++) {
+            Sample row = row(number);
+            for (int i = 0; i < row.indices().length; i++) {
+                packed.add(row.indices()[i], row.values()[i]);
+            }
+            packed.endRow(row.positive() ? 1 : -1);
+        }
+        return packed.build(false);
     }
 
     /** Returns a row, which depends only on the options and its number. */

@@ -1,4 +1,4 @@
-/** Logistic regression by L-BFGS, as a loop with an all-reduced gradient. */
+/** Logistic regression by L-BFGS, as a loop whose vectors are sharded among the ranks. */
 @NullMarked
 package io.flinkcollectives.examples.train;
 

@@ -3,6 +3,7 @@ package io.flinkcollectives.it.examples;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.flinkcollectives.examples.input.Tokens;
 import io.flinkcollectives.examples.train.LibSvm;
 import io.flinkcollectives.examples.train.Sample;
 import io.flinkcollectives.examples.train.SyntheticData;
@@ -190,8 +191,9 @@ class TrainITCase {
                 "1 2147483647:1 | 2147483647:1"
             })
     void namesTheMalformedToken(String line, String token) {
-        assertThatThrownBy(() -> LibSvm.parse(line, "file", 7))
-                .hasMessageStartingWith("file, line 7: expected ")
+        byte[] text = (line + "\n").getBytes(StandardCharsets.UTF_8);
+        assertThatThrownBy(() -> new LibSvm(false).parse(new Tokens(text, text.length, true)))
+                .hasMessageStartingWith("expected ")
                 .hasMessageEndingWith("but found '" + token + "'");
     }
 }
