@@ -2,6 +2,7 @@ package io.flinkcollectives.streaming.internal.pending;
 
 import static java.util.Objects.requireNonNull;
 import static org.apache.flink.util.Preconditions.checkArgument;
+import static org.apache.flink.util.Preconditions.checkState;
 
 import io.flinkcollectives.Buffer;
 import io.flinkcollectives.Communicator;
@@ -194,11 +195,19 @@ public final class PendingWindows<IN, E> extends PendingRounds<IN, E> {
 
     /** A window before a due one is closed too, if only by the final watermark. */
     private void addEmptyWindows(long upTo) {
-        if (rule.includesEmpty()) {
-            due.addRange(
-                    nextEmptyEnd(),
-                    rule.lastEnd(Math.min(Math.max(upTo, due.lastStamp()), Long.MAX_VALUE - 2)));
+        if (!rule.includesEmpty()) {
+            return;
         }
+        long first = nextEmptyEnd();
+        long last = rule.lastEnd(Math.min(Math.max(upTo, due.lastStamp()), Long.MAX_VALUE - 2));
+        if (first <= last && !rule.slides() && first - rule.millis() < ranUpTo) {
+            // Windows of another size have covered its beginning, which may have had records.
+            if (!due.contains(new TimeWindow(first - rule.millis(), first))) {
+                due.add(new TimeWindow(ranUpTo, first));
+            }
+            first = rule.windowEnd(first);
+        }
+        due.addRange(first, last);
     }
 
     /** Returns the end of the first window that would run though empty, or the greatest long. */
@@ -210,7 +219,7 @@ public final class PendingWindows<IN, E> extends PendingRounds<IN, E> {
                         : first == null ? Long.MAX_VALUE : first.getEnd();
         return !rule.includesEmpty() || after > Long.MAX_VALUE - rule.slide()
                 ? Long.MAX_VALUE
-                : rule.windowEnd(after + rule.slide() - 1);
+                : rule.windowEnd(rule.slides() ? after + rule.slide() - 1 : after);
     }
 
     private @Nullable TimeWindow firstNotDue() {
@@ -374,6 +383,14 @@ public final class PendingWindows<IN, E> extends PendingRounds<IN, E> {
     @Override
     public void restore(Segment segment, RecordIterator<E> entries) throws IOException {
         TimeWindow window = requireNonNull(segment.window());
+        checkState(
+                !rule.includesEmpty() || rule.slides() || isOwn(window),
+                "The checkpoint holds records of the window [%s, %s), but the job now has other"
+                        + " windows, and includingEmpty() cannot tell which of them are empty."
+                        + " Restore the job as it was and stop it with --drain, or give the"
+                        + " operator a new uid.",
+                window.getStart(),
+                window.getEnd());
         if (rule.slides() || segment.phase() == Segment.Phase.CLOSED) {
             addWindows(window, restoredDueUpTo, requireNonNull(restoredDue));
         }
@@ -381,6 +398,11 @@ public final class PendingWindows<IN, E> extends PendingRounds<IN, E> {
             irregularUpTo = Math.max(irregularUpTo, window.maxTimestamp());
         }
         restoreEntries(segment, entries);
+    }
+
+    private boolean isOwn(TimeWindow window) {
+        long time = window.maxTimestamp();
+        return window.equals(new TimeWindow(rule.windowStart(time), rule.windowEnd(time)));
     }
 
     private void restoreEntries(Segment segment, RecordIterator<E> entries) throws IOException {

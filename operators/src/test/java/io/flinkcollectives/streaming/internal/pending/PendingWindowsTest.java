@@ -1,6 +1,7 @@
 package io.flinkcollectives.streaming.internal.pending;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.flinkcollectives.Communicator;
 import io.flinkcollectives.LocalGroup;
@@ -48,7 +49,7 @@ class PendingWindowsTest {
 
     /** One rank, and beside it what Flink's window operator would do. */
     private final class Trial implements AutoCloseable {
-        final RoundRule rule;
+        RoundRule rule;
         final boolean folds;
         final Communicator alone;
         final HeapBudget budget;
@@ -269,6 +270,65 @@ class PendingWindowsTest {
                         assertThat(pairs(trial.results)).isEqualTo(pairs(trial.expected));
                     }
                 });
+    }
+
+    private static RoundRule includingEmpty(long size) {
+        return new RoundRule(RoundRule.Type.EVENT_TIME, 1, size, 0, size, true);
+    }
+
+    @Property(tries = 200, seed = "3", shrinking = ShrinkingMode.OFF)
+    void anotherSizeLeavesNoSilenceOutAndReportsNoFalseOne(@ForAll long seed) throws Exception {
+        Random random = new Random(seed);
+        LocalGroup.run(
+                1,
+                alone -> {
+                    try (Trial trial = new Trial(includingEmpty(10), false, 1 << 30, alone)) {
+                        long[] times = {15, 60 + random.nextInt(40), 200};
+                        trial.add(times[0]);
+                        trial.watermark(19);
+                        trial.run(1);
+                        trial.watermark(19 + random.nextInt(40));
+                        trial.run(random.nextInt(4));
+                        trial.rule = includingEmpty(1 + random.nextInt(70));
+                        trial.restore(false);
+                        trial.add(times[1]);
+                        for (long now = 60; now < times[2]; now += random.nextInt(30)) {
+                            trial.watermark(now);
+                            trial.run(random.nextInt(3));
+                            if (random.nextInt(4) == 0) {
+                                trial.restore(true);
+                            }
+                        }
+                        trial.add(times[2]);
+                        trial.finish();
+                        assertThat(pairs(trial.results)).isEqualTo(pairs(trial.expected));
+                        long covered = 10;
+                        for (Map.Entry<TimeWindow, List<Integer>> round : trial.results) {
+                            TimeWindow window = round.getKey();
+                            assertThat(window.getStart())
+                                    .as("the start of %s", round)
+                                    .isBetween(round.getValue().isEmpty() ? covered : 0, covered);
+                            covered = window.getEnd();
+                        }
+                    }
+                });
+    }
+
+    @Example
+    void emptyWindowsAreRefusedBesidePendingOnesOfAnotherSize() throws Exception {
+        for (long size : new long[] {4, 5, 20, 25}) {
+            LocalGroup.run(
+                    1,
+                    alone -> {
+                        try (Trial trial = new Trial(includingEmpty(10), false, 1 << 30, alone)) {
+                            trial.add(37);
+                            trial.rule = includingEmpty(size);
+                            assertThatThrownBy(() -> trial.restore(false))
+                                    .hasMessageContainingAll(
+                                            "[30, 40)", "includingEmpty", "--drain");
+                        }
+                    });
+        }
     }
 
     @Example
