@@ -18,6 +18,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.streaming.api.datastream.DataStream;
@@ -62,6 +63,9 @@ final class ChaosJob {
     private static final int SHORTEST = 30;
     private static final int MOST_RANKS = 4;
     private static final int RECORDS_PER_CHECKPOINT = 64;
+
+    /** Picks the operators and witnesses that jobs may have, by their names. */
+    private static final String CHOSEN = System.getProperty("chaos.operators", ".*");
 
     /** What the test and the sources tell each other. */
     private static final class Playback {
@@ -237,16 +241,31 @@ final class ChaosJob {
     }
 
     private Committed<Long> expect(DataStream<Long> results, List<List<Long>> expected) {
+        return expect(results, expected, UnaryOperator.identity());
+    }
+
+    private Committed<Long> expect(
+            DataStream<Long> results,
+            List<List<Long>> expected,
+            UnaryOperator<List<List<Long>>> order) {
         Committed<Long> committed = commit(results);
         certainResults += Operator.flat(expected).size();
-        checks.add(() -> assertThat(committed.byRank()).isEqualTo(expected));
+        checks.add(
+                () -> assertThat(order.apply(committed.byRank())).isEqualTo(order.apply(expected)));
         return committed;
     }
 
     private void buildChain() {
         boolean shuffles = shape == Shape.SHUFFLE_ROUTE;
         RoundKind kind = shuffles ? RoundKind.END_OF_INPUT : choices.among(RoundKind.values());
-        Operator first = choices.those(Operator.values(), each -> each.isReadyMade() || !shuffles);
+        // The order of the first one's results decides the rounds of a second.
+        Operator first =
+                choices.those(
+                        Operator.values(),
+                        each ->
+                                each.name().matches(CHOSEN)
+                                        && (each.isReadyMade() || !shuffles)
+                                        && !(each.emitsKeys() && shape == Shape.SERIES));
         long[] lengths = lengths(parallelism);
         if (shape == Shape.KEYED) {
             // One script alone, so that the order in which records arrive is known.
@@ -285,17 +304,18 @@ final class ChaosJob {
         if (shape == Shape.SERIES) {
             RoundKind next =
                     choices.among(RoundKind.END_OF_INPUT, RoundKind.COUNT_3, RoundKind.UNTIL);
-            Operator second = choices.among(Operator.values());
+            Operator second = choices.those(Operator.values(), each -> each.name().matches(CHOSEN));
             expect(
                     second.build(
                             Collectives.on(output, next.rounds(Kit.LONG)),
                             Kit.LONG,
                             parallelism,
                             hook()),
-                    second.expect(next.cut(expected), parallelism));
+                    second.expect(next.cut(expected), parallelism),
+                    second::inPromisedOrder);
             return;
         }
-        Committed<Long> committed = expect(output, expected);
+        Committed<Long> committed = expect(output, expected, first::inPromisedOrder);
         if (kind.inEventTime() || first.keepsTimestamps()) {
             List<Long> stamps = first.expectTimestamps(kind, byRank, 0);
             checks.add(
@@ -341,7 +361,9 @@ final class ChaosJob {
             rounds = Rounds.count(5, Duration.ofMillis(8));
         }
         Witness witness =
-                choices.those(Witness.values(), each -> each != Witness.LOOP || !shuffles);
+                choices.those(
+                        Witness.values(),
+                        each -> each.name().matches(CHOSEN) && (each != Witness.LOOP || !shuffles));
         // The shuffle route refuses to rescale keyed records whose rank shows in the result.
         boolean keyed =
                 checkpoints != Checkpoints.AT_LEAST_ONCE
@@ -353,7 +375,7 @@ final class ChaosJob {
             input = input.keyBy(record -> Kit.key(record[0]), Types.INT);
         }
         var committed = commit(witness.build(Collectives.on(input, rounds), hook()));
-        certainResults = witness == Witness.TOTAL ? 1 : LONGEST;
+        certainResults = witness.emitsRecords() ? LONGEST : 1;
         certainCalls = witness == Witness.ORIGINS ? 0 : Witness.STEPS;
         Witness.Input facts =
                 new Witness.Input(Operator.flat(RoundKind.input(lengths)), keyed, kind, rescales);

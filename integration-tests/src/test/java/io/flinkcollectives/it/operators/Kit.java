@@ -135,10 +135,12 @@ record Kit<T>(
 
     /** The subtask that {@code keyBy} gives a value's key to, with Flink's default key groups. */
     static int owner(long value, int parallelism) {
+        return ownerOfKey(key(value), parallelism);
+    }
+
+    static int ownerOfKey(int key, int parallelism) {
         return KeyGroupRangeAssignment.assignKeyToParallelOperator(
-                key(value),
-                KeyGroupRangeAssignment.DEFAULT_LOWER_BOUND_MAX_PARALLELISM,
-                parallelism);
+                key, KeyGroupRangeAssignment.DEFAULT_LOWER_BOUND_MAX_PARALLELISM, parallelism);
     }
 
     static long compose(long first, long then) {

@@ -67,7 +67,10 @@ record LoadJob(Cut cut, Work work, Trouble trouble, Barriers barriers, Input inp
         ITERATE,
         REDUCE,
         SCAN,
-        ALL_TO_ALL
+        ALL_TO_ALL,
+        WITH_AGGREGATE,
+        REDUCE_BY_KEY,
+        SCAN_BY_KEY
     }
 
     enum Trouble {
@@ -221,10 +224,22 @@ record LoadJob(Cut cut, Work work, Trouble trouble, Barriers barriers, Input inp
                             },
                             TYPE);
             case ITERATE -> group.iterate(3, new PassingLoop<>(steps -> false), Types.INT, TYPE);
-            case REDUCE -> group.reduce((a, b) -> Tuple3.of(a.f0 + b.f0, b.f1, b.f2), 0);
+            case REDUCE -> group.reduce(LoadJob::add, 0);
             case SCAN -> group.scan((a, b) -> b);
             case ALL_TO_ALL -> group.allToAll((record, ranks) -> record.f0);
+            case WITH_AGGREGATE -> group.withAggregate(LoadJob::add).map(pair -> pair.f0, TYPE);
+            case REDUCE_BY_KEY ->
+                    group.byKey(record -> record.f1, Types.BOOLEAN)
+                            .reduce(LoadJob::add)
+                            .map(pair -> pair.f1, TYPE);
+            case SCAN_BY_KEY ->
+                    group.byKey(record -> record.f1, Types.BOOLEAN).cumulative().scan((a, b) -> b);
         };
+    }
+
+    private static Tuple3<Integer, Boolean, byte[]> add(
+            Tuple3<Integer, Boolean, byte[]> a, Tuple3<Integer, Boolean, byte[]> b) {
+        return Tuple3.of(a.f0 + b.f0, b.f1, b.f2);
     }
 
     /** Parks once for several records, since a busy machine is late to wake a thread. */

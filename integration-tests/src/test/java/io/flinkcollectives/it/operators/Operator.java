@@ -5,11 +5,15 @@ import io.flinkcollectives.Topology;
 import io.flinkcollectives.streaming.CollectiveFunction;
 import io.flinkcollectives.streaming.CollectiveStream;
 import io.flinkcollectives.streaming.IterationFunction;
+import io.flinkcollectives.streaming.KeyedCollectiveStream;
 import io.flinkcollectives.streaming.RoundContext;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
@@ -19,6 +23,7 @@ import org.apache.flink.api.common.functions.ReduceFunction;
 import org.apache.flink.api.common.state.ValueState;
 import org.apache.flink.api.common.state.ValueStateDescriptor;
 import org.apache.flink.api.common.typeinfo.Types;
+import org.apache.flink.api.java.tuple.Tuple2;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.util.Collector;
 
@@ -47,13 +52,60 @@ enum Operator {
     PRE_AGGREGATE,
     WITH_ORIGIN,
     PROCESS,
-    ITERATE;
+    ITERATE,
+    WITH_AGGREGATE,
+    WITH_AGGREGATE_FUNCTION,
+    CUMULATIVE_WITH_AGGREGATE,
+    ALL_REDUCE_BY_KEY,
+    REDUCE_BY_KEY,
+    ALL_REDUCE_AGGREGATE_BY_KEY,
+    REDUCE_AGGREGATE_BY_KEY,
+    CUMULATIVE_ALL_REDUCE_BY_KEY,
+    CUMULATIVE_REDUCE_BY_KEY,
+    WITH_AGGREGATE_BY_KEY,
+    WITH_AGGREGATE_FUNCTION_BY_KEY,
+    CUMULATIVE_WITH_AGGREGATE_BY_KEY,
+    SCAN_BY_KEY,
+    SCAN_AGGREGATE_BY_KEY,
+    CUMULATIVE_SCAN_BY_KEY;
 
     private static final long INITIAL = Kit.value(9, 9);
     private static final int STEPS = 3;
 
     boolean isReadyMade() {
         return this != PROCESS && this != ITERATE;
+    }
+
+    /**
+     * Tells whether it has a fold for each key. Without {@code byKey}, all records have one key.
+     */
+    boolean foldsKeys() {
+        return name().endsWith("BY_KEY") || name().contains("WITH_AGGREGATE");
+    }
+
+    /** Tells whether it emits a round's keys, whose order is not promised. */
+    boolean emitsKeys() {
+        return foldsKeys() && name().contains("REDUCE");
+    }
+
+    /** Sorts each rank's results by key where their order is free. A key's rounds stay in order. */
+    List<List<Long>> inPromisedOrder(List<List<Long>> byRank) {
+        Comparator<Long> order = Comparator.comparingLong(result -> emitsKeys() ? result & 7 : 0);
+        return byRank.stream().map(results -> results.stream().sorted(order).toList()).toList();
+    }
+
+    /** Has so few values that they meet in small rounds too. */
+    private int key(long value) {
+        return name().endsWith("BY_KEY") ? Math.floorMod(Kit.key(value), 5) : 0;
+    }
+
+    private static long keyAndFold(int key, long fold) {
+        return (Long.rotateLeft(fold, 3) & ~7) | key;
+    }
+
+    /** Unlike a sum, it changes if the two are swapped. */
+    private static long pair(long value, long fold) {
+        return 31 * value + fold;
     }
 
     /** Tells whether it runs the hook. */
@@ -87,6 +139,14 @@ enum Operator {
                     hook.run();
                     return destination(kit.unwrap().apply(record), destinations);
                 };
+        KeyedCollectiveStream<Integer, T> all =
+                stream.byKey(
+                        record -> {
+                            hook.run();
+                            return key(kit.unwrap().apply(record));
+                        },
+                        Types.INT);
+        KeyedCollectiveStream<Integer, T> keyed = isCumulative() ? all.cumulative() : all;
         return switch (this) {
             case ALL_REDUCE -> longs(stream.allReduce(op), kit);
             case REDUCE -> longs(stream.reduce(op, root(size)), kit);
@@ -126,18 +186,46 @@ enum Operator {
                                     Types.LONG);
             case PROCESS -> stream.process(new Stateful<>(kit, hook));
             case ITERATE -> stream.iterate(STEPS, new Loop<>(kit, hook));
+            case WITH_AGGREGATE -> pairs(stream.withAggregate(op), kit, kit);
+            case WITH_AGGREGATE_FUNCTION -> pairs(stream.withAggregate(aggregate), kit, Kit.LONG);
+            case CUMULATIVE_WITH_AGGREGATE ->
+                    pairs(stream.cumulative().withAggregate(op), kit, kit);
+            case ALL_REDUCE_BY_KEY, CUMULATIVE_ALL_REDUCE_BY_KEY -> keys(keyed.allReduce(op), kit);
+            case REDUCE_BY_KEY, CUMULATIVE_REDUCE_BY_KEY -> keys(keyed.reduce(op), kit);
+            case ALL_REDUCE_AGGREGATE_BY_KEY -> keys(keyed.allReduce(aggregate), Kit.LONG);
+            case REDUCE_AGGREGATE_BY_KEY -> keys(keyed.reduce(aggregate), Kit.LONG);
+            case WITH_AGGREGATE_BY_KEY, CUMULATIVE_WITH_AGGREGATE_BY_KEY ->
+                    pairs(keyed.withAggregate(op), kit, kit);
+            case WITH_AGGREGATE_FUNCTION_BY_KEY ->
+                    pairs(keyed.withAggregate(aggregate), kit, Kit.LONG);
+            case SCAN_BY_KEY, CUMULATIVE_SCAN_BY_KEY -> longs(keyed.scan(op), kit);
+            case SCAN_AGGREGATE_BY_KEY -> pairs(keyed.scan(aggregate), kit, Kit.LONG);
         };
     }
 
-    /** Spoils each result after reading it, which shows if two ranks or rounds share one. */
+    private boolean isCumulative() {
+        return name().startsWith("CUMULATIVE") || this == PROCESS;
+    }
+
     private static <T> DataStream<Long> longs(DataStream<T> results, Kit<T> kit) {
+        return results.map(record -> consume(record, kit), Types.LONG);
+    }
+
+    private static <R> DataStream<Long> keys(DataStream<Tuple2<Integer, R>> results, Kit<R> kit) {
+        return results.map(each -> keyAndFold(each.f0, consume(each.f1, kit)), Types.LONG);
+    }
+
+    private static <T, R> DataStream<Long> pairs(
+            DataStream<Tuple2<T, R>> results, Kit<T> records, Kit<R> folds) {
         return results.map(
-                record -> {
-                    long value = kit.unwrap().apply(record);
-                    T unused = kit.overwrite().apply(record, -2);
-                    return value;
-                },
-                Types.LONG);
+                each -> pair(consume(each.f0, records), consume(each.f1, folds)), Types.LONG);
+    }
+
+    /** Spoils each result after reading it, which shows if two ranks or rounds share one. */
+    private static <T> long consume(T result, Kit<T> kit) {
+        long value = kit.unwrap().apply(result);
+        T unused = kit.overwrite().apply(result, -2);
+        return value;
     }
 
     /** Returns what each rank emits. */
@@ -174,7 +262,9 @@ enum Operator {
                 List<Long> origins =
                         this == WITH_ORIGIN
                                 ? flat(rounds.get(round))
-                                : name().contains("SCAN") ? rounds.get(round).get(rank) : results;
+                                : name().contains("SCAN") || foldsKeys()
+                                        ? rounds.get(round).get(rank)
+                                        : results;
                 origins.forEach(value -> stamps.add(RoundKind.timestampOf(value)));
             }
         }
@@ -187,9 +277,8 @@ enum Operator {
         List<Long> all = flat(round);
         List<Long> own = round.get(rank);
         List<Long> roots = round.get(root(size));
-        boolean cumulative = name().startsWith("CUMULATIVE") || this == PROCESS;
         List<Long> earlier =
-                cumulative
+                isCumulative()
                         ? flat(rounds.subList(0, number).stream().map(Operator::flat).toList())
                         : List.of();
         long before = Kit.compose(fold(earlier), fold(flat(round.subList(0, rank))));
@@ -261,7 +350,33 @@ enum Operator {
                                     + 1000L * number
                                     + all.size());
             case ITERATE -> List.of(fold(Collections.nCopies(STEPS, total)));
+            default -> expectByKey(earlier, round, rank);
         };
+    }
+
+    private List<Long> expectByKey(List<Long> earlier, List<List<Long>> round, int rank) {
+        Map<Integer, Long> folds = new HashMap<>();
+        boolean scans = name().contains("SCAN");
+        flat(List.of(earlier, flat(scans ? round.subList(0, rank) : round)))
+                .forEach(value -> folds.merge(key(value), value, Kit::compose));
+        if (emitsKeys()) {
+            return flat(round).stream()
+                    .map(this::key)
+                    .distinct()
+                    .filter(
+                            key ->
+                                    name().contains("ALL_")
+                                            || Kit.ownerOfKey(key, round.size()) == rank)
+                    .map(key -> keyAndFold(key, folds.get(key)))
+                    .toList();
+        }
+        List<Long> results = new ArrayList<>();
+        for (long value : round.get(rank)) {
+            long fold =
+                    scans ? folds.merge(key(value), value, Kit::compose) : folds.get(key(value));
+            results.add(name().contains("AGGREGATE") ? pair(value, fold) : fold);
+        }
+        return results;
     }
 
     private static int runStart(int rank, int size, int count) {

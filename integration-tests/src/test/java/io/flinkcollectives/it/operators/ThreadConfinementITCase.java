@@ -18,6 +18,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.apache.flink.api.common.functions.AggregateFunction;
 import org.apache.flink.api.common.state.ValueState;
@@ -103,7 +104,8 @@ class ThreadConfinementITCase {
                 expect(
                         operator.name(),
                         operator.build(stream, KIT, SIZE, () -> {}),
-                        operator.expect(rounds, SIZE));
+                        operator.expect(rounds, SIZE),
+                        operator::inPromisedOrder);
             }
         }
 
@@ -149,10 +151,18 @@ class ThreadConfinementITCase {
                                 && records.play(rank, index, out));
     }
 
-    private void expect(String name, DataStream<Long> results, List<List<Long>> expected) {
+    private void expect(
+            String name,
+            DataStream<Long> results,
+            List<List<Long>> expected,
+            UnaryOperator<List<List<Long>>> order) {
         Committed<Long> committed =
                 new Committed<Long>().collect(Faults.tripwire(results, checkpoints), name);
-        checks.add(() -> assertThat(committed.byRank()).as(name).isEqualTo(expected));
+        checks.add(
+                () ->
+                        assertThat(order.apply(committed.byRank()))
+                                .as(name)
+                                .isEqualTo(order.apply(expected)));
     }
 
     private void expectArrays(String name, DataStream<long[]> results, List<List<Long>> expected) {
@@ -160,7 +170,8 @@ class ThreadConfinementITCase {
                 name,
                 results.flatMap(
                         (array, out) -> Arrays.stream(array).forEach(out::collect), Types.LONG),
-                expected);
+                expected,
+                UnaryOperator.identity());
     }
 
     private static long[] foldAll(Iterable<long[]> records, RoundContext context) {

@@ -1,12 +1,12 @@
 package io.flinkcollectives.it.operators;
 
 import io.flinkcollectives.Ops;
-import io.flinkcollectives.internal.context.Context;
 import io.flinkcollectives.it.support.Committed;
 import io.flinkcollectives.it.support.Committed.Entry;
 import io.flinkcollectives.streaming.CollectiveStream;
 import io.flinkcollectives.streaming.Collectives;
 import io.flinkcollectives.streaming.IterationFunction;
+import io.flinkcollectives.streaming.KeyedCollectiveStream;
 import io.flinkcollectives.streaming.RoundContext;
 import io.flinkcollectives.streaming.Rounds;
 import java.io.IOException;
@@ -16,10 +16,14 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.apache.flink.api.common.TaskInfo;
+import org.apache.flink.api.common.functions.RichFilterFunction;
 import org.apache.flink.api.common.state.ValueState;
 import org.apache.flink.api.common.state.ValueStateDescriptor;
 import org.apache.flink.api.common.typeinfo.Types;
+import org.apache.flink.api.java.tuple.Tuple2;
 import org.apache.flink.streaming.api.datastream.AllWindowedStream;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.datastream.DataStreamUtils;
@@ -56,7 +60,15 @@ enum Twin {
     NUMBERING,
     ROUTING,
     /** Flink's keyed state takes the collective's output where it is. */
-    NUMBERING_BY_KEY;
+    NUMBERING_BY_KEY,
+    WINDOW_KEYED_REDUCE,
+    WINDOW_SLIDING_KEYED_ALL_REDUCE,
+    WINDOW_WITH_AGGREGATE,
+    WINDOW_KEYED_WITH_AGGREGATE,
+    WHOLE_KEYED_REDUCE,
+    WHOLE_KEYED_WITH_AGGREGATE,
+    RUNNING_KEYED_TOTAL,
+    NUMBERING_BY_KEYED_SCAN;
 
     /** In the name of each task that ends before the rest of the job. */
     static final String BRIEF = "brief";
@@ -108,6 +120,7 @@ enum Twin {
         return this == WINDOW_RECORDS
                 || this == WINDOWS_AFTER_ROUTING
                 || this == ROUTING
+                || name().endsWith("WITH_AGGREGATE")
                 || name().startsWith("NUMBERING");
     }
 
@@ -182,6 +195,28 @@ enum Twin {
                                     Twin::keyOfNumber,
                                     Types.INT),
                             uid + "-number");
+            case WINDOW_KEYED_REDUCE -> sums(keyed(windows).reduce(Long::sum).uid(uid));
+            case WINDOW_SLIDING_KEYED_ALL_REDUCE ->
+                    sums(
+                            keyed(Collectives.on(setting.input, setting.sliding()))
+                                    .allReduce(Long::sum)
+                                    .uid(uid)
+                                    .filter(new OneCopy()));
+            case WINDOW_WITH_AGGREGATE -> rests(windows.withAggregate(Long::sum).uid(uid));
+            case WINDOW_KEYED_WITH_AGGREGATE ->
+                    rests(keyed(windows).withAggregate(Long::sum).uid(uid));
+            case WHOLE_KEYED_REDUCE ->
+                    sums(
+                            keyed(Collectives.on(setting.input, Rounds.endOfInput()))
+                                    .reduce(Long::sum)
+                                    .uid(uid));
+            case WHOLE_KEYED_WITH_AGGREGATE ->
+                    rests(
+                            keyed(Collectives.on(setting.input, Rounds.endOfInput()))
+                                    .withAggregate(Long::sum)
+                                    .uid(uid));
+            case RUNNING_KEYED_TOTAL -> sums(numbers(setting).reduce(Twin::addNumbers).uid(uid));
+            case NUMBERING_BY_KEYED_SCAN -> numbers(setting).scan(Twin::addNumbers).uid(uid);
         };
     }
 
@@ -192,7 +227,27 @@ enum Twin {
                     setting.inWindows().reduce(Long::sum).uid(uid);
             case WINDOW_SLIDING_SUM ->
                     setting.input.windowAll(setting.slidingWindows()).reduce(Long::sum).uid(uid);
-            case WINDOW_SLIDING_SUM_BY_KEY ->
+            case WINDOW_WITH_AGGREGATE ->
+                    setting.inWindows()
+                            .<Long>apply(
+                                    (window, records, out) -> emitRests(records, out), Types.LONG)
+                            .uid(uid);
+            case WINDOW_KEYED_WITH_AGGREGATE ->
+                    setting.byKey()
+                            .window(setting.windows())
+                            .<Long>apply(
+                                    (key, window, records, out) -> emitRests(records, out),
+                                    Types.LONG)
+                            .uid(uid);
+            case WHOLE_KEYED_WITH_AGGREGATE ->
+                    setting.byKey()
+                            .window(GlobalWindows.create())
+                            .trigger(atTheEnd())
+                            .<Long>apply(
+                                    (key, window, records, out) -> emitRests(records, out),
+                                    Types.LONG)
+                            .uid(uid);
+            case WINDOW_SLIDING_SUM_BY_KEY, WINDOW_SLIDING_KEYED_ALL_REDUCE ->
                     setting.byKey().window(setting.slidingWindows()).reduce(Long::sum).uid(uid);
             case WINDOW_SUM_OR_SILENCE ->
                     setting.inWindows()
@@ -207,7 +262,7 @@ enum Twin {
                                     (window, records, out) -> records.forEach(out::collect),
                                     Types.LONG)
                             .uid(uid);
-            case WINDOW_SUM_BY_KEY, WINDOW_SUM_BY_PARTITION ->
+            case WINDOW_SUM_BY_KEY, WINDOW_SUM_BY_PARTITION, WINDOW_KEYED_REDUCE ->
                     setting.byKey().window(setting.windows()).reduce(Long::sum).uid(uid);
             case WINDOW_KEYS ->
                     setting.inWindows()
@@ -229,7 +284,7 @@ enum Twin {
                             .trigger(atTheEnd())
                             .reduce(Long::sum)
                             .uid(uid);
-            case WHOLE_SUM_BY_KEY ->
+            case WHOLE_SUM_BY_KEY, WHOLE_KEYED_REDUCE ->
                     setting.byKey()
                             .window(GlobalWindows.create())
                             .trigger(atTheEnd())
@@ -247,7 +302,7 @@ enum Twin {
                     setting.input
                             .partitionCustom((Integer key, int ranks) -> key % ranks, Kit::key)
                             .map(value -> value, Types.LONG);
-            case NUMBERING_BY_KEY ->
+            case NUMBERING_BY_KEY, NUMBERING_BY_KEYED_SCAN, RUNNING_KEYED_TOTAL ->
                     number(
                             setting.input
                                     .map(Twin::firstOfItsKey, Types.LONG)
@@ -262,15 +317,26 @@ enum Twin {
         return switch (this) {
             case RUNNING_TOTAL ->
                     entries.map(Entry::value).reduce((earlier, later) -> later).stream().toList();
+            case RUNNING_KEYED_TOTAL ->
+                    entries
+                            .map(Entry::value)
+                            .collect(
+                                    Collectors.toMap(
+                                            Twin::keyOfNumber, number -> number, Long::max))
+                            .values()
+                            .stream()
+                            .sorted()
+                            .toList();
             // Flink stamps these with the end of time, and we with the latest record's.
-            case WHOLE_SUM, WHOLE_SUM_BY_KEY -> entries.map(Entry::value).sorted().toList();
+            case WHOLE_SUM, WHOLE_SUM_BY_KEY, WHOLE_KEYED_REDUCE, WHOLE_KEYED_WITH_AGGREGATE ->
+                    entries.map(Entry::value).sorted().toList();
             // Which record gets which number depends on their order.
-            case NUMBERING, NUMBERING_BY_KEY ->
+            case NUMBERING, NUMBERING_BY_KEY, NUMBERING_BY_KEYED_SCAN ->
                     List.of(
                             entries.map(Entry::value).sorted().toList(),
                             committed.entries().stream().map(Entry::timestamp).sorted().toList());
             // Flink stamps these with their window's end, and we keep their own.
-            case WINDOW_RECORDS ->
+            case WINDOW_RECORDS, WINDOW_WITH_AGGREGATE, WINDOW_KEYED_WITH_AGGREGATE ->
                     entries.map(
                                     entry ->
                                             TimeWindow.getWindowStartWithOffset(
@@ -313,6 +379,50 @@ enum Twin {
 
     private static int keyOfNumber(long number) {
         return (int) (number >> 32);
+    }
+
+    private static long addNumbers(long left, long right) {
+        return left + (int) right;
+    }
+
+    private static KeyedCollectiveStream<Integer, Long> numbers(Setting setting) {
+        return Collectives.on(setting.input.map(Twin::firstOfItsKey, Types.LONG), setting.anyRounds)
+                .byKey(Twin::keyOfNumber, Types.INT)
+                .cumulative();
+    }
+
+    private static KeyedCollectiveStream<Integer, Long> keyed(CollectiveStream<Long> stream) {
+        return stream.byKey(Kit::key, Types.INT);
+    }
+
+    private static DataStream<Long> sums(DataStream<Tuple2<Integer, Long>> byKey) {
+        return byKey.map(sum -> sum.f1, Types.LONG);
+    }
+
+    /** Gives for each record the sum of the others. */
+    private static DataStream<Long> rests(DataStream<Tuple2<Long, Long>> withSums) {
+        return withSums.map(pair -> pair.f1 - pair.f0, Types.LONG);
+    }
+
+    private static void emitRests(Iterable<Long> records, Collector<Long> out) {
+        long sum = 0;
+        for (long value : records) {
+            sum += value;
+        }
+        for (long value : records) {
+            out.collect(sum - value);
+        }
+    }
+
+    /** Keeps one of all ranks' results for a key, and not always the same rank's. */
+    private static final class OneCopy extends RichFilterFunction<Tuple2<Integer, Long>> {
+        private static final long serialVersionUID = 1L;
+
+        @Override
+        public boolean filter(Tuple2<Integer, Long> sum) {
+            TaskInfo task = getRuntimeContext().getTaskInfo();
+            return sum.f0 % task.getNumberOfParallelSubtasks() == task.getIndexOfThisSubtask();
+        }
     }
 
     private static DataStream<Long> number(KeyedStream<Long, Integer> firsts, String uid) {

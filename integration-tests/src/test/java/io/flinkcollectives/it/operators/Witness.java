@@ -3,6 +3,7 @@ package io.flinkcollectives.it.operators;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.mapping;
 import static java.util.stream.Collectors.toList;
+import static java.util.stream.Collectors.toMap;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.flinkcollectives.Ops;
@@ -10,11 +11,20 @@ import io.flinkcollectives.it.support.Committed;
 import io.flinkcollectives.it.support.Committed.Entry;
 import io.flinkcollectives.streaming.CollectiveStream;
 import io.flinkcollectives.streaming.IterationFunction;
+import io.flinkcollectives.streaming.KeyedCollectiveStream;
 import io.flinkcollectives.streaming.RoundContext;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import org.apache.flink.api.common.functions.AggregateFunction;
+import org.apache.flink.api.common.functions.MapFunction;
+import org.apache.flink.api.common.functions.ReduceFunction;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
+import org.apache.flink.api.common.typeinfo.Types;
+import org.apache.flink.api.java.tuple.Tuple2;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.util.Collector;
 
@@ -25,12 +35,31 @@ enum Witness {
     /** Every rank emits the sum so far. */
     TOTAL,
     /** Each rank emits its own records after a loop, and spoils them if the state is wrong. */
-    LOOP;
+    LOOP,
+    /** Every rank emits each key's sum of the round. */
+    SUMS_BY_KEY,
+    /** A key's rank emits its sum so far. */
+    TOTALS_BY_KEY,
+    /** Each record comes with the sum of its round. */
+    WITH_AGGREGATE,
+    /** Each record comes with its key's sum of the round. */
+    WITH_AGGREGATE_BY_KEY,
+    /** Each record comes with its key's sum up to and with it. */
+    SCAN_BY_KEY;
 
     static final int STEPS = 3;
 
     /** A value, and the round and rank that it was in. */
-    public record Seen(long round, int rank, long value) {}
+    public record Seen(long round, int rank, long value, long sum) {
+        Seen(long round, int rank, long value) {
+            this(round, rank, value, 0);
+        }
+
+        /** A record's value or a key, with a sum. */
+        static Seen withSum(long value, long sum) {
+            return new Seen(0, 0, value, sum);
+        }
+    }
 
     /** The kind is null for rounds by the clock. */
     record Input(List<Long> values, boolean keyed, RoundKind kind, boolean rescaled) {
@@ -45,22 +74,41 @@ enum Witness {
 
     DataStream<Seen> build(CollectiveStream<long[]> stream, Kit.Hook hook) {
         TypeInformation<Seen> type = TypeInformation.of(Seen.class);
+        ReduceFunction<long[]> add =
+                (left, right) -> {
+                    hook.run();
+                    left[0] += right[0];
+                    return left;
+                };
+        KeyedCollectiveStream<Integer, long[]> keyed =
+                stream.byKey(
+                        record -> {
+                            hook.run();
+                            return Kit.key(record[0]);
+                        },
+                        Types.INT);
+        MapFunction<Tuple2<Integer, long[]>, Seen> ofKey =
+                each -> Seen.withSum(each.f0, each.f1[0]);
+        MapFunction<Tuple2<long[], long[]>, Seen> ofRecord =
+                each -> Seen.withSum(each.f0[0], each.f1[0]);
         return switch (this) {
             case ORIGINS ->
                     stream.withOrigin()
                             .allGather()
                             .map(each -> new Seen(each.round, each.rank, each.value[0]), type);
             case TOTAL ->
-                    stream.cumulative()
-                            .allReduce(
-                                    (left, right) -> {
-                                        hook.run();
-                                        left[0] += right[0];
-                                        return left;
-                                    })
-                            .map(sum -> new Seen(0, 0, sum[0]), type);
+                    stream.cumulative().allReduce(add).map(sum -> new Seen(0, 0, sum[0]), type);
             case LOOP -> stream.iterate(STEPS, new SummingLoop(hook));
+            case SUMS_BY_KEY -> keyed.allReduce(add).map(ofKey, type);
+            case TOTALS_BY_KEY -> keyed.cumulative().reduce(add).map(ofKey, type);
+            case WITH_AGGREGATE -> stream.withAggregate(add).map(ofRecord, type);
+            case WITH_AGGREGATE_BY_KEY -> keyed.withAggregate(add).map(ofRecord, type);
+            case SCAN_BY_KEY -> keyed.cumulative().scan(new Sum()).map(ofRecord, type);
         };
+    }
+
+    boolean emitsRecords() {
+        return this != TOTAL && this != SUMS_BY_KEY && this != TOTALS_BY_KEY;
     }
 
     void check(Committed<Seen> committed, Input input) {
@@ -71,6 +119,22 @@ enum Witness {
                             .sorted(Comparator.comparing(entry -> entry.value().round))
                             .toList(),
                     input);
+            return;
+        }
+        if (this == TOTALS_BY_KEY) {
+            assertThat(committed.entries())
+                    .as("totals on the rank of their key")
+                    .allMatch(
+                            entry ->
+                                    entry.subtask()
+                                            == Kit.ownerOfKey(
+                                                    (int) entry.value().value,
+                                                    entry.parallelism()));
+            checkSumsOfKeys(committed.entries(), input);
+            return;
+        }
+        if (this != ORIGINS && emitsRecords()) {
+            checkPairs(committed.entries(), input);
             return;
         }
         int mostRanks = first.stream().mapToInt(Entry::parallelism).max().orElseThrow();
@@ -90,6 +154,8 @@ enum Witness {
                     .isSortedAccordingTo(
                             Comparator.comparing(Seen::round).thenComparing(Seen::rank));
             checkRecords(first, input);
+        } else if (this == SUMS_BY_KEY) {
+            checkSumsOfKeys(first, input);
         } else if (input.inEventTime()) {
             long[] sums =
                     input.windows().stream()
@@ -104,12 +170,91 @@ enum Witness {
         }
     }
 
-    private void checkRecords(List<Entry<Seen>> entries, Input input) {
+    private long key(long value) {
+        return this == WITH_AGGREGATE ? 0 : Kit.key(value);
+    }
+
+    private Map<Long, Long> sumsOfKeys(List<Long> values) {
+        return values.stream().collect(toMap(this::key, value -> value, Long::sum));
+    }
+
+    /** Values are positive, so a key's later total is the greater one. */
+    private void checkSumsOfKeys(List<Entry<Seen>> entries, Input input) {
+        List<Seen> seen = entries.stream().map(Entry::value).toList();
+        if (!input.inEventTime()) {
+            Map<Long, Long> totals = new HashMap<>();
+            seen.forEach(
+                    each ->
+                            totals.merge(
+                                    each.value,
+                                    each.sum,
+                                    this == SUMS_BY_KEY ? Long::sum : Long::max));
+            assertThat(totals).isEqualTo(sumsOfKeys(input.values));
+            if (this == TOTALS_BY_KEY) {
+                assertThat(seen).doesNotHaveDuplicates();
+            }
+            return;
+        }
+        List<Seen> expected = new ArrayList<>();
+        Map<Long, Long> totals = new HashMap<>();
+        for (List<Long> window : input.windows()) {
+            sumsOfKeys(window)
+                    .forEach(
+                            (key, sum) ->
+                                    expected.add(
+                                            Seen.withSum(
+                                                    key,
+                                                    this == SUMS_BY_KEY
+                                                            ? sum
+                                                            : totals.merge(key, sum, Long::sum))));
+        }
+        assertSameInAnyOrder(seen, expected);
+    }
+
+    private void checkPairs(List<Entry<Seen>> entries, Input input) {
+        checkEachRecordIsThere(entries, input);
+        List<Seen> seen = entries.stream().map(Entry::value).toList();
+        if (this == SCAN_BY_KEY) {
+            Map<Long, Long> totals = new HashMap<>();
+            for (Seen each : seen.stream().sorted(Comparator.comparing(Seen::sum)).toList()) {
+                assertThat(each.sum)
+                        .isEqualTo(totals.merge(key(each.value), each.value, Long::sum));
+            }
+        } else if (input.inEventTime()) {
+            List<Seen> expected = new ArrayList<>();
+            for (List<Long> window : input.windows()) {
+                Map<Long, Long> sums = sumsOfKeys(window);
+                window.forEach(value -> expected.add(Seen.withSum(value, sums.get(key(value)))));
+            }
+            assertSameInAnyOrder(seen, expected);
+        } else {
+            // Several rounds may have one sum.
+            Map<Seen, Long> parts =
+                    seen.stream()
+                            .collect(
+                                    toMap(
+                                            each -> Seen.withSum(key(each.value), each.sum),
+                                            Seen::value,
+                                            Long::sum));
+            parts.forEach(
+                    (whole, sum) ->
+                            assertThat(sum % whole.sum)
+                                    .as("what the records of %s leave over", whole)
+                                    .isZero());
+        }
+    }
+
+    private static void assertSameInAnyOrder(List<Seen> seen, List<Seen> expected) {
+        Comparator<Seen> order = Comparator.comparing(Seen::value).thenComparing(Seen::sum);
+        assertThat(seen.stream().sorted(order)).isEqualTo(expected.stream().sorted(order).toList());
+    }
+
+    private void checkEachRecordIsThere(List<Entry<Seen>> entries, Input input) {
         assertThat(entries.stream().map(entry -> entry.value().value).sorted())
                 .isEqualTo(
                         (input.inEventTime() ? Operator.flat(input.windows()) : input.values)
                                 .stream().sorted().toList());
-        if (this == ORIGINS) {
+        if (this != LOOP) {
             assertThat(entries)
                     .as("records with their own timestamps")
                     .allMatch(
@@ -117,6 +262,10 @@ enum Witness {
                                     entry.timestamp()
                                             == RoundKind.timestampOf(entry.value().value));
         }
+    }
+
+    private void checkRecords(List<Entry<Seen>> entries, Input input) {
+        checkEachRecordIsThere(entries, input);
         if (input.keyed) {
             assertThat(entries)
                     .as("records on the rank of their key")
@@ -155,6 +304,29 @@ enum Witness {
                                                             seen -> Kit.index(seen.value),
                                                             toList()))))
                     .allSatisfy((path, indexes) -> assertThat(indexes).isSorted());
+        }
+    }
+
+    private record Sum() implements AggregateFunction<long[], long[], long[]> {
+        @Override
+        public long[] createAccumulator() {
+            return new long[1];
+        }
+
+        @Override
+        public long[] add(long[] record, long[] sum) {
+            return merge(sum, record);
+        }
+
+        @Override
+        public long[] merge(long[] left, long[] right) {
+            left[0] += right[0];
+            return left;
+        }
+
+        @Override
+        public long[] getResult(long[] sum) {
+            return sum.clone();
         }
     }
 
