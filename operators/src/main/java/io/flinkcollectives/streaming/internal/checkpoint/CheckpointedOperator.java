@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.NavigableMap;
 import java.util.TreeMap;
 import java.util.concurrent.FutureTask;
+import org.apache.flink.configuration.CheckpointingOptions;
 import org.apache.flink.core.fs.CloseableRegistry;
 import org.apache.flink.runtime.checkpoint.CheckpointOptions;
 import org.apache.flink.runtime.checkpoint.SnapshotType;
@@ -116,7 +117,13 @@ public abstract class CheckpointedOperator<IN, OUT> extends TaskOperator<IN, OUT
                         .map(piece -> requireNonNull(piece.extent()))
                         .distinct()
                         .toList();
-        boolean incremental = !type.isSavepoint() && !inMemory && !pages.isEmpty();
+        boolean incremental =
+                !type.isSavepoint()
+                        && !inMemory
+                        && !pages.isEmpty()
+                        && options()
+                                .getOptional(CheckpointingOptions.INCREMENTAL_CHECKPOINTS)
+                                .orElse(true);
         if (incremental) {
             futures.setKeyedStateManagedFuture(
                     new UploadTask<>(

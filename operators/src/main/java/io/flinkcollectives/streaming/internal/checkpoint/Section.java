@@ -8,5 +8,6 @@ public enum Section {
     GROUP_STATE,
     RANK_STATE,
     LOOP_STATE,
-    LOG_STATE
+    LOG_STATE,
+    LATE_RECORDS
 }

@@ -47,6 +47,8 @@ import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 import org.apache.flink.streaming.runtime.watermarkstatus.WatermarkStatus;
 import org.apache.flink.util.function.ThrowingRunnable;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Feeds the Intakes' messages to the state machine, broadcasts its cues, and hosts the group's hub.
@@ -56,6 +58,7 @@ import org.jspecify.annotations.Nullable;
 public final class ConductorOperator extends TaskOperator<byte[], byte[]>
         implements TwoInputStreamOperator<byte[], byte[], byte[]>, BoundedMultiInput {
     private static final long serialVersionUID = 1L;
+    private static final Logger WARNINGS = LoggerFactory.getLogger(ConductorOperator.class);
 
     private final int groups;
     private final boolean kept;
@@ -143,7 +146,7 @@ public final class ConductorOperator extends TaskOperator<byte[], byte[]>
 
         @Override
         public void warn(String message) {
-            LOG.warn("{}: {}", getOperatorName(), message);
+            WARNINGS.warn("{}: {}", getOperatorName(), message);
         }
     }
 
@@ -260,7 +263,7 @@ public final class ConductorOperator extends TaskOperator<byte[], byte[]>
             return since + checkpointTimeoutMillis / 2;
         }
         warnedOfCueFrom = since;
-        LOG.warn(
+        WARNINGS.warn(
                 "A round of {} has run for {} ms, and no checkpoint can complete during a round;"
                     + " they time out after {} ms. If the round is a loop, write it with iterate,"
                     + " which takes checkpoints between steps.",

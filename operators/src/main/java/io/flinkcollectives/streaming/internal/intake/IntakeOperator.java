@@ -137,16 +137,16 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
     private void hold() throws InterruptedException {
         if (pausedAt == NOT_PAUSED) {
             pausedAt = records;
-            mailbox()
-                    .pauseInputUntil(
-                            () -> {
-                                boolean free = ended || stopped || mayGoOn();
-                                pausedAt = free ? NOT_PAUSED : pausedAt;
-                                return free;
-                            });
+            mailbox().pauseInputUntil(this::endsPause);
         } else if (earlyFold != null || credit.isOverdrawn(records - pausedAt)) {
             mailbox().awaitBackPressured(this::mayGoOn);
         }
+    }
+
+    private boolean endsPause() {
+        boolean free = ended || stopped || mayGoOn();
+        pausedAt = free ? NOT_PAUSED : pausedAt;
+        return free;
     }
 
     private boolean isHeld() {
@@ -226,7 +226,14 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
         grant = (ConductorMessage.Grant) message;
         if (wantsGrant || first) {
             wantsGrant = false;
-            mailbox().post(this::offerProgress);
+            mailbox().post(this::useGrant);
+        }
+    }
+
+    /** The Conductor must hear when a lead has ended, also if no record is waiting. */
+    private void useGrant() {
+        if (pausedAt == NOT_PAUSED || endsPause()) {
+            offerProgress();
         }
     }
 

@@ -72,14 +72,16 @@ final class DirectReduction<T, M, R> implements Program<T, R> {
         // Every rank keeps the carry, so that it survives rescaling.
         List<@Nullable M> prefixes =
                 reduction.kind == Kind.EXCLUSIVE_SCAN ? fold(reduction.kind, partials) : null;
-        List<@Nullable M> totals = fold(Kind.ALL_REDUCE, partials);
+        List<@Nullable M> totals = new ArrayList<>(fold(Kind.ALL_REDUCE, partials));
+        // These may be large, and the carry and its copy need the room.
+        partials.clear();
         List<@Nullable M> results = new ArrayList<>(totals.size());
         M running = carry.value();
         for (int i = 0; i < totals.size(); i++) {
             if (prefixes != null) {
                 results.add(reduction.combine(reduction.copy(running), prefixes.get(i)));
             }
-            running = reduction.combine(running, totals.get(i));
+            running = reduction.combine(running, totals.set(i, null));
             if (prefixes == null) {
                 results.add(reduction.copy(running));
             }

@@ -9,7 +9,8 @@ import io.flinkcollectives.spi.MessageCodec;
  * @param waitingRounds the full count or marker rounds that are not due
  * @param openRecords the records of the count or marker round that is still filling
  * @param nextWindowEnd the end of its first window that is not due, or {@link Long#MAX_VALUE}
- * @param dueRounds the rounds that are due or half done, which another cue must go on with
+ * @param dueRounds the rounds that are due or half done, which another cue must go on with; at
+ *     least 1 while late records wait
  */
 public record Acknowledgement(
         long roundsRun, long waitingRounds, long openRecords, long nextWindowEnd, long dueRounds) {

@@ -21,6 +21,7 @@ import io.flinkcollectives.streaming.internal.protocol.EdgeMessage;
 import io.flinkcollectives.streaming.internal.protocol.IntakeId;
 import io.flinkcollectives.streaming.internal.state.Contents;
 import io.flinkcollectives.streaming.internal.state.KeyedStates;
+import io.flinkcollectives.streaming.internal.state.LateRecords;
 import io.flinkcollectives.streaming.internal.state.RankFormat;
 import io.flinkcollectives.streaming.internal.state.RankState;
 import io.flinkcollectives.streaming.internal.state.RescalingWarnings;
@@ -52,6 +53,8 @@ public final class RankOperator<IN, E, T, R> extends CheckpointedOperator<byte[]
     private transient OutputClock outputClock;
     private final transient StampingEmitter<R> emitter;
     private final transient RankMetrics rankMetrics;
+    private final transient OutputRoom room;
+    private transient LateRecords<IN> late;
     private final transient TypeSerializer<IN> inputSerializer;
     private final transient Map<IntakeId, Inlet<IN>> inlets = new HashMap<>();
     private transient List<StatePartition> partitions = List.of();
@@ -78,6 +81,9 @@ public final class RankOperator<IN, E, T, R> extends CheckpointedOperator<byte[]
                         ? (Preparation<IN, E, T>) plan.preparation().afterEarlyFold()
                         : plan.preparation();
         this.inputSerializer = serializerOf(preparation.inputType());
+        this.room =
+                own(new OutputRoom(getContainingTask().getEnvironment(), taskMetrics(), mailbox()));
+        this.late = new LateRecords<>(store.newLog(inputSerializer));
         int onlySource = plan.program().onlySource();
         TypeSerializer<E> entries = serializerOf(preparation.entryType());
         RecordLog<E> log = store.newLog(entries);
@@ -104,8 +110,12 @@ public final class RankOperator<IN, E, T, R> extends CheckpointedOperator<byte[]
     }
 
     @Override
-    protected void restore(List<StatePartition> dealt) {
+    protected void restore(List<StatePartition> dealt) throws IOException {
         partitions = dealt;
+        for (StatePartition partition :
+                plan.lateTag() == null ? List.<StatePartition>of() : dealt) {
+            late.restore(partition, getUserCodeClassloader());
+        }
     }
 
     @Override
@@ -204,13 +214,7 @@ public final class RankOperator<IN, E, T, R> extends CheckpointedOperator<byte[]
                                         subtask(),
                                         parallelism()),
                                 warnings));
-        runner =
-                new RoundRunner<>(
-                        plan,
-                        state,
-                        communicator,
-                        emitter,
-                        new OutputRoom(getContainingTask().getEnvironment(), taskMetrics()));
+        runner = new RoundRunner<>(plan, state, communicator, emitter, room);
         report();
     }
 
@@ -223,6 +227,7 @@ public final class RankOperator<IN, E, T, R> extends CheckpointedOperator<byte[]
         state.pending.watermark(cue.watermark());
         if (cue.runsRounds()) {
             outputClock.beforeRounds(cue);
+            emitLateRecords();
             requireNonNull(runner).run(cue, outputClock.watermark());
             outputClock.afterRounds(
                     cue, requireNonNull(communicator).whole(), plan.program().keepsStamps());
@@ -261,11 +266,24 @@ public final class RankOperator<IN, E, T, R> extends CheckpointedOperator<byte[]
         }
     }
 
-    private void onLateRecord(IN record, long stamp, boolean marker) {
+    private void onLateRecord(IN record, long stamp, boolean marker) throws IOException {
         rankMetrics.countLateRecord();
         if (plan.lateTag() != null) {
-            emitter.stamp(stamp);
-            emitter.output(plan.lateTag(), record);
+            late.add(record, stamp);
+        }
+    }
+
+    private void emitLateRecords() throws InterruptedException {
+        long end = System.nanoTime() + RoundRunner.SLICE_NANOS;
+        for (long left;
+                !late.isEmpty()
+                        && (left = end - System.nanoTime()) > 0
+                        && room.comesWithin(left); ) {
+            late.emitOne(
+                    (record, stamp) -> {
+                        emitter.stamp(stamp);
+                        emitter.output(requireNonNull(plan.lateTag()), record);
+                    });
         }
     }
 
@@ -278,7 +296,7 @@ public final class RankOperator<IN, E, T, R> extends CheckpointedOperator<byte[]
                                         state.pending.waitingRounds(),
                                         state.pending.openRecords(),
                                         state.pending.nextWindowEnd(),
-                                        state.dueRounds())));
+                                        Math.max(state.dueRounds(), late.isEmpty() ? 0 : 1))));
     }
 
     private void beginSnapshot(long checkpointId) throws IOException {
@@ -318,6 +336,7 @@ public final class RankOperator<IN, E, T, R> extends CheckpointedOperator<byte[]
         }
         begun = null;
         state.freezeRest(snapshot, format, savepoint ? "" : jobId());
+        late.freeze(snapshot);
         return snapshot;
     }
 
@@ -337,6 +356,7 @@ public final class RankOperator<IN, E, T, R> extends CheckpointedOperator<byte[]
     @SuppressWarnings("NullAway")
     public void close() throws Exception {
         state = null;
+        late = null;
         outputClock = null;
         runner = null;
         member = null;

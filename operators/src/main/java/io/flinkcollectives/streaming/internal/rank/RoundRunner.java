@@ -20,7 +20,10 @@ import java.util.List;
  */
 final class RoundRunner<IN, E, T, R> {
     private static final int MAX_BATCH = 4096;
-    private static final long SLICE_NANOS = 25_000_000;
+    static final long SLICE_NANOS = 25_000_000;
+
+    /** A fast consumer makes room within this time. */
+    private static final long PATIENCE_NANOS = 5_000_000;
 
     private final RankPlan<IN, E, T, R> plan;
     private final RankState<IN, E> state;
@@ -44,13 +47,19 @@ final class RoundRunner<IN, E, T, R> {
         this.room = room;
     }
 
-    /** Runs at least one due round or step. No result is late for the {@code watermark}. */
+    /**
+     * Runs at least one due round or step, if all ranks have room for results. No result is late
+     * for the {@code watermark}.
+     */
     void run(Cue.Run cue, long watermark) throws Exception {
         state.pending.release(cue, communicator.whole());
+        boolean hasRoom =
+                !state.isUnfinished() || state.looping != null || room.comesWithin(SLICE_NANOS);
         long start = System.nanoTime();
         List<Round<E>> batch =
-                state.looping == null ? nextBatch(batchLimit, watermark) : List.of(state.looping);
-        boolean full = false;
+                state.looping == null
+                        ? nextBatch(hasRoom ? batchLimit : 0, watermark)
+                        : List.of(state.looping);
         for (long before = start; !batch.isEmpty(); ) {
             if (!plan.program()
                     .run(plan.preparation().apply(batch, communicator.rank()), out, cue.drain())) {
@@ -58,15 +67,11 @@ final class RoundRunner<IN, E, T, R> {
                 return;
             }
             state.forgetRounds();
-            full = !room.comesSoon();
+            boolean full = !room.comesWithin(PATIENCE_NANOS);
             long now = System.nanoTime();
             resize(batch.size(), now - before, full);
             before = now;
             batch = nextBatch(!full && now - start < SLICE_NANOS ? batchLimit : 0, watermark);
-        }
-        if (full) {
-            // The next cue follows this one's end, so a barrier that comes meanwhile is before it.
-            room.await();
         }
     }
 

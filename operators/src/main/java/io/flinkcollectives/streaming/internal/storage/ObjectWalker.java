@@ -13,6 +13,7 @@ import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.RandomAccess;
+import java.util.Set;
 import org.apache.flink.api.java.tuple.Tuple;
 import org.jspecify.annotations.Nullable;
 
@@ -48,6 +49,10 @@ final class ObjectWalker {
     private Class<?> usualType = Object.class;
 
     private ClassLayout usualLayout = layoutOf(usualType);
+
+    /** The objects that count for nothing, while {@link #sizeBeyond} runs. */
+    private @Nullable Set<Object> seen;
+
     private long bytes;
     private long objects;
 
@@ -87,6 +92,17 @@ final class ObjectWalker {
         return bytes;
     }
 
+    /**
+     * Returns the size of what is not in the set, and adds that to it. This is slow, but ends on
+     * any graph.
+     */
+    long sizeBeyond(Object value, Set<Object> known) {
+        seen = known;
+        long size = sizeOf(value);
+        seen = null;
+        return size < UNKNOWN ? size : 0;
+    }
+
     /** Returns how many objects the last walk met. */
     long objects() {
         return objects;
@@ -94,6 +110,9 @@ final class ObjectWalker {
 
     private void add(@Nullable Object value, int depth) throws IllegalAccessException {
         objects++;
+        if (seen != null && value != null && (depth >= MAX_DEPTH || !seen.add(value))) {
+            return;
+        }
         long flat = value == null ? FIELD_BYTES : sizeOfFlat(value);
         bytes += flat;
         if (value != null && flat == 0 && bytes < UNKNOWN) {
@@ -125,7 +144,7 @@ final class ObjectWalker {
     }
 
     private void add(Object value, ClassLayout layout, int depth) throws IllegalAccessException {
-        bytes += layout.bytes;
+        bytes += seen != null && layout.bytes == UNKNOWN ? CONTAINER_BYTES : layout.bytes;
         switch (layout.shape) {
             case FIELDS -> {
                 for (Field field : layout.references) {

@@ -2,6 +2,9 @@ package io.flinkcollectives.streaming.internal.storage;
 
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.util.Collections;
+import java.util.IdentityHashMap;
+import java.util.Set;
 import org.apache.flink.api.common.typeutils.TypeSerializer;
 import org.jspecify.annotations.Nullable;
 
@@ -18,6 +21,8 @@ public final class SizeEstimator<T> {
     /** Objects that need more share most of it with other records, as a schema or a dictionary. */
     private static final long MAX_EXPANSION = 64;
 
+    private static final long SAMPLE_EVERY = 64;
+
     private final TypeSerializer<T> serializer;
     private final int fixedLength;
     private final ObjectWalker walker = new ObjectWalker();
@@ -28,6 +33,15 @@ public final class SizeEstimator<T> {
     private long believedBytes = 1024;
 
     private long known;
+
+    /**
+     * What records that cannot be walked were last seen to hold that no other shares, such as a
+     * cache.
+     */
+    private long unsharedBytes;
+
+    private @Nullable Set<Object> objectsOfLastRecord;
+    private long recordsUntilSample;
 
     public SizeEstimator(TypeSerializer<T> serializer) {
         this.serializer = serializer;
@@ -69,6 +83,21 @@ public final class SizeEstimator<T> {
         }
         boolean plausible = walked < ObjectWalker.UNKNOWN && walked <= MAX_EXPANSION * length;
         believedBytes = plausible ? Math.min(2 * walked, ObjectWalker.UNKNOWN - 1) : -1;
-        return plausible ? walked : OBJECT_BYTES + USUAL_EXPANSION * length;
+        return plausible
+                ? walked
+                : OBJECT_BYTES + Math.max(USUAL_EXPANSION * length, unsharedBytes(value));
+    }
+
+    /** Compares two records in a row, so rarely that this costs each about one object. */
+    private long unsharedBytes(T value) {
+        if (objectsOfLastRecord != null) {
+            unsharedBytes = walker.sizeBeyond(value, objectsOfLastRecord);
+            objectsOfLastRecord = null;
+        } else if (recordsUntilSample-- == 0) {
+            objectsOfLastRecord = Collections.newSetFromMap(new IdentityHashMap<>());
+            walker.sizeBeyond(value, objectsOfLastRecord);
+            recordsUntilSample = Math.max(SAMPLE_EVERY, walker.objects());
+        }
+        return unsharedBytes;
     }
 }

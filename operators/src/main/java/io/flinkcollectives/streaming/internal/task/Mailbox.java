@@ -57,10 +57,18 @@ public final class Mailbox {
 
     /**
      * Returns at once, but the task takes no further input until the condition holds. As under
-     * Flink's own back-pressure, it still starts checkpoints and passes unaligned barriers.
+     * Flink's own back-pressure, it still starts checkpoints and passes unaligned barriers. A Rank
+     * reads on, and runs no rounds instead.
      */
     public void pauseInputUntil(BooleanSupplier condition) {
-        post(betweenRecords, () -> yieldUntil(condition, betweenRecords, false));
+        if (!OutputRoom.closeUntil(condition)) {
+            post(betweenRecords, () -> yieldUntil(condition, betweenRecords, false));
+        }
+    }
+
+    /** Runs a posted action, and tells whether there was one. */
+    boolean runOne() {
+        return own.tryYield();
     }
 
     private void yieldUntil(BooleanSupplier condition, MailboxExecutor executor, boolean hard)

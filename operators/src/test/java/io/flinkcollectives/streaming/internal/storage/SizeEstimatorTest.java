@@ -22,6 +22,32 @@ import org.junit.jupiter.params.provider.MethodSource;
 
 @Timeout(60)
 class SizeEstimatorTest {
+    /** Kryo writes only the number. */
+    static final class Cached {
+        int number;
+        final transient byte[] cache;
+
+        Cached(byte[] cache) {
+            this.cache = cache;
+        }
+    }
+
+    @Test
+    void aCacheCountsUnlessRecordsShareIt() {
+        byte[] common = new byte[64 << 10];
+        for (boolean shared : new boolean[] {false, true}) {
+            SizeEstimator<Cached> estimator =
+                    new SizeEstimator<>(
+                            Types.GENERIC(Cached.class)
+                                    .createSerializer(new SerializerConfigImpl()));
+            estimator.sizeOf(new Cached(common));
+
+            long bytes = estimator.sizeOf(new Cached(shared ? common : common.clone()));
+
+            assertThat(bytes).isBetween(shared ? 1L : 64 << 10, shared ? 1L << 10 : 65 << 10);
+        }
+    }
+
     public static class Basket {
         public List<Long> items;
     }

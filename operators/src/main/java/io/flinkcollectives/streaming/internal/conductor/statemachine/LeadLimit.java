@@ -122,15 +122,20 @@ final class LeadLimit {
                         + (now - stalledSince)
                         + " ms, while "
                         + counts.nameOf(counts.rankOf(held))
-                        + " is ahead by ";
+                        + " ";
         String option = CollectiveOptions.MAX_SKEW.key();
         if (capped) {
-            throw new CollectiveException(stall + option + "." + ADVICE + " Or raise that option.");
+            throw new CollectiveException(
+                    stall + "is ahead by " + option + "." + ADVICE + " Or raise that option.");
         }
         if (!warned && stallMillis >= LONG_STALL_MILLIS) {
             warned = true;
             effects.warn(
-                    stall + "more and more, and the job will fail at " + option + "." + ADVICE);
+                    stall
+                            + "gets ever further ahead. The job will fail when that lead reaches "
+                            + option
+                            + "."
+                            + ADVICE);
         }
         factor *= growth;
         stallMillis *= 2;

@@ -1,10 +1,14 @@
 package io.flinkcollectives.streaming.internal.conductor.statemachine;
 
+import static java.util.Objects.requireNonNull;
+
 import io.flinkcollectives.streaming.internal.protocol.Acknowledgement;
 import java.util.ArrayDeque;
 import java.util.Arrays;
 import java.util.Deque;
+import java.util.Map;
 import java.util.OptionalLong;
+import java.util.TreeMap;
 
 /** Follows the cues that not all Ranks have acknowledged. */
 final class OutstandingCues {
@@ -14,6 +18,9 @@ final class OutstandingCues {
 
     /** How many acknowledgements each rank has sent. Its first says what it restored. */
     private long[] counts = {};
+
+    /** For each of those cues, the most due rounds that a rank has reported. */
+    private final Map<Long, Long> mostDue = new TreeMap<>();
 
     private int withoutFirst = -1;
     private long acknowledged;
@@ -44,6 +51,9 @@ final class OutstandingCues {
             lastRoundTime = now;
         }
         long cue = counts[rank]++;
+        if (cue > 0) {
+            mostDue.merge(cue, latest.dueRounds(), Math::max);
+        }
         if (cue == 0) {
             withoutFirst--;
             dueRounds = Math.max(dueRounds, latest.dueRounds());
@@ -51,9 +61,10 @@ final class OutstandingCues {
             acknowledged++;
             atNext = (int) Arrays.stream(counts).filter(count -> count > acknowledged + 1).count();
             lastTime = now;
+            long due = requireNonNull(mostDue.remove(cue));
             if (outstanding.remove().runsRounds) {
                 running--;
-                dueRounds = latest.dueRounds();
+                dueRounds = due;
             }
         }
     }
