@@ -49,6 +49,11 @@ public final class Benchmarks implements Callable<Integer> {
     @Option(names = "--calls", description = "The calls of the suite mpi (${DEFAULT-VALUE}).")
     private String calls = "allreduce,allgather,alltoall,scan,broadcast";
 
+    @Option(
+            names = "--megabytes",
+            description = "The size of each file of the suite spark (${DEFAULT-VALUE}).")
+    private int megabytes = 1000;
+
     public static void main(String[] arguments) {
         System.exit(
                 new CommandLine(new Benchmarks())
@@ -64,7 +69,8 @@ public final class Benchmarks implements Callable<Integer> {
                         : quick ? List.of(Suite.MPI, Suite.SHUFFLE) : List.of(Suite.values());
         for (Suite suite : chosen) {
             for (List<Cell> group :
-                    Cell.of(suite.run(quick ? 1 : passes, quick, calls, jobCells)).values()) {
+                    Cell.of(suite.run(quick ? 1 : passes, quick, calls, jobCells, megabytes))
+                            .values()) {
                 print(group);
                 if (charts != null) {
                     RatioChart.draw(group, charts);

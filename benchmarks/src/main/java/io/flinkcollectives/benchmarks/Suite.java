@@ -11,6 +11,7 @@ import io.flinkcollectives.benchmarks.jobs.JobBench;
 import io.flinkcollectives.benchmarks.jobs.KeyBench;
 import io.flinkcollectives.benchmarks.jobs.SlidingBench;
 import io.flinkcollectives.benchmarks.jobs.StateBench;
+import io.flinkcollectives.benchmarks.spark.SparkBench;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -34,9 +35,10 @@ enum Suite {
     TYPES,
     VARIANTS,
     ML,
-    CONDUCTOR;
+    CONDUCTOR,
+    SPARK;
 
-    List<Timing> run(int passes, boolean quick, String calls, String jobCells)
+    List<Timing> run(int passes, boolean quick, String calls, String jobCells, int megabytes)
             throws IOException, InterruptedException {
         return switch (this) {
             case MPI ->
@@ -59,6 +61,8 @@ enum Suite {
             case CHECKPOINTS -> java(CheckpointBench.class, jobCells);
             case STATE -> java(StateBench.class, passes, jobCells);
             case SLIDING -> java(SlidingBench.class, passes, jobCells);
+            case SPARK ->
+                    java(SparkBench.class, System.getProperty("root"), passes, megabytes, jobCells);
             case TYPES -> java(TypeBench.class, passes);
             case VARIANTS -> java(VariantBench.class, passes);
             case ML -> java(MlBench.class, passes);
