@@ -132,7 +132,7 @@ final class LeadLimit {
             warned = true;
             effects.warn(
                     stall
-                            + "gets ever further ahead. The job will fail when that lead reaches "
+                            + "is ahead. The job will fail when that lead reaches "
                             + option
                             + "."
                             + ADVICE);
