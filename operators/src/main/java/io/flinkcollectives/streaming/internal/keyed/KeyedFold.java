@@ -176,6 +176,11 @@ public final class KeyedFold<T, K, A> implements RecordFold<T, KeyTable<K, A>> {
     }
 
     @Override
+    public boolean onlyReadsRightFolds() {
+        return serializer().keys.isImmutableType() && serializer().folds.isImmutableType();
+    }
+
+    @Override
     public boolean isDivisible() {
         return true;
     }

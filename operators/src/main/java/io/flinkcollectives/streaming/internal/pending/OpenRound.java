@@ -62,6 +62,10 @@ public final class OpenRound<IN, E> {
         return recordFold != null;
     }
 
+    boolean onlyReadsRestoredFolds() {
+        return recordFold != null && recordFold.onlyReadsRightFolds();
+    }
+
     @SuppressWarnings("unchecked")
     void add(IN record, long timestamp) throws IOException {
         count(1, timestamp);

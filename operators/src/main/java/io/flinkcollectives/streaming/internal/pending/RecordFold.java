@@ -24,6 +24,11 @@ public interface RecordFold<IN, E> extends Serializable {
         return false;
     }
 
+    /** Tells whether {@link #merge} neither changes its right fold nor keeps a mutable part. */
+    default boolean onlyReadsRightFolds() {
+        return false;
+    }
+
     /**
      * Tells whether a fold may grow with its records. It is then {@link Measured}, a round may have
      * any number of entries, and whoever holds one must {@link #divide} it when the heap is short.
@@ -57,6 +62,11 @@ public interface RecordFold<IN, E> extends Serializable {
             @Override
             public @Nullable E merge(@Nullable E left, E right) {
                 return right == null ? left : original.merge(left, right);
+            }
+
+            @Override
+            public boolean onlyReadsRightFolds() {
+                return original.onlyReadsRightFolds();
             }
 
             @Override

@@ -99,7 +99,7 @@ final class SharedPanes<IN, E> {
         }
         panes.add(pane);
         if (newer != null) {
-            merge(newer, copies(pane.log.peek()));
+            mergeKept(newer, pane.log.peek());
             newer.count(pane.records, pane.stamp);
             if (++merged % MERGES_FOR_A_MEASUREMENT == 0) {
                 newer.setAside();
@@ -132,13 +132,16 @@ final class SharedPanes<IN, E> {
         OpenRound<IN, E> total = prototype.sibling();
         RecordLog<E> suffix = suffixes.peek();
         if (suffix != null) {
-            boolean leaves = panes.getFirst().start <= window.getStart();
-            merge(total, leaves ? suffix.take(suffix.size()) : copies(suffix.peek()));
+            if (panes.getFirst().start <= window.getStart()) {
+                merge(total, suffix.take(suffix.size()));
+            } else {
+                mergeKept(total, suffix.peek());
+            }
         }
-        merge(total, copies(rest.log.peek()));
-        merge(total, copies(rest.heldFold()));
+        mergeKept(total, rest.log.peek());
+        mergeKept(total, rest.heldFold());
         for (Pane<E> pane : stragglers) {
-            merge(total, copies(pane.log.peek()));
+            mergeKept(total, pane.log.peek());
         }
         if (total.bytes() == 0) {
             // The budget knows nothing of it, and it stays too briefly to be worth measuring.
@@ -151,9 +154,9 @@ final class SharedPanes<IN, E> {
     private OpenRound<IN, E> makeSuffixes() throws IOException {
         for (Iterator<Pane<E>> rest = panes.descendingIterator(); rest.hasNext(); ) {
             OpenRound<IN, E> suffix = prototype.sibling();
-            merge(suffix, copies(rest.next().log.peek()));
+            mergeKept(suffix, rest.next().log.peek());
             if (!suffixes.isEmpty()) {
-                merge(suffix, copies(suffixes.getFirst().peek()));
+                mergeKept(suffix, suffixes.getFirst().peek());
             }
             suffix.close();
             suffix.log.seal();
@@ -167,6 +170,11 @@ final class SharedPanes<IN, E> {
         for (E fold : folds) {
             into.restore(fold, RecordIterator.NO_STAMP);
         }
+    }
+
+    /** Merges folds that are needed again. */
+    private void mergeKept(OpenRound<IN, E> into, Records<E> folds) throws IOException {
+        merge(into, into.onlyReadsRestoredFolds() ? folds : copies(folds));
     }
 
     /** A merge may change both of its arguments, and whoever gets a record may change that. */
