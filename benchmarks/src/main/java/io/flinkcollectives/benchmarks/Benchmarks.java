@@ -43,7 +43,9 @@ public final class Benchmarks implements Callable<Integer> {
     @Option(
             names = "--jobs",
             paramLabel = "REGEX",
-            description = "Of the cells that are Flink jobs, runs only those whose names match.")
+            description =
+                    "Of the cells that are Flink jobs or on hosts, runs only those whose names"
+                            + " match.")
     private String jobCells = ".*";
 
     @Option(names = "--calls", description = "The calls of the suite mpi (${DEFAULT-VALUE}).")

@@ -5,6 +5,7 @@ import io.flinkcollectives.benchmarks.calls.ConductorBench;
 import io.flinkcollectives.benchmarks.calls.MlBench;
 import io.flinkcollectives.benchmarks.calls.TypeBench;
 import io.flinkcollectives.benchmarks.calls.VariantBench;
+import io.flinkcollectives.benchmarks.hosts.HostsBench;
 import io.flinkcollectives.benchmarks.jobs.CheckpointBench;
 import io.flinkcollectives.benchmarks.jobs.IterateBench;
 import io.flinkcollectives.benchmarks.jobs.JobBench;
@@ -36,6 +37,7 @@ enum Suite {
     VARIANTS,
     ML,
     CONDUCTOR,
+    HOSTS,
     SPARK;
 
     List<Timing> run(int passes, boolean quick, String calls, String jobCells, int megabytes)
@@ -63,6 +65,7 @@ enum Suite {
             case SLIDING -> java(SlidingBench.class, passes, jobCells);
             case SPARK ->
                     java(SparkBench.class, System.getProperty("root"), passes, megabytes, jobCells);
+            case HOSTS -> HostsBench.run(passes, jobCells);
             case TYPES -> java(TypeBench.class, passes);
             case VARIANTS -> java(VariantBench.class, passes);
             case ML -> java(MlBench.class, passes);
