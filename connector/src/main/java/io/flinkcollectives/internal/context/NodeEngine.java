@@ -2,7 +2,6 @@ package io.flinkcollectives.internal.context;
 
 import static java.util.Objects.requireNonNull;
 
-import io.flinkcollectives.CollectiveOptions.AlgorithmChoice;
 import io.flinkcollectives.internal.call.Call;
 import io.flinkcollectives.internal.call.CallId;
 import io.flinkcollectives.internal.call.Groups;
@@ -16,8 +15,7 @@ import io.flinkcollectives.internal.memory.SharedCall;
 import io.flinkcollectives.internal.memory.SharedMemory;
 import io.flinkcollectives.internal.schedule.Facts;
 import io.flinkcollectives.internal.schedule.LinkCost;
-import io.flinkcollectives.internal.schedule.Planner;
-import io.flinkcollectives.internal.schedule.Selection;
+import io.flinkcollectives.internal.schedule.RecentSchedules;
 import io.flinkcollectives.spi.Peers;
 import java.io.IOException;
 import java.util.Arrays;
@@ -39,6 +37,7 @@ final class NodeEngine {
     private final NodeMap everyone;
     private final AtomicReference<LinkCost> cost;
     private final LinkProbe probe;
+    private final RecentSchedules schedules;
     private final EagerProtocol eager;
     final RendezvousProtocol rendezvous;
 
@@ -59,6 +58,7 @@ final class NodeEngine {
                                                 new SharedMemory(here.length),
                                                 new AtomicReference<>(inherited)));
         this.cost = shared.cost;
+        this.schedules = new RecentSchedules(self.algorithm());
         this.probe = new LinkProbe(everyone, lane);
         this.rendezvous =
                 new RendezvousProtocol(shared.memory, local, lane.waiter, lane.memorySpins);
@@ -131,8 +131,7 @@ final class NodeEngine {
     }
 
     private void cross(Cargo cargo, Facts facts, Runnable check) throws IOException {
-        AlgorithmChoice algorithm = Selection.choose(facts, self.algorithm());
-        lane.runner.run(cargo, groups, Planner.plan(cargo, facts, algorithm), check);
+        lane.runner.run(cargo, groups, schedules.plan(cargo, facts), check);
         if (probe.isDue(facts)) {
             cost.set(probe.measure(cargo.id(), check));
         }

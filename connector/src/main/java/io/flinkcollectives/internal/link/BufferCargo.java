@@ -55,6 +55,16 @@ public final class BufferCargo<A> extends Cargo {
     }
 
     @Override
+    public long bytes(Span sent) {
+        return (long) sent.length() * elementBytes;
+    }
+
+    @Override
+    public int evenElementBytes() {
+        return own.send().varies() || own.receive().varies() ? 0 : elementBytes;
+    }
+
+    @Override
     public boolean inPlace() {
         NodeMap nodes = own.nodeMap();
         for (int rank : nodes.ranks(nodes.own())) {

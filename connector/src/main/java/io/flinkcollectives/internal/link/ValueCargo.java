@@ -46,6 +46,11 @@ public abstract class ValueCargo extends Cargo {
     }
 
     @Override
+    public final int evenElementBytes() {
+        return 1;
+    }
+
+    @Override
     public final boolean inPlace() {
         return false;
     }

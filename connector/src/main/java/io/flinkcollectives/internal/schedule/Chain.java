@@ -22,18 +22,23 @@ final class Chain {
         schedule.endStep();
     }
 
-    /** Starts behind the root and goes round, so it reorders operands. It needs two nodes. */
+    /**
+     * Starts beside the root and goes round. That keeps operands in order if the root is the first
+     * node or the last. It needs two nodes.
+     */
     static void reduce(
             Schedule schedule, Subgroup nodes, int root, Span input, @Nullable Span result) {
+        int onward = root == 0 ? -1 : 1;
         Span partial = input;
         Transfer received = null;
-        if (nodes.after(-1) != root) {
+        if (nodes.after(-onward) != root) {
             partial = result == null ? schedule.scratch(input.length()) : result;
             received =
-                    schedule.receive(nodes.node(nodes.after(-1)), new Piece(partial, input, false));
+                    schedule.receive(
+                            nodes.node(nodes.after(-onward)), new Piece(partial, input, root == 0));
         }
         if (result == null) {
-            schedule.send(nodes.node(nodes.after(1)), partial).trail(received);
+            schedule.send(nodes.node(nodes.after(onward)), partial).trail(received);
         }
         schedule.endStep();
     }

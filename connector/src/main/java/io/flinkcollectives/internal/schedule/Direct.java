@@ -1,5 +1,7 @@
 package io.flinkcollectives.internal.schedule;
 
+import static java.util.Objects.requireNonNull;
+
 import io.flinkcollectives.internal.call.NodeMap;
 import io.flinkcollectives.internal.call.Runs;
 import io.flinkcollectives.spi.Peers;
@@ -77,7 +79,11 @@ final class Direct {
             messages.from(nodes.nodeOf(first.source))
                     .add(Piece.of(target(spans, edges.subList(from, to))));
         }
-        messages.exchange();
+        messages.exchange(
+                sent ->
+                        spans.facts()
+                                .cost()
+                                .isLarge(sent.stream().mapToLong(spans.call()::bytes).sum()));
     }
 
     private static Span target(Spans spans, List<Edge> edges) {
@@ -138,15 +144,7 @@ final class Direct {
                 partial = own;
                 continue;
             }
-            List<Piece> pieces = new ArrayList<>();
-            for (int i = 0; i < result.size(); i++) {
-                pieces.add(
-                        new Piece(
-                                (last ? result : work).get(i),
-                                partial == null ? null : partial.get(i),
-                                true,
-                                own == null ? null : own.get(i)));
-            }
+            List<Piece> pieces = pieces(last ? result : work, partial, true, own);
             previous =
                     (own == null
                                     ? schedule.receive(runs.nodes()[run], pieces)
@@ -157,13 +155,76 @@ final class Direct {
         return previous;
     }
 
+    /** Tells whether to fold so many bytes for each owner {@link #foldInTurns in turns}. */
+    static boolean takesTurns(Facts facts, long bytes) {
+        return !facts.inter()
+                && facts.order() != Runs.Order.REPRODUCIBLE
+                && facts.runs().most() == 1
+                && facts.nodes().size() > 2
+                && facts.divisible()
+                && facts.cost().isLarge(bytes);
+    }
+
+    /**
+     * Does what {@link #fold} does with one run on each node, but with one message at a time.
+     * Inputs then come in falling order round the circle, so those of higher nodes are folded
+     * apart.
+     */
+    static void foldInTurns(
+            Schedule schedule, Runs runs, Subgroup owners, Inputs inputs, List<Span> result) {
+        int[] ranks = runs.ranks()[owners.rank()];
+        boolean last = owners.rank() == owners.size() - 1;
+        List<Span> lower = inputs.of(ranks, owners.rank());
+        List<Span> higher = null;
+        for (int distance = 1; distance < owners.size(); distance++) {
+            int from = owners.after(-distance);
+            schedule.send(
+                    owners.node(owners.after(distance)), inputs.of(ranks, owners.after(distance)));
+            List<Span> partial = from < owners.rank() ? lower : higher;
+            if (from < owners.rank()) {
+                lower = last && from == 0 ? result : result.stream().map(Span::first).toList();
+            } else if (higher == null) {
+                higher = result.stream().map(span -> schedule.scratch(span.length())).toList();
+            }
+            schedule.receive(
+                    owners.node(from),
+                    pieces(
+                            from < owners.rank() ? lower : requireNonNull(higher),
+                            partial,
+                            false,
+                            null));
+            schedule.endStep();
+        }
+        if (higher != null) {
+            schedule.local(pieces(result, lower, true, higher));
+        }
+    }
+
+    private static List<Piece> pieces(
+            List<Span> targets,
+            @Nullable List<Span> operands,
+            boolean operandFirst,
+            @Nullable List<Span> sources) {
+        List<Piece> pieces = new ArrayList<>();
+        for (int i = 0; i < targets.size(); i++) {
+            pieces.add(
+                    new Piece(
+                            targets.get(i),
+                            operands == null ? null : operands.get(i),
+                            operandFirst,
+                            sources == null ? null : sources.get(i)));
+        }
+        return pieces;
+    }
+
     /**
      * Returns into how many segments to cut a fold of so many bytes for each owner. A node's runs
      * queue on its link, so without them the first runs' nodes would send while the others wait.
      */
-    static int segments(Runs runs, long bytes) {
-        return runs.most() == 1
+    static int segments(Facts facts, Runs runs, long bytes) {
+        long each = Math.max(64 << 10, 32 * facts.cost().message());
+        return runs.most() == 1 || !facts.divisible()
                 ? 1
-                : (int) Math.max(1, Math.min(bytes / (64 << 10), 512 / runs.size()));
+                : (int) Math.max(1, Math.min(bytes / each, 512 / runs.size()));
     }
 }

@@ -28,6 +28,14 @@ public record LinkCost(long message, long bytesPerMicro) {
         return Math.min(256 << 10, 4 * message);
     }
 
+    /**
+     * Tells whether a message is so long that it gains more from a link of its own than waiting
+     * costs.
+     */
+    boolean isLarge(long bytes) {
+        return bytes >= 4 * message;
+    }
+
     /** Returns how many of each node's ranks it takes to keep the links busy. */
     int workers(NodeMap nodes) {
         long needed = 1 + (nodes.most() * bytesPerMicro - 1) / CORE_BYTES_PER_MICRO;

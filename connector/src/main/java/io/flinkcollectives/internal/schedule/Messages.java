@@ -4,6 +4,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.function.Predicate;
 
 /** Collects blocks into one message for each other node. Both ends add them in the same order. */
 final class Messages {
@@ -33,13 +34,26 @@ final class Messages {
 
     /**
      * Adds the messages to the schedule, the nearest nodes first. A node sends to node + i in the
-     * step in which it receives from node - i, so both ends of a message are in the same window.
+     * step in which it receives from node - i, so the nearest open message always has both its
+     * ends.
      */
     void exchange() {
-        for (int end = WINDOW; !sent.isEmpty() || !received.isEmpty(); end += WINDOW) {
+        exchange(any -> false);
+    }
+
+    /** Also ends a step after each large message, if this node both sends and receives. */
+    void exchange(Predicate<List<Span>> isLarge) {
+        for (int end = WINDOW;
+                !sent.isEmpty() || !received.isEmpty();
+                end = (end / WINDOW + 1) * WINDOW) {
             while (!sent.isEmpty() && sent.firstKey() <= end) {
                 Map.Entry<Integer, List<Span>> next = sent.pollFirstEntry();
                 schedule.send((schedule.node() + next.getKey()) % size, next.getValue());
+                if (received.containsKey(next.getKey())
+                        && !sent.isEmpty()
+                        && isLarge.test(next.getValue())) {
+                    end = next.getKey();
+                }
             }
             while (!received.isEmpty() && received.firstKey() <= end) {
                 Map.Entry<Integer, List<Piece>> next = received.pollFirstEntry();

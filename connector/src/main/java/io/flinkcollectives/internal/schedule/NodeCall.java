@@ -14,6 +14,14 @@ public interface NodeCall {
 
     int received(int rank, int slot);
 
+    /** Returns about how large a span of a block that is sent is. */
+    long bytes(Span sent);
+
+    /** Returns an element's size if the {@link Facts} and that fix every block's length, else 0. */
+    default int evenElementBytes() {
+        return 0;
+    }
+
     /** Tells whether any of the ranks receives into the array that it sends from. */
     boolean inPlace();
 }

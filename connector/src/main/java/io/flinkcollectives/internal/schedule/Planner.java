@@ -372,10 +372,12 @@ public final class Planner {
                                                 .toList());
                 return;
             }
-            int segments =
-                    facts.divisible()
-                            ? Direct.segments(runs, facts.bytes() * nodes.most() / facts.slices())
-                            : 1;
+            long bytes = facts.bytes() * nodes.most() / facts.slices();
+            if (Direct.takesTurns(facts, bytes)) {
+                Direct.foldInTurns(schedule, runs, owners, inputs, result);
+                return;
+            }
+            int segments = Direct.segments(facts, runs, bytes);
             for (int i = 0; i < segments; i++) {
                 int segment = i;
                 UnaryOperator<List<Span>> cut =

@@ -52,6 +52,15 @@ final class ScatterGather {
             return;
         }
         Cut cut = new Cut(facts, runs, owners.size());
+        if (Direct.takesTurns(facts, facts.bytes() / facts.slices() / owners.size())) {
+            Direct.foldInTurns(
+                    schedule,
+                    runs,
+                    owners,
+                    cut.inputs(spans, 0),
+                    List.of(cut.of(requireNonNull(result), owners.rank(), 0)));
+            return;
+        }
         for (int segment = 0; segment < cut.segments; segment++) {
             cut.fold(
                     schedule,
@@ -104,13 +113,15 @@ final class ScatterGather {
                     runs,
                     facts.width(),
                     parts,
-                    facts.divisible()
-                            ? Direct.segments(runs, facts.bytes() / facts.slices() / parts)
-                            : 1);
+                    Direct.segments(facts, runs, facts.bytes() / facts.slices() / parts));
         }
 
         Span of(Span whole, int part, int segment) {
             return whole.part(part, parts, width).part(segment, segments, width);
+        }
+
+        Direct.Inputs inputs(Spans spans, int segment) {
+            return (ranks, owner) -> List.of(of(spans.sent(ranks, 0), owner, segment));
         }
 
         @Nullable Transfer fold(
@@ -123,7 +134,7 @@ final class ScatterGather {
                     schedule,
                     runs,
                     owners,
-                    (ranks, owner) -> List.of(of(spans.sent(ranks, 0), owner, segment)),
+                    inputs(spans, segment),
                     target == null ? List.of() : List.of(target),
                     spans.call().inPlace());
         }

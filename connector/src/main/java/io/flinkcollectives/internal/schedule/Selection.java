@@ -23,6 +23,9 @@ public final class Selection {
     /** From this many bytes in a node, folding them twice costs more than another step. */
     private static final int FOLD_ONCE_BYTES = 512 << 10;
 
+    /** Bytes cost so much more to or from several nodes at once: TCP's flows hinder each other. */
+    static final double CROWDING = 1.2;
+
     private final Facts facts;
     private final int nodes;
     private final double message;
@@ -65,9 +68,13 @@ public final class Selection {
             case SCAN, EXCLUSIVE_SCAN -> scan(algorithm, facts.runs());
             case ALL_TO_ALL -> {
                 double block = bytes * facts.nodes().most() * facts.nodes().most();
-                yield direct ? flat(nodes, block) : log2(nodes) * (message + nodes * block / 2);
+                yield direct
+                        ? (facts.cost().isLarge((long) block)
+                                ? (nodes - 1) * (message + block)
+                                : flat(nodes, block))
+                        : log2(nodes) * (message + nodes * block / 2);
             }
-            // Both move the same bytes, but between two groups a small one may have much to send.
+            // Both move the same bytes.
             default -> direct ? nodes - 1 : log2(nodes);
         };
     }
@@ -176,7 +183,11 @@ public final class Selection {
 
     /** The cost of one message for each other node. */
     private double flat(int size, double each) {
-        return (size - 1) * (message + each);
+        return (size - 1) * (message + each * crowding(size));
+    }
+
+    private static double crowding(int size) {
+        return size > 2 ? CROWDING : 1;
     }
 
     /** The cost of Bruck's all-gather of so many bytes in all. */
@@ -200,8 +211,9 @@ public final class Selection {
 
     /** The cost of a direct fold of one part on each owner. */
     private double scattered(Runs runs, int owners) {
+        double part = bytes / owners;
         return Math.max(runs.size() - runs.fewest(), runs.most() * (owners - 1))
-                * (message + bytes / owners);
+                * (message + part * (Direct.takesTurns(facts, (long) part) ? 1 : crowding(owners)));
     }
 
     /** Returns the steps that it takes to reach so many by doubling. */
@@ -243,7 +255,15 @@ public final class Selection {
             case SCATTER_GATHER ->
                     kind == Kind.BROADCAST || kind == Kind.REDUCE || kind == Kind.ALL_REDUCE;
             case CHAIN ->
-                    kind.isScan() || kind == Kind.BROADCAST || (anyOrder && kind == Kind.REDUCE);
+                    kind.isScan()
+                            || kind == Kind.BROADCAST
+                            || (kind == Kind.REDUCE
+                                    && (anyOrder || (intra && anyBrackets && endsAChain(facts))));
         };
+    }
+
+    private static boolean endsAChain(Facts facts) {
+        int root = facts.nodes().nodeOf(facts.root());
+        return facts.runs().most() == 1 && (root == 0 || root == facts.nodes().size() - 1);
     }
 }

@@ -78,6 +78,12 @@ final class FoldCargo<T> extends ValueCargo {
         return offers.apply(rank).peers;
     }
 
+    /** Nothing is serialized yet. */
+    @Override
+    public long bytes(Span sent) {
+        return 0;
+    }
+
     @Override
     protected void makeScratch(int elements) {
         scratch.addAll(Collections.nCopies(elements, null));

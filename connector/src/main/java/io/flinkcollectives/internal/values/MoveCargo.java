@@ -37,6 +37,11 @@ final class MoveCargo extends ValueCargo {
     }
 
     @Override
+    public long bytes(Span sent) {
+        return read(sent, 0).length();
+    }
+
+    @Override
     protected Parcel read(Span span, int skip) {
         Offer<?> offer = offers.apply(span.ranks()[0]);
         return (span.area() == Span.Area.SEND ? offer.sent : offer.received)[span.slot(0)];

@@ -1,5 +1,6 @@
 package io.flinkcollectives.internal.schedule;
 
+import static org.apache.flink.util.Preconditions.checkState;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.flinkcollectives.internal.call.Call;
@@ -159,9 +160,9 @@ final class DryRun {
             leader = transfer.trails() < 0 ? null : earlier.get(transfer.trails());
             ahead = transfer.queuesBehind() < 0 ? null : earlier.get(transfer.queuesBehind());
             if (leader != null) {
-                assertThat(leader.transfer.length())
-                        .as("the leader's length")
-                        .isEqualTo(transfer.length());
+                checkState(
+                        leader.transfer.length() == transfer.length(),
+                        "a leader of another length");
                 leader.followers.add(this);
             }
             if (ahead != null) {

@@ -70,7 +70,7 @@ public final class NetworkModel {
                         property("bandwidth", LOOPBACK.gigabytesPerSecond()));
         int slots = Integer.getInteger("slots", 1);
         System.out.println("call,op,placement,bytes,chosen,chosen over best,modelled microseconds");
-        for (String count : System.getProperty("nodes", "16,100,1024").split(",", -1)) {
+        for (String count : System.getProperty("nodes", "16,100").split(",", -1)) {
             int nodes = Integer.parseInt(count);
             cells(
                             Boolean.getBoolean("scattered")
@@ -102,19 +102,14 @@ public final class NetworkModel {
                     kind.reduces()
                             ? EnumSet.allOf(Runs.Order.class)
                             : EnumSet.of(Runs.Order.COMMUTATIVE)) {
-                Map<AlgorithmChoice, double[]> times = new EnumMap<>(AlgorithmChoice.class);
+
                 for (int i = 0; i < (kind == Kind.BARRIER ? 1 : BYTES.length); i++) {
                     Facts facts =
                             new Facts(kind, nodes, 0, BYTES[i], 1, order, true, network.cost(), 1);
                     Map<AlgorithmChoice, Double> micros = new EnumMap<>(AlgorithmChoice.class);
                     for (AlgorithmChoice algorithm : AlgorithmChoice.values()) {
                         if (Selection.canRun(algorithm, facts)) {
-                            micros.put(
-                                    algorithm,
-                                    times.computeIfAbsent(
-                                                    algorithm,
-                                                    any -> time(groups, facts, algorithm, network))[
-                                            i]);
+                            micros.put(algorithm, time(groups, facts, algorithm, network));
                         }
                     }
                     cells.add(
@@ -131,12 +126,13 @@ public final class NetworkModel {
         return cells;
     }
 
-    /** Plans once, with a length that cuts evenly, and scales the elements to each size. */
-    private static double[] time(
+    /** Plans with a length that cuts evenly, and scales the elements to the size. */
+    private static double time(
             List<Groups> groups, Facts facts, AlgorithmChoice algorithm, Timeline.Network network) {
         Kind kind = facts.kind();
         int nodes = facts.nodes().size();
-        int length = nodes * (nodes - 1);
+        int length = 512 * (algorithm == AlgorithmChoice.SCATTER_GATHER ? nodes * (nodes - 1) : 1);
+        double elementBytes = (double) facts.bytes() / length;
         NodeCall call =
                 new NodeCall() {
                     @Override
@@ -151,14 +147,17 @@ public final class NetworkModel {
 
                     @Override
                     public int sent(int rank, int slot) {
-                        return kind.sendsBlocks() || algorithm != AlgorithmChoice.SCATTER_GATHER
-                                ? 1
-                                : length;
+                        return length;
                     }
 
                     @Override
                     public int received(int rank, int slot) {
                         return sent(rank, slot);
+                    }
+
+                    @Override
+                    public long bytes(Span sent) {
+                        return (long) (sent.length() * elementBytes);
                     }
 
                     @Override
@@ -174,7 +173,7 @@ public final class NetworkModel {
                             kind,
                             groups.get(worker).nodeMap(),
                             0,
-                            1,
+                            facts.bytes(),
                             1,
                             facts.order(),
                             true,
@@ -182,9 +181,6 @@ public final class NetworkModel {
                             1);
             schedules.put(worker, Planner.plan(call, own, algorithm));
         }
-        Timeline timeline = new Timeline(schedules);
-        return Arrays.stream(BYTES)
-                .mapToDouble(bytes -> timeline.micros(network, (double) bytes / call.sent(0, 0)))
-                .toArray();
+        return new Timeline(schedules).micros(network, elementBytes);
     }
 }

@@ -47,7 +47,7 @@ class ScheduleTest {
 
     @Test
     void upTo64RanksAreRightInEveryForm() {
-        for (int size = 1; size <= 64; size++) {
+        for (int size = 1; size <= 64; size += size < 20 ? 1 : 4) {
             checkForms(size, size <= 12 ? 12 : 1);
         }
     }

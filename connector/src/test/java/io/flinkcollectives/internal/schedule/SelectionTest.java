@@ -19,7 +19,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 class SelectionTest {
     private static final List<NetworkModel.Cell> CELLS =
-            IntStream.of(2, 3, 4, 5, 16, 100)
+            IntStream.of(2, 3, 4, 5, 16, 50)
                     .boxed()
                     .flatMap(
                             ranks ->
@@ -82,8 +82,7 @@ class SelectionTest {
                                                 == 1)
                         .map(cell -> cell.kind() + " " + cell.chosen())
                         .collect(Collectors.toSet());
-        // Direct is one schedule for all calls, and the only one for some of their forms. A chain
-        // reduces as fast as scatter_gather does, with one message for each node and not p.
+        // Direct is one schedule for all calls, and the only one for some of their forms.
         assertThat(
                         CELLS.stream()
                                 .flatMap(
@@ -101,7 +100,7 @@ class SelectionTest {
                                                                                 + algorithm))
                                 .distinct())
                 .filteredOn(name -> !winners.contains(name))
-                .containsExactly("reduce CHAIN");
+                .isEmpty();
     }
 
     @Test

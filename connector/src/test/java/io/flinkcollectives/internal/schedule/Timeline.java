@@ -11,8 +11,8 @@ import java.util.Map;
 /**
  * The transfers of all nodes' schedules, and when they end on a network with a latency and a
  * bandwidth. A node sends and receives at once; its sends of a step share one port, and its
- * receives another. A transfer that trails another is a segment behind it. Copying and combining
- * are free.
+ * receives another, which several peers at once make slower. A transfer that trails another is a
+ * segment behind it. Copying and combining are free.
  */
 final class Timeline {
     /** What a message costs. */
@@ -28,6 +28,8 @@ final class Timeline {
 
     /** All the sends, or all the receives, of one step. */
     private static final class Port {
+        int peer = -1;
+        boolean crowded;
         int messages;
         long elements;
         double start;
@@ -45,7 +47,7 @@ final class Timeline {
         Event sender;
         double start;
         double first;
-        double end;
+        double end = -1;
     }
 
     private final List<List<Event>> events = new ArrayList<>();
@@ -79,6 +81,9 @@ final class Timeline {
                             if (event.port != null) {
                                 event.beginsPort = event.port.messages++ == 0;
                                 event.port.elements += event.length;
+                                event.port.crowded |=
+                                        !event.beginsPort && event.port.peer != transfer.peer();
+                                event.port.peer = transfer.peer();
                             }
                             if (transfer.action() == Transfer.Action.SEND) {
                                 sends.computeIfAbsent(
@@ -101,7 +106,7 @@ final class Timeline {
 
     /** Returns when the last node ends, if each element of the schedules had this size. */
     double micros(Network network, double elementBytes) {
-        events.forEach(own -> own.forEach(event -> event.end = -1));
+
         double[] stepStarts = new double[events.size()];
         double[] clocks = new double[events.size()];
         int[] next = new int[events.size()];
@@ -149,6 +154,11 @@ final class Timeline {
         event.end =
                 Math.max(
                         event.end,
-                        port.start + network.micros(port.messages, port.elements * elementBytes));
+                        port.start
+                                + network.micros(
+                                        port.messages,
+                                        port.elements
+                                                * elementBytes
+                                                * (port.crowded ? Selection.CROWDING : 1)));
     }
 }

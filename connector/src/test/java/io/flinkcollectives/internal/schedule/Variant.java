@@ -16,6 +16,9 @@ import java.util.Random;
 
 /** A call, and an algorithm that is forced on it. */
 record Variant(Scenario scenario, AlgorithmChoice algorithm) {
+    /** Makes some of a dry run's messages count as large. */
+    private static final LinkCost TINY_MESSAGES = new LinkCost(4, LinkCost.ASSUMED.bytesPerMicro());
+
     /** Returns the shortest length that an algorithm cuts into equal parts and may pipeline. */
     static int evenLength(Kind kind, AlgorithmChoice algorithm, int nodes) {
         return algorithm != AlgorithmChoice.SCATTER_GATHER
@@ -74,22 +77,17 @@ record Variant(Scenario scenario, AlgorithmChoice algorithm) {
     }
 
     private static Facts enlarged(Facts facts) {
-        return facts.bytes() <= 0
-                ? facts
-                : sized(facts, 1 << 20, facts.cost(), facts.cost().workers(facts.nodes()));
-    }
-
-    static Facts sized(Facts facts, long bytes, LinkCost cost, int slices) {
+        boolean sized = facts.bytes() > 0;
         return new Facts(
                 facts.kind(),
                 facts.nodes(),
                 facts.root(),
-                bytes,
+                sized ? 1 << 20 : facts.bytes(),
                 facts.width(),
                 facts.order(),
                 true,
-                cost,
-                slices);
+                TINY_MESSAGES,
+                sized ? facts.cost().workers(facts.nodes()) : 1);
     }
 
     private static <A> Call<A> snapshotted(Call<A> call) {
