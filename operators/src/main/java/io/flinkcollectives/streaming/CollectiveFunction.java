@@ -18,4 +18,11 @@ public interface CollectiveFunction<IN, OUT> extends Function {
      * @param records this rank's records, which can be read again and again if left unchanged
      */
     void process(Iterable<IN> records, RoundContext context, Collector<OUT> out) throws Exception;
+
+    /**
+     * Runs once on every rank after the last round, when the input has ended or the job is drained,
+     * even if there was no round. It may use the communicator and the state, and its side inputs
+     * are those that a next round would see.
+     */
+    default void endInput(RoundContext context, Collector<OUT> out) throws Exception {}
 }

@@ -14,12 +14,14 @@ import io.flinkcollectives.streaming.internal.pending.RecordFold;
 import io.flinkcollectives.streaming.internal.program.AggregateScan;
 import io.flinkcollectives.streaming.internal.program.Barrier;
 import io.flinkcollectives.streaming.internal.program.Constant;
+import io.flinkcollectives.streaming.internal.program.FunctionSetup;
 import io.flinkcollectives.streaming.internal.program.IterateProgram;
 import io.flinkcollectives.streaming.internal.program.ProcessProgram;
 import io.flinkcollectives.streaming.internal.program.ReadyMade;
 import io.flinkcollectives.streaming.internal.program.Redistribution;
 import io.flinkcollectives.streaming.internal.program.Scan;
 import io.flinkcollectives.streaming.internal.program.Total;
+import io.flinkcollectives.streaming.internal.state.SideSpec;
 import org.apache.flink.api.common.functions.AggregateFunction;
 import org.apache.flink.api.common.functions.Partitioner;
 import org.apache.flink.api.common.functions.ReduceFunction;
@@ -47,21 +49,24 @@ public final class CollectiveStream<T> {
     final GroupInput<?, T> group;
     final boolean cumulative;
 
-    private final @Nullable TypeInformation<?> keyType;
+    private final FunctionSetup setup;
 
     CollectiveStream(GroupInput<?, T> group, boolean cumulative) {
-        this(group, cumulative, null);
+        this(group, cumulative, FunctionSetup.NONE);
     }
 
-    private CollectiveStream(
-            GroupInput<?, T> group, boolean cumulative, @Nullable TypeInformation<?> keyType) {
+    private CollectiveStream(GroupInput<?, T> group, boolean cumulative, FunctionSetup setup) {
         this.group = group;
         this.cumulative = cumulative;
-        this.keyType = keyType;
+        this.setup = setup;
     }
 
     private <R> CollectiveStream<R> with(GroupInput<?, R> changed) {
-        return new CollectiveStream<>(changed, cumulative, keyType);
+        return new CollectiveStream<>(changed, cumulative, setup);
+    }
+
+    private CollectiveStream<T> with(FunctionSetup changed) {
+        return new CollectiveStream<>(group, cumulative, changed);
     }
 
     /**
@@ -69,7 +74,38 @@ public final class CollectiveStream<T> {
      * type. They need not be the records' keys.
      */
     public CollectiveStream<T> withKeyedState(TypeInformation<?> keyType) {
-        return new CollectiveStream<>(group, cumulative, requireNonNull(keyType, "keyType"));
+        return with(setup.withKeyType(requireNonNull(keyType, "keyType")));
+    }
+
+    /**
+     * Lets {@code process} and {@code iterate} read a side input: a round sees the records that
+     * have arrived since the last one began. A silent side input holds nothing back.
+     */
+    public CollectiveStream<T> withBroadcast(SideInput<?> side) {
+        return withSide(side, false);
+    }
+
+    /**
+     * Lets {@code process} and {@code iterate} read a side input that ends: no round runs before it
+     * has, and every round sees all of it.
+     */
+    public CollectiveStream<T> withBroadcastSet(SideInput<?> side) {
+        return withSide(side, true);
+    }
+
+    private CollectiveStream<T> withSide(SideInput<?> side, boolean isSet) {
+        checkArgument(
+                side.stream().getExecutionEnvironment().equals(group.environment()),
+                "The side input belongs to another execution environment");
+        return with(setup.with(SideSpec.of(side, isSet)));
+    }
+
+    /**
+     * Lets {@code process} and {@code iterate} use {@link RoundContext#setTimestamp}. The watermark
+     * then waits for the pending records, so a result with its record's timestamp is not late.
+     */
+    public CollectiveStream<T> keepingTimestamps() {
+        return with(setup.keepingStamps(true));
     }
 
     /** Sends records that are late for their event-time window here, instead of dropping them. */
@@ -79,7 +115,7 @@ public final class CollectiveStream<T> {
 
     /** Makes a reduction or a scan go on across rounds. */
     public CollectiveStream<T> cumulative() {
-        return new CollectiveStream<>(group, true, keyType);
+        return new CollectiveStream<>(group, true, setup);
     }
 
     /** Wraps each record with its round and rank. */
@@ -111,7 +147,7 @@ public final class CollectiveStream<T> {
     /** Makes this stream and another the two groups of an inter-communicator. */
     public <B> ConnectedCollectiveStreams<T, B> connect(CollectiveStream<B> other) {
         return new ConnectedCollectiveStreams<>(
-                notCumulative("connect"), keyType, other.notCumulative("connect"), other.keyType);
+                notCumulative("connect"), setup, other.notCumulative("connect"), other.setup);
     }
 
     /** Emits the fold of all records on every rank, or nothing if no rank has a record. */
@@ -196,13 +232,13 @@ public final class CollectiveStream<T> {
 
     /** Emits each record, on its own rank, with the fold of all ranks' records. */
     public SingleOutputStreamOperator<Tuple2<T, T>> withAggregate(ReduceFunction<T> op) {
-        return KeyedCollectiveStream.whole(this).withAggregate(op);
+        return whole().withAggregate(op);
     }
 
     /** Emits each record, on its own rank, with the aggregate of all ranks' records. */
     public <ACC, R> SingleOutputStreamOperator<Tuple2<T, R>> withAggregate(
             AggregateFunction<T, ACC, R> function) {
-        return KeyedCollectiveStream.whole(this).withAggregate(function);
+        return whole().withAggregate(function);
     }
 
     /** As {@link #withAggregate(AggregateFunction)}, for types that Flink cannot infer. */
@@ -210,8 +246,12 @@ public final class CollectiveStream<T> {
             AggregateFunction<T, ACC, R> function,
             TypeInformation<ACC> accumulatorType,
             TypeInformation<R> resultType) {
-        return KeyedCollectiveStream.whole(this)
-                .withAggregate(function, accumulatorType, resultType);
+        return whole().withAggregate(function, accumulatorType, resultType);
+    }
+
+    private KeyedCollectiveStream<Integer, T> whole() {
+        setup.checkUnused("withAggregate");
+        return KeyedCollectiveStream.whole(this);
     }
 
     /** Folds the records of each key on their own. Unlike {@code keyBy}, it moves no record. */
@@ -222,6 +262,7 @@ public final class CollectiveStream<T> {
     /** As {@link #byKey(KeySelector)}, for a type that Flink cannot infer. */
     public <K> KeyedCollectiveStream<K, T> byKey(
             KeySelector<T, K> key, TypeInformation<K> keyType) {
+        setup.checkUnused("byKey");
         return new KeyedCollectiveStream<>(this, key, keyType);
     }
 
@@ -283,7 +324,7 @@ public final class CollectiveStream<T> {
         return DirectGraph.single(
                 name,
                 notCumulative(name),
-                new ProcessProgram<>(group.environment().clean(function), keyType),
+                new ProcessProgram<>(group.environment().clean(function), setup),
                 outputType);
     }
 
@@ -310,7 +351,7 @@ public final class CollectiveStream<T> {
                 "iterate",
                 notCumulative("iterate"),
                 new IterateProgram<>(
-                        group.environment().clean(function), maxSteps, stateType, keyType),
+                        group.environment().clean(function), maxSteps, stateType, setup),
                 outputType);
     }
 
@@ -382,7 +423,7 @@ public final class CollectiveStream<T> {
             GroupInput<?, M> input,
             ReadyMade<M, R> operator,
             TypeInformation<R> outputType) {
-        checkNotKeyed(keyType, name);
+        setup.checkUnused(name);
         return readyMade(name, input, operator, outputType);
     }
 
@@ -404,13 +445,6 @@ public final class CollectiveStream<T> {
         checkArgument(
                 !cumulative, "cumulative() works on reductions and scans, but not on %s", operator);
         return group;
-    }
-
-    static void checkNotKeyed(@Nullable TypeInformation<?> keyType, String operator) {
-        checkArgument(
-                keyType == null,
-                "withKeyedState works on process and iterate, but not on %s",
-                operator);
     }
 
     <F> F plain(F function) {

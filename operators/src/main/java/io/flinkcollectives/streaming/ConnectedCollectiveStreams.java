@@ -7,6 +7,7 @@ import io.flinkcollectives.streaming.internal.graph.DirectGraph;
 import io.flinkcollectives.streaming.internal.graph.GroupInput;
 import io.flinkcollectives.streaming.internal.graph.RouteChoice;
 import io.flinkcollectives.streaming.internal.graph.ShuffleGraph;
+import io.flinkcollectives.streaming.internal.program.FunctionSetup;
 import io.flinkcollectives.streaming.internal.program.ProcessProgram;
 import io.flinkcollectives.streaming.internal.program.Redistribution;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
@@ -15,7 +16,6 @@ import org.apache.flink.api.java.tuple.Tuple2;
 import org.apache.flink.streaming.api.datastream.SingleOutputStreamOperator;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.types.Either;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Two groups, each with its own parallelism, that meet in the same rounds. Their communicator is an
@@ -28,14 +28,14 @@ public final class ConnectedCollectiveStreams<A, B> {
     private final GroupInput<?, A> firstGroup;
     private final GroupInput<?, B> secondGroup;
 
-    private final @Nullable TypeInformation<?> firstKeyType;
-    private final @Nullable TypeInformation<?> secondKeyType;
+    private final FunctionSetup firstSetup;
+    private final FunctionSetup secondSetup;
 
     ConnectedCollectiveStreams(
             GroupInput<?, A> first,
-            @Nullable TypeInformation<?> firstKeyType,
+            FunctionSetup firstSetup,
             GroupInput<?, B> second,
-            @Nullable TypeInformation<?> secondKeyType) {
+            FunctionSetup secondSetup) {
         checkArgument(
                 first.rule().meetsWith(second.rule()),
                 "Connected groups need rounds of one kind and duration, but have %s and %s",
@@ -43,14 +43,15 @@ public final class ConnectedCollectiveStreams<A, B> {
                 second.rule());
         this.firstGroup = first;
         this.secondGroup = second;
-        this.firstKeyType = firstKeyType;
-        this.secondKeyType = secondKeyType;
+        // The groups agree on one watermark.
+        this.firstSetup = firstSetup.keepingStamps(secondSetup.keepsStamps());
+        this.secondSetup = secondSetup.keepingStamps(firstSetup.keepsStamps());
     }
 
     /** Emits all records of the other group on every rank. */
     public Outputs<B, A> allGather() {
-        CollectiveStream.checkNotKeyed(firstKeyType, "allGather");
-        CollectiveStream.checkNotKeyed(secondKeyType, "allGather");
+        firstSetup.checkUnused("allGather");
+        secondSetup.checkUnused("allGather");
         TypeInformation<Either<A, B>> either = Types.EITHER(firstGroup.type(), secondGroup.type());
         GroupInput<?, Either<A, B>> lefts =
                 firstGroup.map(either, (value, round, rank) -> Either.Left(value));
@@ -88,10 +89,10 @@ public final class ConnectedCollectiveStreams<A, B> {
                 DirectGraph.pair(
                         "process",
                         firstGroup,
-                        new ProcessProgram<>(environment.clean(first), firstKeyType),
+                        new ProcessProgram<>(environment.clean(first), firstSetup),
                         CollectiveStream.outputType(first, firstGroup.type()),
                         secondGroup,
-                        new ProcessProgram<>(environment.clean(second), secondKeyType),
+                        new ProcessProgram<>(environment.clean(second), secondSetup),
                         CollectiveStream.outputType(second, secondGroup.type())));
     }
 

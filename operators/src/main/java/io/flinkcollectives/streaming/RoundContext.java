@@ -27,6 +27,29 @@ public interface RoundContext {
     /** Returns the window of a round in event or processing time. */
     Optional<TimeWindow> window();
 
+    /**
+     * Returns the group's watermark, which is the same on all ranks: in event time the one that has
+     * closed the window, and else one that came before the round was due. It is {@link
+     * Long#MIN_VALUE} while there is none, and {@link Long#MAX_VALUE} in {@code endInput}.
+     */
+    long watermark();
+
+    /**
+     * Returns this round's records of a side input, the same on all ranks and in the same order.
+     * They can be read again and again during the round, if left unchanged.
+     */
+    <B> Iterable<B> sideInput(SideInput<B> side);
+
+    /** Returns this round's records, or those of a side input, each with its timestamp. */
+    <T> Iterable<Timestamped<T>> timestamped(Iterable<T> records);
+
+    /**
+     * Gives this timestamp to what the function emits until it returns, also to side outputs. With
+     * {@link Long#MIN_VALUE} that is the round's again. It needs {@link
+     * CollectiveStream#keepingTimestamps}.
+     */
+    void setTimestamp(long timestamp);
+
     /** Returns state that you keep equal on all ranks. It survives rescaling. */
     <S> ValueState<S> groupState(ValueStateDescriptor<S> descriptor);
 

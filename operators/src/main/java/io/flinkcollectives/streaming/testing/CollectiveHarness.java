@@ -6,11 +6,17 @@ import static org.apache.flink.util.Preconditions.checkState;
 
 import io.flinkcollectives.streaming.CollectiveFunction;
 import io.flinkcollectives.streaming.IterationFunction;
+import io.flinkcollectives.streaming.SideInput;
+import io.flinkcollectives.streaming.Timestamped;
+import io.flinkcollectives.streaming.internal.program.FunctionSetup;
 import io.flinkcollectives.streaming.internal.program.IterateProgram;
 import io.flinkcollectives.streaming.internal.program.ProcessProgram;
 import io.flinkcollectives.streaming.internal.program.Program;
 import io.flinkcollectives.streaming.internal.state.KeyedStates;
+import io.flinkcollectives.streaming.internal.state.SideSpec;
+import io.flinkcollectives.streaming.internal.storage.RecordIterator;
 import java.io.IOException;
+import java.io.Serializable;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -27,6 +33,7 @@ import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.PipelineOptions;
 import org.apache.flink.configuration.ReadableConfig;
 import org.apache.flink.runtime.state.KeyGroupRangeAssignment;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.streaming.api.windowing.windows.TimeWindow;
 import org.apache.flink.util.InstantiationUtil;
 import org.jspecify.annotations.Nullable;
@@ -65,14 +72,15 @@ public final class CollectiveHarness<IN, OUT> implements AutoCloseable {
     private static final int NO_PAUSE = Integer.MAX_VALUE;
 
     private final boolean loops;
-    private final byte[] program;
+    private final Function<FunctionSetup, Program<IN, OUT>> programs;
     private final TypeInformation<IN> inputType;
     private final TypeInformation<OUT> outputType;
     private ReadableConfig options = new Configuration();
     private @Nullable RankThreads<HarnessRank<IN, OUT>> ranks;
     private int size;
     private int keyGroups;
-    private @Nullable TypeInformation<?> keyType;
+    private FunctionSetup setup = FunctionSetup.NONE;
+    private volatile long watermark = Long.MIN_VALUE;
     private volatile long time;
     private int attempts;
     private long nextRound;
@@ -81,14 +89,13 @@ public final class CollectiveHarness<IN, OUT> implements AutoCloseable {
 
     private CollectiveHarness(
             int size,
-            Program<IN, OUT> program,
+            Function<FunctionSetup, Program<IN, OUT>> programs,
             TypeInformation<IN> inputType,
-            TypeInformation<OUT> outputType)
-            throws IOException {
+            TypeInformation<OUT> outputType) {
         this.size = checkSize(size);
         this.keyGroups = KeyGroupRangeAssignment.computeDefaultMaxParallelism(size);
-        this.loops = program.loops();
-        this.program = InstantiationUtil.serializeObject(program);
+        this.loops = programs.apply(setup).loops();
+        this.programs = programs;
         this.inputType = inputType;
         this.outputType = outputType;
     }
@@ -100,8 +107,9 @@ public final class CollectiveHarness<IN, OUT> implements AutoCloseable {
             TypeInformation<IN> inputType,
             TypeInformation<OUT> outputType)
             throws IOException {
+        CollectiveFunction<IN, OUT> copy = copyOf(function);
         return new CollectiveHarness<>(
-                size, new ProcessProgram<>(clean(function), null), inputType, outputType);
+                size, setup -> new ProcessProgram<>(copy, setup), inputType, outputType);
     }
 
     /** Tests a function for {@code iterate}. A round runs its whole loop, unless it pauses. */
@@ -114,9 +122,10 @@ public final class CollectiveHarness<IN, OUT> implements AutoCloseable {
             TypeInformation<OUT> outputType)
             throws IOException {
         checkArgument(maxSteps >= 0, "maxSteps must not be negative, but is %s", maxSteps);
+        IterationFunction<IN, S, OUT> copy = copyOf(function);
         return new CollectiveHarness<>(
                 size,
-                new IterateProgram<>(clean(function), maxSteps, stateType, null),
+                setup -> new IterateProgram<>(copy, maxSteps, stateType, setup),
                 inputType,
                 outputType);
     }
@@ -134,8 +143,68 @@ public final class CollectiveHarness<IN, OUT> implements AutoCloseable {
 
     /** Gives the function keyed state, in Flink's heap backend. Call it before the first round. */
     public CollectiveHarness<IN, OUT> withKeyedState(TypeInformation<?> keyType) {
-        checkState(ranks == null, "Call withKeyedState before the first round");
-        this.keyType = requireNonNull(keyType, "keyType");
+        return with(setup.withKeyType(requireNonNull(keyType, "keyType")), "withKeyedState");
+    }
+
+    /** Returns a side input that is only for a harness, where no job has a stream for it. */
+    public static <B> SideInput<B> sideInput(TypeInformation<B> type) {
+        return SideInput.of(
+                new StreamExecutionEnvironment()
+                        .fromSequence(0, 0)
+                        .flatMap((number, out) -> {}, type));
+    }
+
+    /** Gives the function a side input, of which each round sees what is new. */
+    public CollectiveHarness<IN, OUT> withBroadcast(SideInput<?> side) {
+        return with(setup.with(SideSpec.of(side, false)), "withBroadcast");
+    }
+
+    /** Gives the function a side input, of which each round sees all. */
+    public CollectiveHarness<IN, OUT> withBroadcastSet(SideInput<?> side) {
+        return with(setup.with(SideSpec.of(side, true)), "withBroadcastSet");
+    }
+
+    /** Lets the function call {@code setTimestamp}. */
+    public CollectiveHarness<IN, OUT> keepingTimestamps() {
+        return with(setup.keepingStamps(true), "keepingTimestamps");
+    }
+
+    private CollectiveHarness<IN, OUT> with(FunctionSetup changed, String method) {
+        checkState(ranks == null, "Call %s before the first round", method);
+        setup = changed;
+        return this;
+    }
+
+    /** Adds records to a side input. The first round ends a set. */
+    public <B> CollectiveHarness<IN, OUT> broadcast(SideInput<B> side, List<B> records)
+            throws Exception {
+        return broadcastTimestamped(side, unstamped(records));
+    }
+
+    /** As {@link #broadcast}, for records with timestamps. */
+    public <B> CollectiveHarness<IN, OUT> broadcastTimestamped(
+            SideInput<B> side, List<Timestamped<B>> records) throws Exception {
+        SideSpec<?> spec =
+                setup.sideInputs().stream()
+                        .filter(known -> known.input().equals(side))
+                        .findAny()
+                        .orElseThrow(
+                                () ->
+                                        new IllegalArgumentException(
+                                                "Pass the side input to withBroadcast or"
+                                                        + " withBroadcastSet first"));
+        checkState(!spec.isSet() || nextRound == 0, "A set ends before the first round");
+        ranks().onEach(
+                        rank -> {
+                            rank.broadcast(side, records);
+                            return true;
+                        });
+        return this;
+    }
+
+    /** Sets the watermark that the next rounds see. A restore takes it back, as in a job. */
+    public CollectiveHarness<IN, OUT> watermark(long timestamp) {
+        watermark = timestamp;
         return this;
     }
 
@@ -157,6 +226,26 @@ public final class CollectiveHarness<IN, OUT> implements AutoCloseable {
     /** As {@link #round(List)}, for a round in event or processing time. */
     public RoundOutput<OUT> round(
             List<? extends List<IN>> recordsByRank, @Nullable TimeWindow window) throws Exception {
+        return timestampedRound(
+                recordsByRank.stream().map(CollectiveHarness::<IN>unstamped).toList(), window);
+    }
+
+    private static <V> List<Timestamped<V>> unstamped(List<V> records) {
+        return records.stream()
+                .map(record -> new Timestamped<>(record, RecordIterator.NO_STAMP))
+                .toList();
+    }
+
+    /** As {@link #round(List)}, for records with timestamps. */
+    public RoundOutput<OUT> timestampedRound(List<? extends List<Timestamped<IN>>> recordsByRank)
+            throws Exception {
+        return timestampedRound(recordsByRank, null);
+    }
+
+    /** As {@link #timestampedRound(List)}, for a round in event time. */
+    public RoundOutput<OUT> timestampedRound(
+            List<? extends List<Timestamped<IN>>> recordsByRank, @Nullable TimeWindow window)
+            throws Exception {
         checkArgument(
                 recordsByRank.size() == size,
                 "There are %s lists of records for %s ranks",
@@ -164,12 +253,32 @@ public final class CollectiveHarness<IN, OUT> implements AutoCloseable {
                 size);
         checkState(!paused, "A loop has paused. Resume it before the next round.");
         long number = nextRound++;
+        long latest =
+                recordsByRank.stream()
+                        .flatMap(List::stream)
+                        .mapToLong(Timestamped::timestamp)
+                        .reduce(RecordIterator.NO_STAMP, Math::max);
+        long stamp =
+                window != null
+                        ? window.maxTimestamp()
+                        : latest == RecordIterator.NO_STAMP ? latest : Math.max(latest, notLate());
         ranks().onEach(
                         rank -> {
-                            rank.begin(number, recordsByRank.get(rank.rank()), window);
+                            rank.begin(number, recordsByRank.get(rank.rank()), stamp, window);
                             return true;
                         });
         return run();
+    }
+
+    private long notLate() {
+        return watermark == Long.MIN_VALUE ? RecordIterator.NO_STAMP : watermark + 1;
+    }
+
+    /** Ends the input. As in a job, the function hears of it only once after the last round. */
+    public RoundOutput<OUT> endInput() throws Exception {
+        checkState(!paused, "A loop has paused. Resume it before the input ends.");
+        return new RoundOutput<>(
+                ranks().onEach(rank -> rank.endInput(nextRound, notLate(), outputType)));
     }
 
     /**
@@ -245,6 +354,7 @@ public final class CollectiveHarness<IN, OUT> implements AutoCloseable {
         close();
         keyGroups = checkpoint.keyGroups;
         size = newSize;
+        watermark = Long.MIN_VALUE;
         nextRound = checkpoint.nextRound;
         paused = checkpoint.ranks.get(0).looping() != null;
         start(checkpoint.ranks, key);
@@ -274,6 +384,8 @@ public final class CollectiveHarness<IN, OUT> implements AutoCloseable {
 
     private RankThreads<HarnessRank<IN, OUT>> start(
             List<HarnessRank.Saved> saved, @Nullable KeySelector<IN, ?> key) throws Exception {
+        TypeInformation<?> keyType = setup.keyType();
+        byte[] program = InstantiationUtil.serializeObject(programs.apply(setup));
         checkState(
                 keyType == null || size <= keyGroups,
                 "%s ranks are more than the maximum parallelism %s",
@@ -298,6 +410,7 @@ public final class CollectiveHarness<IN, OUT> implements AutoCloseable {
                                                 program, classLoader),
                                         inputType,
                                         keys,
+                                        () -> watermark,
                                         world,
                                         options));
         ranks = started;
@@ -318,8 +431,13 @@ public final class CollectiveHarness<IN, OUT> implements AutoCloseable {
         return size;
     }
 
-    private static <F> F clean(F function) {
+    private static <F extends Serializable> F copyOf(F function) throws IOException {
         ClosureCleaner.clean(function, ExecutionConfig.ClosureCleanerLevel.RECURSIVE, true);
-        return function;
+        try {
+            return InstantiationUtil.clone(
+                    function, Thread.currentThread().getContextClassLoader());
+        } catch (ClassNotFoundException e) {
+            throw new IOException(e);
+        }
     }
 }

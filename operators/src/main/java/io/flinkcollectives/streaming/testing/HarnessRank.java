@@ -3,8 +3,10 @@ package io.flinkcollectives.streaming.testing;
 import static java.util.Objects.requireNonNull;
 
 import io.flinkcollectives.spi.GroupCommunicator;
+import io.flinkcollectives.streaming.SideInput;
+import io.flinkcollectives.streaming.Timestamped;
+import io.flinkcollectives.streaming.internal.checkpoint.StatePartition;
 import io.flinkcollectives.streaming.internal.exchange.EvenSplit;
-import io.flinkcollectives.streaming.internal.handover.RecordBatch;
 import io.flinkcollectives.streaming.internal.pending.Round;
 import io.flinkcollectives.streaming.internal.program.IterateProgram;
 import io.flinkcollectives.streaming.internal.program.Program;
@@ -14,8 +16,13 @@ import io.flinkcollectives.streaming.internal.state.LogState;
 import io.flinkcollectives.streaming.internal.state.NamedStates;
 import io.flinkcollectives.streaming.internal.state.RescalingWarnings;
 import io.flinkcollectives.streaming.internal.state.Shares;
+import io.flinkcollectives.streaming.internal.state.SideState;
+import io.flinkcollectives.streaming.internal.storage.FrozenBytes;
+import io.flinkcollectives.streaming.internal.storage.RecordIterator;
+import io.flinkcollectives.streaming.internal.storage.RecordLog;
 import io.flinkcollectives.streaming.internal.storage.RecordStore;
 import io.flinkcollectives.streaming.internal.storage.Records;
+import java.io.ByteArrayOutputStream;
 import java.io.File;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -23,6 +30,7 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.LongSupplier;
 import org.apache.flink.api.common.ExecutionConfig;
 import org.apache.flink.api.common.TaskInfoImpl;
 import org.apache.flink.api.common.functions.util.RuntimeUDFContext;
@@ -48,6 +56,7 @@ final class HarnessRank<IN, OUT> implements AutoCloseable {
             byte[] groupState,
             byte[] rankState,
             byte[] loopState,
+            byte[] sideState,
             @Nullable KeyedStateHandle keyedState,
             @Nullable Round<?> looping) {}
 
@@ -71,6 +80,7 @@ final class HarnessRank<IN, OUT> implements AutoCloseable {
             Program<IN, OUT> program,
             TypeInformation<IN> inputType,
             Keys keys,
+            LongSupplier watermark,
             GroupCommunicator world,
             ReadableConfig options)
             throws IOException {
@@ -102,6 +112,8 @@ final class HarnessRank<IN, OUT> implements AutoCloseable {
                                 keys.groups,
                                 world.rank(),
                                 world.size()),
+                        new SideState(program.sideInputs(), store, serializers),
+                        round -> watermark.getAsLong(),
                         RescalingWarnings.NONE);
     }
 
@@ -144,8 +156,20 @@ final class HarnessRank<IN, OUT> implements AutoCloseable {
                 groupState().toBytes(),
                 rankState().toBytes(),
                 services.loopState().toBytes(),
+                rank() == 0 ? sideBytes() : new byte[0],
                 keyed == null ? null : keyed.snapshot(),
                 round);
+    }
+
+    private byte[] sideBytes() throws IOException {
+        FrozenBytes frozen = new FrozenBytes(services.store());
+        services.sideState().write(frozen);
+        ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+        for (FrozenBytes.Piece piece : frozen.pieces()) {
+            piece.writeTo(bytes);
+        }
+        frozen.release();
+        return bytes.toByteArray();
     }
 
     void restore(List<Saved> old, @Nullable KeySelector<IN, ?> key) throws Exception {
@@ -158,8 +182,14 @@ final class HarnessRank<IN, OUT> implements AutoCloseable {
         } else {
             inherit(services.loopState(), old.stream().map(Saved::loopState).toList());
         }
-        if (first.looping != null) {
-            begin(first.looping.number(), loopRecords(old, key), first.looping.window());
+        services.sideState()
+                .restore(
+                        StatePartition.stream(List.of(first.sideState)),
+                        first.looping != null,
+                        classLoader);
+        Round<?> looping = first.looping;
+        if (looping != null) {
+            begin(looping.number(), loopRecords(old, key), looping.stamp(), looping.window());
         }
     }
 
@@ -175,17 +205,18 @@ final class HarnessRank<IN, OUT> implements AutoCloseable {
     }
 
     @SuppressWarnings("unchecked")
-    private List<IN> loopRecords(List<Saved> old, @Nullable KeySelector<IN, ?> key)
+    private List<Timestamped<IN>> loopRecords(List<Saved> old, @Nullable KeySelector<IN, ?> key)
             throws Exception {
         List<Records<IN>> all =
                 old.stream()
                         .map(rank -> (Records<IN>) requireNonNull(rank.looping).records())
                         .toList();
         long total = all.stream().mapToLong(Records::size).sum();
-        List<IN> own = new ArrayList<>();
+        List<Timestamped<IN>> own = new ArrayList<>();
         long index = 0;
         for (int oldRank = 0; oldRank < all.size(); oldRank++) {
-            for (IN record : all.get(oldRank)) {
+            for (RecordIterator<IN> rest = all.get(oldRank).iterator(); rest.hasNext(); ) {
+                IN record = rest.next();
                 int owner =
                         all.size() == size()
                                 ? oldRank
@@ -193,7 +224,7 @@ final class HarnessRank<IN, OUT> implements AutoCloseable {
                                         ? services.keyedState().rankOf(key.getKey(record))
                                         : EvenSplit.of(index++, size(), total);
                 if (owner == rank()) {
-                    own.add(record);
+                    own.add(new Timestamped<>(record, rest.stamp()));
                 }
             }
         }
@@ -217,13 +248,37 @@ final class HarnessRank<IN, OUT> implements AutoCloseable {
         program.join(services);
     }
 
-    void begin(long number, List<IN> records, @Nullable TimeWindow window) {
-        Records<IN> copies;
-        // A test may give one record to several ranks, and copying may change it.
-        synchronized (HarnessRank.class) {
-            copies = Records.of(records.stream().map(serializer::copy).toList());
+    void begin(
+            long number, List<Timestamped<IN>> records, long stamp, @Nullable TimeWindow window) {
+        List<IN> copies = copies(records.stream().map(Timestamped::value).toList(), serializer);
+        List<Records<IN>> each = new ArrayList<>();
+        for (int i = 0; i < copies.size(); i++) {
+            List<IN> one = copies.subList(i, i + 1);
+            long own = records.get(i).timestamp();
+            each.add(Records.of(1, () -> RecordIterator.of(one.iterator(), own)));
         }
-        round = new Round<>(number, copies, RecordBatch.NO_STAMP, window);
+        round = new Round<>(number, Records.concat(each), stamp, window);
+    }
+
+    <B> void broadcast(SideInput<B> side, List<Timestamped<B>> records) throws IOException {
+        RecordLog<B> log = services.sideState().log(side);
+        List<B> copies =
+                copies(records.stream().map(Timestamped::value).toList(), log.serializer());
+        for (int i = 0; i < copies.size(); i++) {
+            log.add(copies.get(i), records.get(i).timestamp());
+        }
+    }
+
+    /** A test may give one record to several ranks, and copying may change it. */
+    private static synchronized <V> List<V> copies(List<V> records, TypeSerializer<V> serializer) {
+        return records.stream().map(serializer::copy).toList();
+    }
+
+    RecordingEmitter<OUT> endInput(long number, long stamp, TypeInformation<OUT> outputType)
+            throws Exception {
+        RecordingEmitter<OUT> out = new RecordingEmitter<>(outputType, services.serializers());
+        program.endInput(new Round<>(number, Records.of(List.of()), stamp, null), out);
+        return out;
     }
 
     /** Runs the round that has begun to its end, or a loop up to this step. */

@@ -1,10 +1,13 @@
 package io.flinkcollectives.streaming.testing;
 
+import io.flinkcollectives.streaming.Timestamped;
 import io.flinkcollectives.streaming.internal.program.Emitter;
+import io.flinkcollectives.streaming.internal.storage.RecordIterator;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.IntStream;
 import org.apache.flink.api.common.serialization.SerializerConfig;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.api.common.typeutils.TypeSerializer;
@@ -17,17 +20,23 @@ final class RecordingEmitter<OUT> implements Emitter<OUT> {
     private final List<OUT> results = new ArrayList<>();
     private final Map<OutputTag<?>, List<Object>> sideOutputs = new HashMap<>();
 
+    private final List<Long> stamps = new ArrayList<>();
+    private long stamp = RecordIterator.NO_STAMP;
+
     RecordingEmitter(TypeInformation<OUT> type, SerializerConfig serializers) {
         this.serializers = serializers;
         this.serializer = type.createSerializer(serializers).duplicate();
     }
 
     @Override
-    public void stamp(long timestamp) {}
+    public void stamp(long timestamp) {
+        stamp = timestamp;
+    }
 
     @Override
     public void collect(OUT result) {
         results.add(serializer.copy(result));
+        stamps.add(stamp);
     }
 
     @Override
@@ -35,6 +44,12 @@ final class RecordingEmitter<OUT> implements Emitter<OUT> {
         sideOutputs
                 .computeIfAbsent(tag, key -> new ArrayList<>())
                 .add(tag.getTypeInfo().createSerializer(serializers).duplicate().copy(value));
+    }
+
+    List<Timestamped<OUT>> timestamped() {
+        return IntStream.range(0, results.size())
+                .mapToObj(i -> new Timestamped<>(results.get(i), stamps.get(i)))
+                .toList();
     }
 
     List<OUT> results() {

@@ -1,5 +1,6 @@
 package io.flinkcollectives.streaming.testing;
 
+import io.flinkcollectives.streaming.Timestamped;
 import java.util.List;
 import org.apache.flink.util.OutputTag;
 
@@ -18,6 +19,11 @@ public final class RoundOutput<OUT> {
     /** Returns each rank's results. */
     public List<List<OUT>> byRank() {
         return ranks.stream().map(RecordingEmitter::results).toList();
+    }
+
+    /** Returns each rank's results with their timestamps. */
+    public List<List<Timestamped<OUT>>> timestampedByRank() {
+        return ranks.stream().map(RecordingEmitter::timestamped).toList();
     }
 
     /** Returns all results, by rank and then in the order in which they were emitted. */

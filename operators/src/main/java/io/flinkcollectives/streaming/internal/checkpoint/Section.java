@@ -9,5 +9,8 @@ public enum Section {
     RANK_STATE,
     LOOP_STATE,
     LOG_STATE,
-    LATE_RECORDS
+    LATE_RECORDS,
+
+    /** Only rank 0 writes these. */
+    SIDE_INPUTS
 }

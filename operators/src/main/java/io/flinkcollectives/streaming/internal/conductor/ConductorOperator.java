@@ -38,6 +38,8 @@ import org.apache.flink.configuration.HeartbeatManagerOptions;
 import org.apache.flink.runtime.checkpoint.CheckpointOptions;
 import org.apache.flink.runtime.state.CheckpointStreamFactory;
 import org.apache.flink.streaming.api.operators.BoundedMultiInput;
+import org.apache.flink.streaming.api.operators.Input;
+import org.apache.flink.streaming.api.operators.MultipleInputStreamOperator;
 import org.apache.flink.streaming.api.operators.OperatorSnapshotFutures;
 import org.apache.flink.streaming.api.operators.Output;
 import org.apache.flink.streaming.api.operators.StreamOperatorParameters;
@@ -53,15 +55,21 @@ import org.slf4j.LoggerFactory;
 /**
  * Feeds the Intakes' messages to the state machine, broadcasts its cues, and hosts the group's hub.
  * It keeps no state. Its first input is the first group's, and a second is the second group's or
- * the keeper's: so Flink says when each has ended, also if that was before a restore.
+ * the keeper's. Each side input has another. So Flink says when each has ended, also if that was
+ * before a restore.
  */
 public final class ConductorOperator extends TaskOperator<byte[], byte[]>
-        implements TwoInputStreamOperator<byte[], byte[], byte[]>, BoundedMultiInput {
+        implements TwoInputStreamOperator<byte[], byte[], byte[]>,
+                MultipleInputStreamOperator<byte[]>,
+                BoundedMultiInput {
     private static final long serialVersionUID = 1L;
     private static final Logger WARNINGS = LoggerFactory.getLogger(ConductorOperator.class);
 
     private final int groups;
     private final boolean kept;
+    private final int timedInputs;
+    private final int inputs;
+    private final transient Set<Integer> openSets = new HashSet<>();
     private final long checkpointIntervalMillis;
     private final long checkpointTimeoutMillis;
     private final transient ConductorStateMachine decisions;
@@ -87,12 +95,17 @@ public final class ConductorOperator extends TaskOperator<byte[], byte[]>
     private boolean keeperReleased;
     private boolean consistent;
 
-    /** Makes a Conductor whose input is {@code kept} open by a {@link KeeperSource}, or is not. */
+    /**
+     * Makes a Conductor whose input is {@code kept} open by a {@link KeeperSource}, or is not.
+     *
+     * @param sets for each side input, whether it is a set
+     */
     public ConductorOperator(
             StreamOperatorParameters<byte[]> parameters,
             List<RoundRule> rules,
             boolean keyed,
-            boolean kept) {
+            boolean kept,
+            List<Boolean> sets) {
         super(parameters);
         this.groups = rules.size();
         this.kept = kept;
@@ -109,10 +122,24 @@ public final class ConductorOperator extends TaskOperator<byte[], byte[]>
                         new ConductorStateMachine.Settings(
                                 rules, keyed, patience, checkpointTimeoutMillis),
                         new Sending());
+        this.timedInputs = groups + (kept ? 1 : 0);
+        this.inputs = timedInputs + sets.size();
+        IntStream.range(0, sets.size())
+                .filter(sets::get)
+                .forEach(set -> openSets.add(timedInputs + set));
+        decisions.awaitSets(!openSets.isEmpty());
         this.keeperRelease = new KeeperRelease(checkpointIntervalMillis);
         this.toRanks = output;
         this.toEachRank = new Subpartitions(getContainingTask().getEnvironment());
         this.output = catchingStatus();
+    }
+
+    @Override
+    @SuppressWarnings("rawtypes")
+    public List<Input> getInputs() {
+        return IntStream.range(0, inputs)
+                .<Input>mapToObj(index -> new ConductorInput(this, index, timedInputs))
+                .toList();
     }
 
     /** Flink emits the idleness of two inputs by itself, but the Ranks need it in a cue. */
@@ -278,7 +305,8 @@ public final class ConductorOperator extends TaskOperator<byte[], byte[]>
         EdgeMessage message = EdgeMessage.CODEC.decode(element.getValue());
         if (message instanceof EdgeMessage.Mark mark) {
             decisions.mark(mark, now());
-        } else if (message instanceof EdgeMessage.Opened input) {
+        } else if (message instanceof EdgeMessage.Opened input
+                && !IntakeId.isSideInput(input.side())) {
             openedSides.put(input.side(), input);
             welcomeIfInputsAreKnown();
         } else if (message instanceof EdgeMessage.Introduction intake) {
@@ -403,12 +431,16 @@ public final class ConductorOperator extends TaskOperator<byte[], byte[]>
         if (side < groups) {
             decisions.endOfInput(side);
             welcomeIfInputsAreKnown();
+        } else if (side >= timedInputs) {
+            // Its Intakes have ended, which they do only once their records are admitted.
+            openSets.remove(side);
+            decisions.awaitSets(!openSets.isEmpty());
         } else if (!keeperReleased) {
             keeperReleased = true;
             decisions.drain();
         }
         decide();
-        if (endedInputs.size() == groups + (kept ? 1 : 0)) {
+        if (endedInputs.size() == inputs) {
             mailbox().await(decisions::isDone);
             decisions.halt();
         }

@@ -5,14 +5,18 @@ import io.flinkcollectives.streaming.internal.conductor.KeeperSource;
 import io.flinkcollectives.streaming.internal.intake.IntakeOperator;
 import io.flinkcollectives.streaming.internal.pending.Preparation;
 import io.flinkcollectives.streaming.internal.program.Program;
+import io.flinkcollectives.streaming.internal.protocol.IntakeId;
 import io.flinkcollectives.streaming.internal.protocol.RoundRule;
 import io.flinkcollectives.streaming.internal.rank.KeyedStateOperator;
 import io.flinkcollectives.streaming.internal.rank.RankOperator;
 import io.flinkcollectives.streaming.internal.rank.RankPlan;
 import io.flinkcollectives.streaming.internal.state.Partitioning;
+import io.flinkcollectives.streaming.internal.state.SideSpec;
 import io.flinkcollectives.streaming.internal.task.OperatorFactory;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.UUID;
 import java.util.stream.Stream;
 import org.apache.flink.api.common.eventtime.WatermarkStrategy;
@@ -27,6 +31,7 @@ import org.apache.flink.streaming.api.datastream.DataStreamUtils;
 import org.apache.flink.streaming.api.datastream.SingleOutputStreamOperator;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.streaming.api.operators.ChainingStrategy;
+import org.apache.flink.streaming.api.transformations.MultipleInputTransformation;
 import org.apache.flink.streaming.api.transformations.OneInputTransformation;
 import org.apache.flink.streaming.api.transformations.SideOutputTransformation;
 import org.apache.flink.streaming.api.transformations.TwoInputTransformation;
@@ -50,6 +55,7 @@ public final class DirectGraph {
     private final String name;
     private final List<GroupInput<?, ?>> groups;
     private final List<Transformation<byte[]>> intakes = new ArrayList<>();
+    private final List<Map<String, Transformation<byte[]>>> sideIntakes = new ArrayList<>();
     private final Transformation<byte[]> conductor;
     private final @Nullable Transformation<byte[]> keeper;
     private final List<RankInput> rankInputs = new ArrayList<>();
@@ -58,7 +64,8 @@ public final class DirectGraph {
     private final Configuration keeperOptions = new Configuration();
     private final boolean readyMade;
 
-    private DirectGraph(String name, List<GroupInput<?, ?>> groups, Program<?, ?> program) {
+    private DirectGraph(String name, List<GroupInput<?, ?>> groups, List<Program<?, ?>> programs) {
+        Program<?, ?> program = programs.get(0);
         this.name = name;
         this.groups = groups;
         boolean kept = program.loops();
@@ -69,8 +76,17 @@ public final class DirectGraph {
             intakes.add(intake(group, intakes.size()));
         }
         keeper = kept ? keeper(environment) : null;
+        List<Boolean> sets = new ArrayList<>();
+        for (Program<?, ?> each : programs) {
+            sideIntakes.add(sideIntakes(each.sideInputs(), sideIntakes.size()));
+            each.sideInputs().forEach(side -> sets.add(side.isSet()));
+        }
         List<Transformation<byte[]>> inputs =
-                Stream.concat(intakes.stream(), Stream.ofNullable(keeper))
+                Stream.of(
+                                intakes.stream(),
+                                Stream.ofNullable(keeper),
+                                sideIntakes.stream().flatMap(byRole -> byRole.values().stream()))
+                        .flatMap(some -> some)
                         .map(
                                 from ->
                                         new DataStream<>(environment, from)
@@ -82,12 +98,19 @@ public final class DirectGraph {
         OperatorFactory<byte[], byte[]> factory =
                 new OperatorFactory<>(
                         ConductorOperator.class,
-                        parameters -> new ConductorOperator(parameters, rules, keyed, kept));
-        conductor =
-                inputs.size() == 1
-                        ? new OneInputTransformation<>(inputs.get(0), name, factory, BYTES, 1)
-                        : new TwoInputTransformation<>(
-                                inputs.get(0), inputs.get(1), name, factory, BYTES, 1);
+                        parameters -> new ConductorOperator(parameters, rules, keyed, kept, sets));
+        if (!sets.isEmpty()) {
+            MultipleInputTransformation<byte[]> many =
+                    new MultipleInputTransformation<>(name, factory, BYTES, 1);
+            inputs.forEach(many::addInput);
+            conductor = many;
+        } else if (inputs.size() == 1) {
+            conductor = new OneInputTransformation<>(inputs.get(0), name, factory, BYTES, 1);
+        } else {
+            conductor =
+                    new TwoInputTransformation<>(
+                            inputs.get(0), inputs.get(1), name, factory, BYTES, 1);
+        }
         environment.addOperator(conductor);
 
         conductor.setMaxParallelism(1);
@@ -114,7 +137,8 @@ public final class DirectGraph {
             GroupInput<?, T> group,
             Program<T, R> program,
             TypeInformation<R> outputType) {
-        return new DirectGraph(name, List.of(group), program).ranks(0, group, program, outputType);
+        return new DirectGraph(name, List.of(group), List.of(program))
+                .ranks(0, group, program, outputType);
     }
 
     public static <A, X, B, Y>
@@ -126,7 +150,8 @@ public final class DirectGraph {
                     GroupInput<?, B> second,
                     Program<B, Y> secondProgram,
                     TypeInformation<Y> secondType) {
-        DirectGraph graph = new DirectGraph(name, List.of(first, second), firstProgram);
+        DirectGraph graph =
+                new DirectGraph(name, List.of(first, second), List.of(firstProgram, secondProgram));
         return Tuple2.of(
                 graph.ranks(0, first, firstProgram, firstType),
                 graph.ranks(1, second, secondProgram, secondType));
@@ -146,6 +171,30 @@ public final class DirectGraph {
             factory.setChainingStrategy(ChainingStrategy.HEAD);
         }
         return group.operator(input, factory, BYTES);
+    }
+
+    /** Returns the Intakes of a group's side inputs, in order and by role. */
+    private static Map<String, Transformation<byte[]>> sideIntakes(
+            List<SideSpec<?>> sides, int group) {
+        Map<String, Transformation<byte[]>> byRole = new LinkedHashMap<>();
+        for (int number = 0; number < sides.size(); number++) {
+            DataStream<?> stream = sides.get(number).input().stream();
+            Transformation<byte[]> intake =
+                    intake(
+                            GroupInput.of(
+                                    stream,
+                                    new RoundRule(RoundRule.Type.END_OF_INPUT, 1, 0, 0),
+                                    null),
+                            IntakeId.sideOf(group, number));
+            Partitioning<?> partitioning = Partitioning.of(stream);
+            if (partitioning != null && partitioning.copies()) {
+                // Each Intake would get a copy.
+                intake.setParallelism(1);
+                intake.setMaxParallelism(1);
+            }
+            byRole.put("SideInput" + number, intake);
+        }
+        return byRole;
     }
 
     private Transformation<byte[]> keeper(StreamExecutionEnvironment environment) {
@@ -199,6 +248,7 @@ public final class DirectGraph {
         ranks.add(rank);
         Composite<R> result =
                 new Composite<>(group.environment(), rank).withParallel("Intake", intake);
+        sideIntakes.get(side).forEach(result::withSingle);
         if (side == 0) {
             result.withSingle("Conductor", conductor);
         }

@@ -2,10 +2,17 @@ package io.flinkcollectives.streaming.internal.program;
 
 import static java.util.Objects.requireNonNull;
 import static org.apache.flink.util.Preconditions.checkArgument;
+import static org.apache.flink.util.Preconditions.checkState;
 
 import io.flinkcollectives.Communicator;
 import io.flinkcollectives.streaming.RoundContext;
+import io.flinkcollectives.streaming.SideInput;
+import io.flinkcollectives.streaming.Timestamped;
 import io.flinkcollectives.streaming.internal.pending.Round;
+import io.flinkcollectives.streaming.internal.state.SideSpec;
+import io.flinkcollectives.streaming.internal.storage.RecordIterator;
+import java.util.Iterator;
+import java.util.List;
 import java.util.Optional;
 import org.apache.flink.api.common.functions.DefaultOpenContext;
 import org.apache.flink.api.common.functions.ReduceFunction;
@@ -29,21 +36,31 @@ abstract class FunctionProgram<F extends org.apache.flink.api.common.functions.F
     private static final long serialVersionUID = 1L;
 
     final F function;
-    private final @Nullable TypeInformation<?> keyType;
+    private final FunctionSetup setup;
     private transient @Nullable RankServices services;
 
-    FunctionProgram(F function, @Nullable TypeInformation<?> keyType) {
+    FunctionProgram(F function, FunctionSetup setup) {
         checkArgument(
                 !(function instanceof CheckpointedFunction),
                 "%s must not be a CheckpointedFunction; use the context's groupState or rankState",
                 function.getClass().getName());
         this.function = function;
-        this.keyType = keyType;
+        this.setup = setup;
     }
 
     @Override
     public final @Nullable TypeInformation<?> keyType() {
-        return keyType;
+        return setup.keyType();
+    }
+
+    @Override
+    public final List<SideSpec<?>> sideInputs() {
+        return setup.sideInputs();
+    }
+
+    @Override
+    public final boolean keepsStamps() {
+        return setup.keepsStamps();
     }
 
     @Override
@@ -84,7 +101,17 @@ abstract class FunctionProgram<F extends org.apache.flink.api.common.functions.F
         return 0;
     }
 
+    final void end() {
+        services().communicator().endRound();
+        services().sideState().endRound();
+    }
+
     final RoundContext begin(Round<T> round, Emitter<R> out) {
+        return begin(round, services().watermarkOf().applyAsLong(round), out);
+    }
+
+    final RoundContext begin(Round<T> round, long watermark, Emitter<R> out) {
+        services().sideState().beginRound();
         services().communicator().beginRound(round.number());
         out.stamp(round.stamp());
         return new RoundContext() {
@@ -111,6 +138,30 @@ abstract class FunctionProgram<F extends org.apache.flink.api.common.functions.F
             @Override
             public Optional<TimeWindow> window() {
                 return Optional.ofNullable(round.window());
+            }
+
+            @Override
+            public long watermark() {
+                return watermark;
+            }
+
+            @Override
+            public <B> Iterable<B> sideInput(SideInput<B> side) {
+                return services().sideState().visible(side);
+            }
+
+            @Override
+            public <V> Iterable<Timestamped<V>> timestamped(Iterable<V> records) {
+                return () -> withStamps(records.iterator());
+            }
+
+            @Override
+            public void setTimestamp(long timestamp) {
+                checkState(
+                        keepsStamps(),
+                        "setTimestamp needs keepingTimestamps() before process or iterate, or the"
+                                + " watermark would overtake the results");
+                out.stamp(timestamp, round.stamp());
             }
 
             @Override
@@ -150,6 +201,24 @@ abstract class FunctionProgram<F extends org.apache.flink.api.common.functions.F
             @Override
             public <X> void output(OutputTag<X> tag, X value) {
                 out.output(tag, value);
+            }
+        };
+    }
+
+    private static <V> Iterator<Timestamped<V>> withStamps(Iterator<V> records) {
+        checkArgument(
+                records instanceof RecordIterator,
+                "Only a round's records and its side inputs have timestamps");
+        RecordIterator<V> rest = (RecordIterator<V>) records;
+        return new Iterator<>() {
+            @Override
+            public boolean hasNext() {
+                return rest.hasNext();
+            }
+
+            @Override
+            public Timestamped<V> next() {
+                return new Timestamped<>(rest.next(), rest.stamp());
             }
         };
     }

@@ -22,7 +22,6 @@ import org.apache.flink.api.common.state.ValueStateDescriptor;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.core.memory.DataOutputViewStreamWrapper;
-import org.jspecify.annotations.Nullable;
 
 /** Runs an {@link IterationFunction} in slices of steps, between which checkpoints fall. */
 public final class IterateProgram<T, S, R>
@@ -56,8 +55,8 @@ public final class IterateProgram<T, S, R>
             IterationFunction<T, S, R> function,
             int maxSteps,
             TypeInformation<S> stateType,
-            @Nullable TypeInformation<?> keyType) {
-        super(function, keyType);
+            FunctionSetup setup) {
+        super(function, setup);
         this.maxSteps = maxSteps;
         this.stateType = stateType;
         this.stateDescriptor = new ValueStateDescriptor<>("state", stateType);
@@ -140,13 +139,16 @@ public final class IterateProgram<T, S, R>
                 }
                 return false;
             }
+            // A timestamp that one call has set must not depend on where a slice ends.
+            out.stamp(rounds.get(0).stamp());
             state = function.step(state, records, context);
             steps++;
         }
         savedSteps.clear();
         prepared = false;
+        out.stamp(rounds.get(0).stamp());
         function.finish(state, records, context, out);
-        communicator.endRound();
+        end();
         return true;
     }
 

@@ -2,6 +2,7 @@ package io.flinkcollectives.streaming.internal.program;
 
 import io.flinkcollectives.streaming.internal.pending.Preparation;
 import io.flinkcollectives.streaming.internal.pending.Round;
+import io.flinkcollectives.streaming.internal.state.SideSpec;
 import java.io.Serializable;
 import java.util.List;
 import org.apache.flink.api.common.functions.RuntimeContext;
@@ -44,6 +45,15 @@ public interface Program<T, R> extends Serializable {
         return null;
     }
 
+    default List<SideSpec<?>> sideInputs() {
+        return List.of();
+    }
+
+    /** Tells whether {@link #endInput} may emit, so that the final watermark must wait for it. */
+    default boolean emitsAtEnd() {
+        return false;
+    }
+
     /** Returns the one rank whose records count, or {@link Preparation#EVERY_SOURCE}. */
     default int onlySource() {
         return Preparation.EVERY_SOURCE;
@@ -55,6 +65,13 @@ public interface Program<T, R> extends Serializable {
      * @param drain whether a loop must end at once
      */
     boolean run(List<Round<T>> rounds, Emitter<R> out, boolean drain) throws Exception;
+
+    /**
+     * Runs on all ranks after the last round, once in each attempt.
+     *
+     * @param end has no records, and the least timestamp that would not be late
+     */
+    default void endInput(Round<T> end, Emitter<R> out) throws Exception {}
 
     default CheckpointListener checkpointListener() {
         return checkpoint -> {};

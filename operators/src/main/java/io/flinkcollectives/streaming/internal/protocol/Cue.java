@@ -37,6 +37,8 @@ public sealed interface Cue {
      * @param clock the Conductor's time
      * @param last whether all input has ended, so that all that is left is due
      * @param drain whether loops must end at once
+     * @param awaitsSets whether due rounds must wait, as a broadcast set has not ended
+     * @param sideInputs the sides of those side inputs of which any rank admits records
      */
     record Run(
             List<EdgeMessage.Introduction> introductions,
@@ -47,7 +49,9 @@ public sealed interface Cue {
             long watermark,
             boolean idle,
             boolean last,
-            boolean drain)
+            boolean drain,
+            boolean awaitsSets,
+            List<Integer> sideInputs)
             implements Cue {
         /** Returns this cue for each rank of a group, with only what concerns its own Intakes. */
         private List<Run> forEachRank(int size) {
@@ -63,7 +67,9 @@ public sealed interface Cue {
                                 watermark,
                                 idle,
                                 last,
-                                drain));
+                                drain,
+                                awaitsSets,
+                                sideInputs));
             }
             introductions.forEach(
                     intake -> cues.get(intake.origin().rank(size)).introductions.add(intake));

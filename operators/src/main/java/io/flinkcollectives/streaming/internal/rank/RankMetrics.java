@@ -36,7 +36,7 @@ final class RankMetrics {
 
     void update(RankState<?, ?> state, RecordStore store) {
         rounds = state.nextRound;
-        pendingBytes = state.pending.bytes();
+        pendingBytes = state.pending.bytes() + state.sideState.bytes();
         spilledBytes = store.spilledBytes();
     }
 }

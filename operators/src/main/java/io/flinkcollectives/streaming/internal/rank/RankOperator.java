@@ -6,10 +6,12 @@ import io.flinkcollectives.CollectiveException;
 import io.flinkcollectives.spi.GroupCommunicator;
 import io.flinkcollectives.spi.Member;
 import io.flinkcollectives.streaming.internal.checkpoint.CheckpointedOperator;
+import io.flinkcollectives.streaming.internal.checkpoint.Section;
 import io.flinkcollectives.streaming.internal.checkpoint.Snapshot;
 import io.flinkcollectives.streaming.internal.checkpoint.StatePartition;
 import io.flinkcollectives.streaming.internal.handover.HandOverMessage;
 import io.flinkcollectives.streaming.internal.handover.Inlet;
+import io.flinkcollectives.streaming.internal.handover.RecordBatch;
 import io.flinkcollectives.streaming.internal.pending.OpenRound;
 import io.flinkcollectives.streaming.internal.pending.PendingQueue;
 import io.flinkcollectives.streaming.internal.pending.PendingWindows;
@@ -26,6 +28,7 @@ import io.flinkcollectives.streaming.internal.state.RankFormat;
 import io.flinkcollectives.streaming.internal.state.RankState;
 import io.flinkcollectives.streaming.internal.state.RescalingWarnings;
 import io.flinkcollectives.streaming.internal.state.Restorer;
+import io.flinkcollectives.streaming.internal.state.SideSpec;
 import io.flinkcollectives.streaming.internal.storage.RecordLog;
 import io.flinkcollectives.streaming.internal.task.OutputRoom;
 import java.io.IOException;
@@ -56,7 +59,11 @@ public final class RankOperator<IN, E, T, R> extends CheckpointedOperator<byte[]
     private final transient OutputRoom room;
     private transient LateRecords<IN> late;
     private final transient TypeSerializer<IN> inputSerializer;
-    private final transient Map<IntakeId, Inlet<IN>> inlets = new HashMap<>();
+    private final transient Map<IntakeId, Feed<?>> feeds = new HashMap<>();
+
+    /** By the side of their Intakes. */
+    private final transient Map<Integer, SideExchange<?>> sideInputs = new HashMap<>();
+
     private transient List<StatePartition> partitions = List.of();
     private transient @Nullable Member member;
     private transient @Nullable GroupCommunicator communicator;
@@ -67,6 +74,14 @@ public final class RankOperator<IN, E, T, R> extends CheckpointedOperator<byte[]
     private transient @Nullable Snapshot begun;
 
     private long begunFor;
+    private boolean awaitsSets;
+
+    /** An inlet, and where its records go. */
+    private record Feed<V>(Inlet<V> inlet, RecordBatch.RecordSink<V> sink) {
+        boolean take(long records) throws Exception {
+            return inlet.take(records, sink);
+        }
+    }
 
     @SuppressWarnings("unchecked")
     public RankOperator(StreamOperatorParameters<R> parameters, RankPlan<IN, E, T, R> plan) {
@@ -99,6 +114,7 @@ public final class RankOperator<IN, E, T, R> extends CheckpointedOperator<byte[]
                                 : new PendingQueue<>(plan.rule(), open, store),
                         log,
                         preparation.recordFold() != null,
+                        plan.program().sideInputs(),
                         serializers());
         this.format =
                 new RankFormat<>(
@@ -213,7 +229,14 @@ public final class RankOperator<IN, E, T, R> extends CheckpointedOperator<byte[]
                                         maxParallelism(),
                                         subtask(),
                                         parallelism()),
+                                state.sideState,
+                                outputClock::watermarkOf,
                                 warnings));
+        for (SideSpec<?> side : plan.program().sideInputs()) {
+            sideInputs.put(
+                    IntakeId.sideOf(plan.side(), sideInputs.size()),
+                    new SideExchange<>(side, state.sideState, communicator.local(), serializers()));
+        }
         runner = new RoundRunner<>(plan, state, communicator, emitter, room);
         report();
     }
@@ -225,45 +248,69 @@ public final class RankOperator<IN, E, T, R> extends CheckpointedOperator<byte[]
     private void follow(Cue.Run cue) throws Exception {
         admit(cue);
         state.pending.watermark(cue.watermark());
+        RoundRunner<IN, E, T, R> rounds = requireNonNull(runner);
         if (cue.runsRounds()) {
+            awaitsSets = cue.awaitsSets();
             outputClock.beforeRounds(cue);
             emitLateRecords();
-            requireNonNull(runner).run(cue, outputClock.watermark());
+            rounds.run(cue, outputClock.watermark());
             outputClock.afterRounds(
-                    cue, requireNonNull(communicator).whole(), plan.program().keepsStamps());
+                    cue,
+                    requireNonNull(communicator).whole(),
+                    plan.program().keepsStamps(),
+                    plan.program().emitsAtEnd() && !rounds.hasEnded());
+        }
+        if (rounds.hasEnded()) {
+            state.sideState.trimAfterEnd();
         }
         report();
     }
 
     private void admit(Cue.Run cue) throws Exception {
-        Member joined = requireNonNull(member);
         for (EdgeMessage.Introduction intake : cue.introductions()) {
-            if (intake.origin().side() == plan.side()
-                    && intake.origin().rank(parallelism()) == subtask()) {
-                inlets.put(
-                        intake.origin(),
-                        own(
-                                new Inlet<>(
-                                        node(),
-                                        intake,
-                                        inputSerializer,
-                                        form,
-                                        joined::reportFailure)));
+            SideExchange<?> side = sideInputs.get(intake.origin().side());
+            if (side != null) {
+                connect(intake, side);
+            } else if (intake.origin().side() == plan.side()) {
+                connect(intake, inputSerializer, form, state);
             }
         }
         state.pending.tick(cue.clock());
         for (Cue.Admission admission : cue.admissions()) {
-            Inlet<IN> inlet = inlets.get(admission.origin());
-            if (inlet == null) {
+            Feed<?> feed = feeds.get(admission.origin());
+            if (feed == null) {
                 continue;
             }
-            if (!inlet.take(admission.records(), state)) {
+            if (!feed.take(admission.records())) {
                 // A lost link has been reported. Else the Intake's task has failed or is cancelled.
-                throw joined.failFromElsewhere(
-                        "Intake " + admission.origin().index() + " has closed");
+                throw requireNonNull(member)
+                        .failFromElsewhere("Intake " + admission.origin().index() + " has closed");
             }
-            taskMetrics().countIn(admission.records(), inlet.takeByteCount());
+            taskMetrics().countIn(admission.records(), feed.inlet.takeByteCount());
         }
+        for (int side : cue.sideInputs()) {
+            SideExchange<?> exchange = sideInputs.get(side);
+            if (exchange != null) {
+                exchange.share();
+            }
+        }
+    }
+
+    private <B> void connect(EdgeMessage.Introduction intake, SideExchange<B> side)
+            throws IOException {
+        connect(intake, side.serializer(), HandOverMessage.Form.RECORDS, side);
+    }
+
+    private <V> void connect(
+            EdgeMessage.Introduction intake,
+            TypeSerializer<V> serializer,
+            HandOverMessage.Form wanted,
+            RecordBatch.RecordSink<V> sink)
+            throws IOException {
+        Inlet<V> inlet =
+                new Inlet<>(
+                        node(), intake, serializer, wanted, requireNonNull(member)::reportFailure);
+        feeds.put(intake.origin(), new Feed<>(own(inlet), sink));
     }
 
     private void onLateRecord(IN record, long stamp, boolean marker) throws IOException {
@@ -296,7 +343,7 @@ public final class RankOperator<IN, E, T, R> extends CheckpointedOperator<byte[]
                                         state.pending.waitingRounds(),
                                         state.pending.openRecords(),
                                         state.pending.nextWindowEnd(),
-                                        Math.max(state.dueRounds(), late.isEmpty() ? 0 : 1))));
+                                        Math.max(awaitsSets ? 0 : state.dueRounds(), late.isEmpty() ? 0 : 1))));
     }
 
     private void beginSnapshot(long checkpointId) throws IOException {
@@ -335,6 +382,9 @@ public final class RankOperator<IN, E, T, R> extends CheckpointedOperator<byte[]
             state.freezeAlone(snapshot);
         }
         begun = null;
+        if (subtask() == 0) {
+            state.sideState.write(snapshot.section(Section.SIDE_INPUTS));
+        }
         state.freezeRest(snapshot, format, savepoint ? "" : jobId());
         late.freeze(snapshot);
         return snapshot;
@@ -364,7 +414,8 @@ public final class RankOperator<IN, E, T, R> extends CheckpointedOperator<byte[]
         begun = null;
         keyed = null;
         partitions = List.of();
-        inlets.clear();
+        feeds.clear();
+        sideInputs.clear();
         super.close();
     }
 }

@@ -9,6 +9,7 @@ import io.flinkcollectives.streaming.internal.program.Emitter;
 import io.flinkcollectives.streaming.internal.protocol.Cue;
 import io.flinkcollectives.streaming.internal.protocol.RoundRule;
 import io.flinkcollectives.streaming.internal.state.RankState;
+import io.flinkcollectives.streaming.internal.storage.Records;
 import io.flinkcollectives.streaming.internal.task.OutputRoom;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -34,6 +35,8 @@ final class RoundRunner<IN, E, T, R> {
     /** How many rounds this rank expects to run within a slice. */
     private int batchLimit = 1;
 
+    private boolean ended;
+
     RoundRunner(
             RankPlan<IN, E, T, R> plan,
             RankState<IN, E> state,
@@ -53,6 +56,24 @@ final class RoundRunner<IN, E, T, R> {
      */
     void run(Cue.Run cue, long watermark) throws Exception {
         state.pending.release(cue, communicator.whole());
+        if (!cue.awaitsSets()) {
+            runSlice(cue, watermark);
+        }
+        if (cue.last() && !state.isUnfinished() && !ended) {
+            ended = true;
+            long stamp = watermark == Long.MIN_VALUE ? RecordBatch.NO_STAMP : watermark + 1;
+            plan.program()
+                    .endInput(
+                            new Round<>(state.nextRound, Records.of(List.of()), stamp, null), out);
+        }
+    }
+
+    /** Tells whether the last round has run. */
+    boolean hasEnded() {
+        return ended;
+    }
+
+    private void runSlice(Cue.Run cue, long watermark) throws Exception {
         boolean hasRoom =
                 !state.isUnfinished() || state.looping != null || room.comesWithin(SLICE_NANOS);
         long start = System.nanoTime();

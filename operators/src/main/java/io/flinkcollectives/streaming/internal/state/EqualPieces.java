@@ -22,6 +22,7 @@ import java.util.zip.CRC32C;
 import java.util.zip.Checksum;
 import org.apache.flink.api.common.typeutils.base.array.BytePrimitiveArraySerializer;
 import org.apache.flink.core.memory.DataInputView;
+import org.apache.flink.core.memory.DataInputViewStreamWrapper;
 
 /**
  * Lets a group write only once what is equal on all its ranks. Rank 0 writes all pieces of its
@@ -41,7 +42,7 @@ final class EqualPieces {
                 (round, piece) -> first.add(piece));
     }
 
-    DataInputView ofFirstRank() {
+    DataInputViewStreamWrapper ofFirstRank() {
         return StatePartition.stream(first.peek());
     }
 

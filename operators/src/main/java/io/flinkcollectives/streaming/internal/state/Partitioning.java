@@ -67,7 +67,7 @@ public final class Partitioning<T> implements Serializable {
     }
 
     /** Tells whether every Intake gets a copy of some records. */
-    boolean copies() {
+    public boolean copies() {
         return partitioners.stream().anyMatch(StreamPartitioner::isBroadcast);
     }
 

@@ -9,6 +9,7 @@ import io.flinkcollectives.streaming.internal.pending.Round;
 import io.flinkcollectives.streaming.internal.storage.RecordLog;
 import io.flinkcollectives.streaming.internal.storage.SerializedRecords;
 import java.io.IOException;
+import java.util.List;
 import java.util.function.LongConsumer;
 import org.apache.flink.api.common.serialization.SerializerConfig;
 import org.jspecify.annotations.Nullable;
@@ -21,6 +22,7 @@ public final class RankState<IN, E> implements RecordBatch.RecordSink<IN> {
     public final NamedStates loopState;
 
     public final LogState logState;
+    public final SideState sideState;
     private final LongConsumer recordSizes;
     public long nextRound;
 
@@ -41,11 +43,13 @@ public final class RankState<IN, E> implements RecordBatch.RecordSink<IN> {
             PendingRounds<IN, E> pending,
             RecordLog<E> log,
             boolean folds,
+            List<SideSpec<?>> sideInputs,
             SerializerConfig serializers) {
         this.recordSizes = folds ? bytes -> {} : log.estimator()::assume;
         this.pending = pending;
         this.restoredLoop = log;
         this.logState = new LogState(log.store());
+        this.sideState = new SideState(sideInputs, log.store(), serializers);
         this.groupState = new NamedStates(serializers);
         this.rankState = new NamedStates(serializers);
         this.loopState = new NamedStates(serializers);

@@ -94,7 +94,13 @@ public final class Restorer<IN, E> {
                         ? RankHeader.of(format.contents(), 0, PendingRounds.Position.START)
                         : rescaled ? broadcast(saved, owner(0, oldSize)) : saved.get(0).header;
         if (oldSize > 0) {
-            restoreNamedStates(saved.stream().map(rank -> rank.partition).toList(), oldSize);
+            List<StatePartition> owned = saved.stream().map(rank -> rank.partition).toList();
+            restoreNamedStates(owned, oldSize);
+            EqualPieces sides = equalPieces(owned, Section.SIDE_INPUTS, oldSize);
+            owned.forEach(partition -> partition.section(Section.SIDE_INPUTS).clear());
+            state.sideState.restore(
+                    sides.ofFirstRank(), header.looping() != null, format.classLoader());
+            sides.clear();
         }
         new RecordRestorer<>(job, state, format, communicator, serializers, store)
                 .restore(saved, header, oldSize);

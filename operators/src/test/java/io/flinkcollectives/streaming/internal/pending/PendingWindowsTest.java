@@ -116,7 +116,9 @@ class PendingWindowsTest {
 
         void run(int limit) throws IOException {
             pending.release(
-                    new Cue.Run(List.of(), List.of(), true, 0, 0, watermark, false, false, false),
+                    new Cue.Run(
+                            List.of(), List.of(), true, 0, 0, watermark, false, false, false, false,
+                            List.of()),
                     alone);
             for (int left = limit; left > 0 && pending.dueRounds() > 0; ) {
                 List<Round<List<Integer>>> batch = new ArrayList<>();

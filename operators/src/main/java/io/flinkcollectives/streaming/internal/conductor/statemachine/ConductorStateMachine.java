@@ -70,6 +70,7 @@ public final class ConductorStateMachine {
     private boolean inputIdle;
     private boolean cuedIdle;
     private boolean draining;
+    private boolean awaitsSets;
     private boolean cuedLast;
     private boolean halted;
 
@@ -181,6 +182,15 @@ public final class ConductorStateMachine {
         counts.end(side);
     }
 
+    /**
+     * While a broadcast set has not ended, rounds become due as ever, and the Ranks only keep them.
+     * To hold the input instead would starve a set that comes from the same source.
+     */
+    public void awaitSets(boolean awaits) {
+        runOwed |= awaitsSets && !awaits;
+        awaitsSets = awaits;
+    }
+
     /** The end of the input was forced, so loops must end too. */
     public void drain() {
         draining = true;
@@ -213,7 +223,7 @@ public final class ConductorStateMachine {
         boolean ready = cues.allReady();
         long rounds = ready ? dueRounds() : 0;
         long watermark = ready || rule.hasWindows() ? watermarkToCue() : cuedWatermark;
-        boolean last = ready && counts.hasEnded();
+        boolean last = ready && counts.hasEnded() && !awaitsSets;
         if (admissions.isEmpty()
                 && introductions.isEmpty()
                 && rounds == 0
@@ -238,7 +248,16 @@ public final class ConductorStateMachine {
 
     private void cue(List<Cue.Admission> admissions, boolean runsRounds, long rounds) {
         runOwed = !runsRounds;
-        cues.sent(runsRounds, clock);
+        List<Integer> sideInputs = new ArrayList<>(0);
+        boolean onlySideInputs = rounds == 0 && !admissions.isEmpty();
+        for (Cue.Admission admission : admissions) {
+            IntakeId origin = admission.origin();
+            onlySideInputs &= origin.isSideInput();
+            if (origin.isSideInput() && !sideInputs.contains(origin.side())) {
+                sideInputs.add(origin.side());
+            }
+        }
+        cues.sent(runsRounds, onlySideInputs, clock);
         effects.cue(
                 new Cue.Run(
                         List.copyOf(introductions),
@@ -249,7 +268,9 @@ public final class ConductorStateMachine {
                         cuedWatermark,
                         cuedIdle,
                         cuedLast,
-                        draining));
+                        draining,
+                        awaitsSets,
+                        sideInputs));
         introductions.clear();
     }
 

@@ -54,7 +54,7 @@ final class FlowControl {
     void update(long now) {
         settle();
         boolean answering = cues.size() <= ConductorStateMachine.MAX_RUNNING;
-        boolean idle = cues.size() == 0 && !cues.unfinished();
+        boolean idle = cues.bringOnlySideInputs() && !cues.unfinished();
         long[] backlog = counts.backlog();
         long slowest = limitsLead ? leadLimit.update(now, backlog, idle) : 0;
         long barrier = overdraft.checkpoint(now);

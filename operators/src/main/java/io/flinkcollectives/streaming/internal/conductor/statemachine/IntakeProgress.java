@@ -87,7 +87,11 @@ final class IntakeProgress {
 
     /** Tells whether it has gone on to another mark, as before a watermark, behind a barrier. */
     boolean hasMarkBehindBarrier() {
-        return marks.size() > 1;
+        return marks.size() > 1 && !origin.isSideInput();
+    }
+
+    boolean endsMainInput() {
+        return ended && !origin.isSideInput();
     }
 
     /** Tells whether it waits because it leads the other ranks. */

@@ -99,6 +99,7 @@ final class LeadLimit {
     private void stall(long now, IntPredicate starved, IntakeProgress held) {
         long records =
                 counts.intakes().stream()
+                        .filter(intake -> !intake.origin.isSideInput())
                         .filter(intake -> starved.test(counts.rankOf(intake)))
                         .mapToLong(intake -> intake.liveRecords)
                         .sum();

@@ -12,7 +12,7 @@ import java.util.TreeMap;
 
 /** Follows the cues that not all Ranks have acknowledged. */
 final class OutstandingCues {
-    private record Sent(boolean runsRounds, long time) {}
+    private record Sent(boolean runsRounds, boolean onlySideInputs, long time) {}
 
     private final Deque<Sent> outstanding = new ArrayDeque<>();
 
@@ -69,13 +69,18 @@ final class OutstandingCues {
         }
     }
 
-    void sent(boolean runsRounds, long now) {
-        outstanding.add(new Sent(runsRounds, now));
+    void sent(boolean runsRounds, boolean onlySideInputs, long now) {
+        outstanding.add(new Sent(runsRounds, onlySideInputs, now));
         running += runsRounds ? 1 : 0;
     }
 
     int size() {
         return outstanding.size();
+    }
+
+    /** Tells whether there are no cues but those that a busy side input never stops causing. */
+    boolean bringOnlySideInputs() {
+        return outstanding.stream().allMatch(Sent::onlySideInputs);
     }
 
     /** Returns how many of the cues run rounds. The others only admit records, which is quick. */

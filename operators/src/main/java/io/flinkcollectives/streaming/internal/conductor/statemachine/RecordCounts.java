@@ -45,7 +45,9 @@ final class RecordCounts {
     }
 
     IntakeProgress of(IntakeId origin) {
-        intakeCounts[origin.side()] = origin.parallelism();
+        if (!origin.isSideInput()) {
+            intakeCounts[origin.side()] = origin.parallelism();
+        }
         return intakes.computeIfAbsent(origin, IntakeProgress::new);
     }
 
@@ -58,7 +60,7 @@ final class RecordCounts {
     }
 
     int rankOf(IntakeProgress intake) {
-        return intake.origin.side() * sizes[0] + intake.origin.rank(sizes[intake.origin.side()]);
+        return intake.origin.group() * sizes[0] + intake.origin.rank(sizes[intake.origin.group()]);
     }
 
     RoundRule ruleOf(int rank) {
@@ -98,7 +100,9 @@ final class RecordCounts {
                 intake.creditedUnits = intake.admittedUnits;
             }
             int side = intake.origin.side();
-            sideEnded[side] |= intake.ended && ++ended[side] == intakeCounts[side];
+            if (intake.endsMainInput()) {
+                sideEnded[side] |= ++ended[side] == intakeCounts[side];
+            }
         }
         return admissions;
     }
@@ -110,7 +114,8 @@ final class RecordCounts {
     /** Tells for each rank whether more records may come. */
     boolean[] live() {
         int[] endedIntakes = new int[size()];
-        intakes.values().forEach(intake -> endedIntakes[rankOf(intake)] += intake.ended ? 1 : 0);
+        intakes.values()
+                .forEach(intake -> endedIntakes[rankOf(intake)] += intake.endsMainInput() ? 1 : 0);
         boolean[] live = new boolean[size()];
         for (int rank = 0; rank < live.length; rank++) {
             int side = rank < sizes[0] ? 0 : 1;
