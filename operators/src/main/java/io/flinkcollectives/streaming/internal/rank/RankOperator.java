@@ -343,7 +343,9 @@ public final class RankOperator<IN, E, T, R> extends CheckpointedOperator<byte[]
                                         state.pending.waitingRounds(),
                                         state.pending.openRecords(),
                                         state.pending.nextWindowEnd(),
-                                        Math.max(awaitsSets ? 0 : state.dueRounds(), late.isEmpty() ? 0 : 1))));
+                                        Math.max(
+                                                awaitsSets ? 0 : state.dueRounds(),
+                                                late.isEmpty() ? 0 : 1))));
     }
 
     private void beginSnapshot(long checkpointId) throws IOException {
