@@ -27,8 +27,11 @@ import java.util.stream.IntStream;
  */
 final class LinkProbe {
     private static final int BULK_BYTES = 512 << 10;
-    private static final int BARRIERS = 4;
-    private static final int TRIES = 2;
+
+    /** Only the fastest try counts, since other threads may hold up any of them. */
+    private static final int BARRIER_TRIES = 12;
+
+    private static final int BULK_TRIES = 2;
 
     private final NodeMap nodes;
     private final Lane lane;
@@ -55,7 +58,7 @@ final class LinkProbe {
         if (spent < due) {
             return false;
         }
-        due = 16 * spent;
+        due = 4 * spent;
         return true;
     }
 
@@ -74,17 +77,12 @@ final class LinkProbe {
         Call<?> barrier = Calls.barrier(firsts);
         Call<?> bulk = Calls.check(Kind.ALL_GATHER, firsts, all, all, null, 0, null);
         long[] nanos = {Long.MAX_VALUE, Long.MAX_VALUE};
-        run(barrier, id, check);
-        for (int i = 0; i < TRIES; i++) {
-            long start = System.nanoTime();
-            for (int j = 0; j < BARRIERS; j++) {
-                run(barrier, id, check);
-            }
-            long middle = System.nanoTime();
-            run(bulk, id, check);
-            run(barrier, id, check);
-            nanos[0] = Math.min(nanos[0], (middle - start) / BARRIERS);
-            nanos[1] = Math.min(nanos[1], System.nanoTime() - middle);
+        for (int i = 0; i < BARRIER_TRIES; i++) {
+            // The last node to come would find one barrier's messages waiting.
+            nanos[0] = Math.min(nanos[0], time(barrier, barrier, id, check) / 2);
+        }
+        for (int i = 0; i < BULK_TRIES; i++) {
+            nanos[1] = Math.min(nanos[1], time(bulk, barrier, id, check));
         }
         Buffer<long[]> slowest = Buffer.of(nanos);
         run(
@@ -100,6 +98,13 @@ final class LinkProbe {
                 check);
         double bulkNanos = Math.max(nanos[1] / 8.0, (double) (nanos[1] - 2 * nanos[0]));
         return LinkCost.of(nanos[0] / 1e3 / Selection.log2(size), BULK_BYTES * 1e3 / bulkNanos);
+    }
+
+    private long time(Call<?> first, Call<?> second, CallId id, Runnable check) throws IOException {
+        long start = System.nanoTime();
+        run(first, id, check);
+        run(second, id, check);
+        return System.nanoTime() - start;
     }
 
     private <A> void run(Call<A> call, CallId id, Runnable check) throws IOException {

@@ -17,6 +17,9 @@ public record LinkCost(long message, long bytesPerMicro) {
     /** About what one core folds or copies. */
     private static final int CORE_BYTES_PER_MICRO = 2000;
 
+    /** About how long a sender packs before it writes. */
+    private static final int PACKING_MICROS = 24;
+
     public static LinkCost of(double microsPerMessage, double bytesPerMicro) {
         return new LinkCost(
                 Math.max(256, Math.min(1 << 20, Math.round(microsPerMessage * bytesPerMicro))),
@@ -25,7 +28,7 @@ public record LinkCost(long message, long bytesPerMicro) {
 
     /** Returns what a node of a pipeline takes in before it passes anything on. */
     public long segment() {
-        return Math.min(256 << 10, 4 * message);
+        return Math.min(256 << 10, Math.max(message, PACKING_MICROS * bytesPerMicro));
     }
 
     /**

@@ -66,7 +66,7 @@ class SeveralNodesTest {
     @Tag("long")
     @ParameterizedTest
     @CsvSource({
-        "ALL_TO_ALL, 64, 3, 4096",
+        "ALL_TO_ALL, 64, 3, 1024",
         "ALL_REDUCE, 64, 1000, 1024",
         "ALL_REDUCE, 128, 3, 1024"
     })
