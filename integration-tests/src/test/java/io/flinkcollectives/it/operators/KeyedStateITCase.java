@@ -128,12 +128,17 @@ class KeyedStateITCase {
                             "execution.checkpointing.incremental=true",
                             "execution.checkpointing.interval=20 ms",
                             "execution.checkpointing.dir=" + directory.toUri(),
+
                             // A savepoint does not depend on the chaining.
                             "pipeline.operator-chaining.enabled="
                                     + (!chaining.equals("job") || phase == 1),
                             "restart-strategy.type=fixed-delay",
                             "restart-strategy.fixed-delay.attempts=1",
                             "restart-strategy.fixed-delay.delay=10 ms");
+            if (phase == 0) {
+                // The later jobs must take it from the savepoint, for their Intakes too.
+                env.setMaxParallelism(10);
+            }
             probe.get().limit = LENGTH * (phase + 1) / 3;
             DataStream<Long> input =
                     ScriptedSource.add(

@@ -8,6 +8,7 @@ import io.flinkcollectives.streaming.internal.storage.RecordStore;
 import io.flinkcollectives.streaming.internal.storage.SpillFiles.Extent;
 import java.io.DataInputStream;
 import java.io.DataOutputStream;
+import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -128,8 +129,15 @@ final class BlockStream {
                         openFile = index;
                     }
                     file.seek(in.readLong());
-                    StatePartition.copy(
-                            new DataInputStream(file), in.readLong(), sections.get(section));
+                    try {
+                        StatePartition.copy(
+                                new DataInputStream(file), in.readLong(), sections.get(section));
+                    } catch (EOFException e) {
+                        throw new IOException(
+                                "The checkpoint is damaged: this file is too short: "
+                                        + files.get(index),
+                                e);
+                    }
                 } else if (code >= 0) {
                     StatePartition.copy(in, code, sections.get(section));
                 } else {

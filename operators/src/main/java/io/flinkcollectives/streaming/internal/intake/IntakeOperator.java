@@ -21,6 +21,7 @@ import java.io.UncheckedIOException;
 import java.util.function.UnaryOperator;
 import org.apache.flink.api.common.functions.FilterFunction;
 import org.apache.flink.api.common.typeutils.TypeSerializer;
+import org.apache.flink.runtime.state.StateInitializationContext;
 import org.apache.flink.streaming.api.operators.BoundedOneInput;
 import org.apache.flink.streaming.api.operators.StreamOperatorParameters;
 import org.apache.flink.streaming.api.watermark.Watermark;
@@ -87,6 +88,11 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
                                 rule,
                                 options().get(CollectiveOptions.MAX_SKEW).getBytes(),
                                 HeapBudget.JVM));
+    }
+
+    @Override
+    public void initializeState(StateInitializationContext context) throws Exception {
+        keepMaxParallelism(context);
     }
 
     @Override

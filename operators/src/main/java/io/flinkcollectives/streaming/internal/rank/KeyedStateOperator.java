@@ -22,6 +22,7 @@ import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.configuration.StateChangelogOptions;
 import org.apache.flink.runtime.checkpoint.CheckpointOptions;
 import org.apache.flink.runtime.state.CheckpointStreamFactory;
+import org.apache.flink.runtime.state.StateInitializationContext;
 import org.apache.flink.streaming.api.operators.AbstractStreamOperator;
 import org.apache.flink.streaming.api.operators.OperatorSnapshotFutures;
 import org.apache.flink.streaming.api.operators.StreamOperatorParameters;
@@ -125,6 +126,11 @@ public final class KeyedStateOperator extends TaskOperator<byte[], byte[]> {
 
     KeyedStates.Backend backend() {
         return new KeyedStates.Backend(getKeyedStateBackend(), spec.keyType);
+    }
+
+    @Override
+    public void initializeState(StateInitializationContext context) throws Exception {
+        keepMaxParallelism(context);
     }
 
     @Override

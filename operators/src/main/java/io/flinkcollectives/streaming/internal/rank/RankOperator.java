@@ -1,6 +1,7 @@
 package io.flinkcollectives.streaming.internal.rank;
 
 import static java.util.Objects.requireNonNull;
+import static org.apache.flink.util.Preconditions.checkState;
 
 import io.flinkcollectives.CollectiveException;
 import io.flinkcollectives.spi.GroupCommunicator;
@@ -207,6 +208,7 @@ public final class RankOperator<IN, E, T, R> extends CheckpointedOperator<byte[]
                         maxParallelism());
         new Restorer<>(job, state, format, communicator, serializers(), store).restore(partitions);
         partitions = List.of();
+        checkKeyGroups(job);
         RescalingWarnings warnings =
                 RescalingWarnings.of(
                         getOperatorConfig().getOperatorName(), options(), maxParallelism());
@@ -239,6 +241,21 @@ public final class RankOperator<IN, E, T, R> extends CheckpointedOperator<byte[]
         }
         runner = new RoundRunner<>(plan, state, communicator, emitter, room);
         report();
+    }
+
+    /** The Intakes of a savepoint in format 1 have no state, so Flink gives them the default. */
+    private void checkKeyGroups(Restorer.Job<IN> job) {
+        EdgeMessage.Opened input = job.input();
+        checkState(
+                keyed == null
+                        || job.partitioning() == null
+                        || input == null
+                        || input.maxParallelism() == maxParallelism(),
+                "The keyed state of %s has the max parallelism %s, but its input has another. Call"
+                        + " setMaxParallelism(%s) on the collective's result.",
+                getOperatorName(),
+                maxParallelism(),
+                maxParallelism());
     }
 
     private String jobId() {

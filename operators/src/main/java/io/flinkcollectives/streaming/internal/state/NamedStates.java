@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static org.apache.flink.util.Preconditions.checkArgument;
 import static org.apache.flink.util.Preconditions.checkState;
 
+import java.io.Closeable;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -208,6 +209,9 @@ public final class NamedStates {
     void restore(DataInputView in, ClassLoader classLoader) throws IOException {
         for (int left = in.readInt(); left > 0; left--) {
             cells.put(in.readUTF(), read(in, classLoader));
+        }
+        if (in instanceof Closeable stream) {
+            stream.close();
         }
     }
 

@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Reads pieces in turn, so that a large record is never on the heap as bytes too. */
 public final class PieceInput extends InputStream {
-    private final SupplierWithException<byte @Nullable [], IOException> pieces;
+    private SupplierWithException<byte @Nullable [], IOException> pieces;
     private byte[] piece = {};
     private int position;
 
@@ -24,6 +24,14 @@ public final class PieceInput extends InputStream {
             position = 0;
         }
         return piece.length - position;
+    }
+
+    /** Kryo remembers the stream that it read last, which must not keep the pieces. */
+    @Override
+    public void close() {
+        pieces = () -> null;
+        piece = new byte[0];
+        position = 0;
     }
 
     @Override

@@ -10,10 +10,13 @@ import io.flinkcollectives.streaming.internal.storage.RecordStore;
 import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.List;
 import java.util.function.BiConsumer;
 import org.apache.flink.api.common.serialization.SerializerConfig;
+import org.apache.flink.api.common.state.ListStateDescriptor;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.api.common.typeutils.TypeSerializer;
+import org.apache.flink.api.common.typeutils.base.BooleanSerializer;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.runtime.checkpoint.CheckpointOptions;
 import org.apache.flink.runtime.checkpoint.SavepointType;
@@ -21,6 +24,7 @@ import org.apache.flink.runtime.checkpoint.SnapshotType;
 import org.apache.flink.runtime.execution.Environment;
 import org.apache.flink.runtime.io.network.api.writer.ResultPartitionWriter;
 import org.apache.flink.runtime.state.CheckpointStreamFactory;
+import org.apache.flink.runtime.state.StateInitializationContext;
 import org.apache.flink.runtime.taskmanager.TaskManagerRuntimeInfo;
 import org.apache.flink.streaming.api.operators.AbstractStreamOperator;
 import org.apache.flink.streaming.api.operators.OneInputStreamOperator;
@@ -75,6 +79,16 @@ public abstract class TaskOperator<IN, OUT> extends AbstractStreamOperator<OUT>
 
     protected final int maxParallelism() {
         return getRuntimeContext().getTaskInfo().getMaxNumberOfParallelSubtasks();
+    }
+
+    /**
+     * Flink restores a task's max parallelism only if the task has state. Without this token, keys
+     * might go to other subtasks of it than of the Rank.
+     */
+    protected final void keepMaxParallelism(StateInitializationContext context) throws Exception {
+        context.getOperatorStateStore()
+                .getListState(new ListStateDescriptor<>("token", BooleanSerializer.INSTANCE))
+                .update(List.of(true));
     }
 
     /** Returns a serializer of this operator's own: a type may hand out a shared one. */
