@@ -1,5 +1,6 @@
 package io.flinkcollectives.examples;
 
+import io.flinkcollectives.examples.anomalies.Anomalies;
 import io.flinkcollectives.examples.heat.Heat;
 import io.flinkcollectives.examples.kmeans.KMeans;
 import io.flinkcollectives.examples.movingaverage.MovingAverage;
@@ -26,6 +27,7 @@ import picocli.CommandLine.ScopeType;
             Train.class,
             PageRank.class,
             Online.class,
+            Anomalies.class,
             KMeans.class,
             ParameterServer.class,
             Heat.class,

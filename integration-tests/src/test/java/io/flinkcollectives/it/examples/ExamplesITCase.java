@@ -197,6 +197,7 @@ class ExamplesITCase {
             strings = {
                 "train",
                 "online",
+                "anomalies",
                 "kmeans",
                 "parameter-server",
                 "heat",
