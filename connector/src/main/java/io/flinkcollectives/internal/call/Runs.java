@@ -19,9 +19,17 @@ import java.util.stream.IntStream;
  * @param byNode each node's runs
  * @param most the runs of the node that has the most
  * @param shifts for each power of two, the most runs of one node whose run so far on is elsewhere
+ * @param merges for each level of a binomial tree of the runs, the most that cross to one node
  */
 @SuppressWarnings("ArrayRecordComponent")
-public record Runs(int[][] ranks, int[] nodes, int[][] byNode, int fewest, int most, int[] shifts) {
+public record Runs(
+        int[][] ranks,
+        int[] nodes,
+        int[][] byNode,
+        int fewest,
+        int most,
+        int[] shifts,
+        int[] merges) {
     /** How freely a fold may be rearranged. */
     public enum Order {
         COMMUTATIVE,
@@ -65,7 +73,22 @@ public record Runs(int[][] ranks, int[] nodes, int[][] byNode, int fewest, int m
                 IntStream.iterate(1, distance -> distance < nodes.length, distance -> 2 * distance)
                         .map(distance -> crossings(nodes, distance, map.size()))
                         .toArray();
-        return new Runs(ranks, nodes, byNode, spread.getMin(), spread.getMax(), shifts);
+        int[][] arriving = new int[shifts.length][map.size()];
+        countMerges(nodes, 0, nodes.length, arriving, 0);
+        int[] merges =
+                Arrays.stream(arriving)
+                        .mapToInt(level -> Arrays.stream(level).max().orElse(0))
+                        .toArray();
+        return new Runs(ranks, nodes, byNode, spread.getMin(), spread.getMax(), shifts, merges);
+    }
+
+    private static void countMerges(int[] nodes, int from, int to, int[][] arriving, int level) {
+        if (to - from > 1) {
+            int middle = (from + to + 1) / 2;
+            arriving[level][nodes[from]] += nodes[from] == nodes[middle] ? 0 : 1;
+            countMerges(nodes, from, middle, arriving, level + 1);
+            countMerges(nodes, middle, to, arriving, level + 1);
+        }
     }
 
     private static int crossings(int[] nodes, int distance, int nodeCount) {

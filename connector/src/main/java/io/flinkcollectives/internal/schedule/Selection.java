@@ -178,7 +178,11 @@ public final class Selection {
 
     /** At the lower levels of a tree of runs, a node has several edges. */
     private double tree(Runs runs) {
-        return tree(runs.size()) + Math.max(0, runs.most() - 1 - log2(runs.most())) * bytes;
+        double cost = 0;
+        for (int crossings : runs.merges()) {
+            cost += Math.min(crossings, 1) * message + crossings * bytes;
+        }
+        return cost;
     }
 
     /** The cost of one message for each other node. */

@@ -53,7 +53,7 @@ class SelectionTest {
                         new Timeline.Network(20, 0.05),
                         new Timeline.Network(250, 1.25))) {
             assertThat(NetworkModel.cells(Placements.parse(placement), network))
-                    // The estimates do not see which of a tree's edges stay within a node.
+                    // The estimates count each step's busiest node, as if all waited for it.
                     .filteredOn(
                             cell ->
                                     cell.micros().get(cell.chosen())
