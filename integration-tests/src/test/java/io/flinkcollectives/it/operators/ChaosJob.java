@@ -363,7 +363,7 @@ final class ChaosJob {
         Witness witness =
                 choices.those(
                         Witness.values(),
-                        each -> each.name().matches(CHOSEN) && (each != Witness.LOOP || !shuffles));
+                        each -> each.name().matches(CHOSEN) && (each.isReadyMade() || !shuffles));
         // The shuffle route refuses to rescale keyed records whose rank shows in the result.
         boolean keyed =
                 checkpoints != Checkpoints.AT_LEAST_ONCE

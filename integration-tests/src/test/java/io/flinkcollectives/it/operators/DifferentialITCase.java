@@ -41,6 +41,9 @@ class DifferentialITCase {
     private static final int LEGS = 3;
     private static final int LEG_LENGTH = 60;
 
+    /** Picks the twins that jobs may have, by their names. */
+    private static final String CHOSEN = System.getProperty("differential.twins", ".*");
+
     @RegisterExtension
     static final TestCluster CLUSTER =
             new TestCluster(2, JOBS_AT_ONCE * SCRIPTS / 2, TestCluster.SPREAD_TASKS);
@@ -106,9 +109,16 @@ class DifferentialITCase {
 
         Trial(int seed) {
             choices = new Choices(seed);
-            shuffles = seed % 7 == 5;
+            shuffles =
+                    seed % 7 == 5
+                            && Arrays.stream(Twin.values())
+                                    .anyMatch(
+                                            twin ->
+                                                    twin.name().matches(CHOSEN)
+                                                            && twin.runsOnTheShuffleRoute());
             Twin[] twins =
                     Arrays.stream(Twin.values())
+                            .filter(twin -> twin.name().matches(CHOSEN))
                             .filter(twin -> !shuffles || twin.runsOnTheShuffleRoute())
                             .toArray(Twin[]::new);
             add(choices.note(twins[seed % twins.length]));
@@ -262,11 +272,11 @@ class DifferentialITCase {
                 Pair pair = pairs.get(i);
                 String name = pair.twin + "-" + i;
                 DataStream<Long> briefInput =
-                        pair.twin == Twin.WINDOW_SUM_OF_A_BRIEF_INPUT
+                        pair.twin.name().contains("BRIEF")
                                 ? ScriptedSource.add(
                                                 env,
                                                 Types.LONG,
-                                                new long[] {30, 20},
+                                                Twin.BRIEF_LENGTHS,
                                                 RoundKind.script(Kit.LONG))
                                         .setParallelism(2)
                                         .name(Twin.BRIEF)

@@ -7,6 +7,8 @@ import io.flinkcollectives.streaming.CollectiveStream;
 import io.flinkcollectives.streaming.IterationFunction;
 import io.flinkcollectives.streaming.KeyedCollectiveStream;
 import io.flinkcollectives.streaming.RoundContext;
+import io.flinkcollectives.streaming.SideInput;
+import io.flinkcollectives.streaming.Timestamped;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -17,6 +19,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.flink.api.common.functions.AggregateFunction;
 import org.apache.flink.api.common.functions.Partitioner;
 import org.apache.flink.api.common.functions.ReduceFunction;
@@ -67,13 +70,22 @@ enum Operator {
     CUMULATIVE_WITH_AGGREGATE_BY_KEY,
     SCAN_BY_KEY,
     SCAN_AGGREGATE_BY_KEY,
-    CUMULATIVE_SCAN_BY_KEY;
+    CUMULATIVE_SCAN_BY_KEY,
+    SIDE_INPUTS,
+    ITERATE_WITH_SET,
+    TIMESTAMPS_AND_END;
+
+    /** The timestamp of what {@link #TIMESTAMPS_AND_END} emits at the end. */
+    private static final long END = 1L << 40;
 
     private static final long INITIAL = Kit.value(9, 9);
     private static final int STEPS = 3;
 
     boolean isReadyMade() {
-        return this != PROCESS && this != ITERATE;
+        return switch (this) {
+            case PROCESS, ITERATE, SIDE_INPUTS, ITERATE_WITH_SET, TIMESTAMPS_AND_END -> false;
+            default -> true;
+        };
     }
 
     /**
@@ -81,6 +93,14 @@ enum Operator {
      */
     boolean foldsKeys() {
         return name().endsWith("BY_KEY") || name().contains("WITH_AGGREGATE");
+    }
+
+    /** Tells whether only some of the default suite's jobs have it, to save time. */
+    boolean takesTurns() {
+        return foldsKeys()
+                || this == SIDE_INPUTS
+                || this == ITERATE_WITH_SET
+                || this == TIMESTAMPS_AND_END;
     }
 
     /** Tells whether it emits a round's keys, whose order is not promised. */
@@ -185,7 +205,28 @@ enum Operator {
                                                     + 1000L * ranked.rank,
                                     Types.LONG);
             case PROCESS -> stream.process(new Stateful<>(kit, hook));
-            case ITERATE -> stream.iterate(STEPS, new Loop<>(kit, hook));
+            case ITERATE -> stream.iterate(STEPS, new Loop<>(kit, hook, null));
+            case SIDE_INPUTS -> {
+                // In one chain, the news have all arrived when the set ends.
+                DataStream<T> gathered = stream.gather(root(size));
+                SideInput<T> set = SideInput.of(gathered);
+                SideInput<T> news = SideInput.of(gathered.filter(record -> true));
+                yield stream.withBroadcast(news)
+                        .withBroadcastSet(set)
+                        .process(
+                                (records, context, out) -> {
+                                    out.collect(foldAll(records, kit, context));
+                                    hook.run();
+                                    out.collect(fold(context.sideInput(news), kit));
+                                    out.collect(fold(context.sideInput(set), kit));
+                                },
+                                Types.LONG);
+            }
+            case ITERATE_WITH_SET -> {
+                SideInput<T> set = SideInput.of(stream.gather(root(size)));
+                yield stream.withBroadcastSet(set).iterate(STEPS, new Loop<>(kit, hook, set));
+            }
+            case TIMESTAMPS_AND_END -> stream.keepingTimestamps().process(new Echo<>(kit, hook));
             case WITH_AGGREGATE -> pairs(stream.withAggregate(op), kit, kit);
             case WITH_AGGREGATE_FUNCTION -> pairs(stream.withAggregate(aggregate), kit, Kit.LONG);
             case CUMULATIVE_WITH_AGGREGATE ->
@@ -233,17 +274,32 @@ enum Operator {
         return IntStream.range(0, size)
                 .mapToObj(
                         rank ->
-                                IntStream.range(0, rounds.size())
-                                        .boxed()
-                                        .flatMap(
-                                                round -> expect(rounds, round, rank, size).stream())
+                                Stream.concat(
+                                                IntStream.range(0, rounds.size())
+                                                        .boxed()
+                                                        .flatMap(
+                                                                round ->
+                                                                        expect(
+                                                                                rounds, round, rank,
+                                                                                size)
+                                                                                .stream()),
+                                                expectAtTheEnd(rounds).stream())
                                         .toList())
                 .toList();
     }
 
+    private List<Long> expectAtTheEnd(List<List<List<Long>>> rounds) {
+        return this == TIMESTAMPS_AND_END ? List.of(foldOfAll(rounds)) : List.of();
+    }
+
+    private static long foldOfAll(List<List<List<Long>>> rounds) {
+        return fold(flat(rounds.stream().map(Operator::flat).toList()));
+    }
+
     /** Tells whether each result has the timestamp of one record. */
     boolean keepsTimestamps() {
-        return !name().contains("REDUCE") && this != PRE_AGGREGATE && isReadyMade();
+        return this == TIMESTAMPS_AND_END
+                || (!name().contains("REDUCE") && this != PRE_AGGREGATE && isReadyMade());
     }
 
     /**
@@ -268,6 +324,7 @@ enum Operator {
                 origins.forEach(value -> stamps.add(RoundKind.timestampOf(value)));
             }
         }
+        expectAtTheEnd(rounds).forEach(result -> stamps.add(END));
         return stamps;
     }
 
@@ -306,7 +363,17 @@ enum Operator {
                             runStart(rank + 1, size, roots.size()));
             case ALL_GATHER -> all;
             case ALL_TO_ALL -> sentTo(all, rank, size);
-            case BARRIER -> own;
+            case BARRIER, TIMESTAMPS_AND_END -> own;
+            case SIDE_INPUTS ->
+                    List.of(
+                            total,
+                            number == 0 ? foldOfAll(rounds) : Kit.IDENTITY,
+                            foldOfAll(rounds));
+            case ITERATE_WITH_SET ->
+                    List.of(
+                            fold(
+                                    Collections.nCopies(
+                                            STEPS, Kit.compose(total, foldOfAll(rounds)))));
             case NEIGHBOR_ALL_GATHER ->
                     flat(
                             List.of(
@@ -397,12 +464,47 @@ enum Operator {
         return values.stream().reduce(Kit.IDENTITY, Kit::compose);
     }
 
-    private static <T> long foldAll(Iterable<T> records, Kit<T> kit, RoundContext context) {
+    private static <T> long fold(Iterable<T> records, Kit<T> kit) {
         long own = Kit.IDENTITY;
         for (T record : records) {
             own = Kit.compose(own, kit.unwrap().apply(record));
         }
-        return context.communicator().values(Types.LONG).allReduce(own, Kit::compose);
+        return own;
+    }
+
+    private static <T> long foldAll(Iterable<T> records, Kit<T> kit, RoundContext context) {
+        return context.communicator()
+                .values(Types.LONG)
+                .allReduce(fold(records, kit), Kit::compose);
+    }
+
+    /** Emits each record with its own timestamp, and at the end the fold of all. */
+    private record Echo<T>(Kit<T> kit, Kit.Hook hook) implements CollectiveFunction<T, Long> {
+        private static ValueState<Long> total(RoundContext context) throws IOException {
+            ValueState<Long> total =
+                    context.groupState(new ValueStateDescriptor<>("total", Types.LONG));
+            total.update(Objects.requireNonNullElse(total.value(), Kit.IDENTITY));
+            return total;
+        }
+
+        @Override
+        public void process(Iterable<T> records, RoundContext context, Collector<Long> out)
+                throws IOException {
+            total(context)
+                    .update(Kit.compose(total(context).value(), foldAll(records, kit, context)));
+            hook.run();
+            for (Timestamped<T> record : context.timestamped(records)) {
+                context.setTimestamp(record.timestamp());
+                out.collect(kit.unwrap().apply(record.value()));
+            }
+        }
+
+        @Override
+        public void endInput(RoundContext context, Collector<Long> out) throws IOException {
+            context.communicator().barrier();
+            context.setTimestamp(END);
+            out.collect(total(context).value());
+        }
     }
 
     private record Compose<T>(Kit<T> kit, Kit.Hook hook)
@@ -453,7 +555,9 @@ enum Operator {
         }
     }
 
-    private record Loop<T>(Kit<T> kit, Kit.Hook hook) implements IterationFunction<T, Long, Long> {
+    /** The set may be null. */
+    private record Loop<T>(Kit<T> kit, Kit.Hook hook, SideInput<T> set)
+            implements IterationFunction<T, Long, Long> {
         @Override
         public Long initialize(Iterable<T> records, RoundContext context) {
             return Kit.IDENTITY;
@@ -462,7 +566,8 @@ enum Operator {
         @Override
         public Long step(Long state, Iterable<T> records, RoundContext context) {
             hook.run();
-            return Kit.compose(state, foldAll(records, kit, context));
+            long next = Kit.compose(state, foldAll(records, kit, context));
+            return set == null ? next : Kit.compose(next, fold(context.sideInput(set), kit));
         }
 
         @Override

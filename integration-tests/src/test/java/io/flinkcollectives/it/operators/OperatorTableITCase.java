@@ -107,7 +107,7 @@ class OperatorTableITCase {
                                 false)));
     }
 
-    /** Those that fold keys take turns, so that each meets each kind of round and route. */
+    /** Some take turns, so that each meets each kind of round and route. */
     @ParameterizedTest
     @MethodSource({"directJobs", "shuffleJobs"})
     @SuppressWarnings("EnumOrdinal")
@@ -121,7 +121,7 @@ class OperatorTableITCase {
                                 ? (kit.equals(Kit.ARRAY) ? 0 : 1)
                                 : Kit.ALL.indexOf(kit));
         check(
-                each -> !each.foldsKeys() || (each.ordinal() + turn) % turns == 0,
+                each -> !each.takesTurns() || (each.ordinal() + turn) % turns == 0,
                 kind,
                 kit,
                 lengths,
@@ -132,10 +132,10 @@ class OperatorTableITCase {
     @Tag("long")
     @ParameterizedTest
     @MethodSource({"directJobs", "shuffleJobs"})
-    <T> void everyFoldOfKeysEqualsTheOracleInEveryJob(
+    <T> void thoseThatTakeTurnsEqualTheOracleInEveryJob(
             RoundKind kind, Kit<T> kit, long[] lengths, String option, boolean reuse)
             throws Exception {
-        check(Operator::foldsKeys, kind, kit, lengths, option, reuse);
+        check(Operator::takesTurns, kind, kit, lengths, option, reuse);
     }
 
     private static <T> void check(

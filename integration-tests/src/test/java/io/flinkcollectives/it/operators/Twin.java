@@ -1,25 +1,31 @@
 package io.flinkcollectives.it.operators;
 
+import io.flinkcollectives.Communicator;
 import io.flinkcollectives.Ops;
 import io.flinkcollectives.it.support.Committed;
 import io.flinkcollectives.it.support.Committed.Entry;
+import io.flinkcollectives.streaming.CollectiveFunction;
 import io.flinkcollectives.streaming.CollectiveStream;
 import io.flinkcollectives.streaming.Collectives;
 import io.flinkcollectives.streaming.IterationFunction;
 import io.flinkcollectives.streaming.KeyedCollectiveStream;
 import io.flinkcollectives.streaming.RoundContext;
 import io.flinkcollectives.streaming.Rounds;
+import io.flinkcollectives.streaming.SideInput;
+import io.flinkcollectives.streaming.Timestamped;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.flink.api.common.TaskInfo;
 import org.apache.flink.api.common.functions.RichFilterFunction;
+import org.apache.flink.api.common.state.MapStateDescriptor;
 import org.apache.flink.api.common.state.ValueState;
 import org.apache.flink.api.common.state.ValueStateDescriptor;
 import org.apache.flink.api.common.typeinfo.Types;
@@ -29,6 +35,8 @@ import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.datastream.DataStreamUtils;
 import org.apache.flink.streaming.api.datastream.KeyedStream;
 import org.apache.flink.streaming.api.functions.KeyedProcessFunction;
+import org.apache.flink.streaming.api.functions.ProcessFunction;
+import org.apache.flink.streaming.api.functions.co.BroadcastProcessFunction;
 import org.apache.flink.streaming.api.windowing.assigners.GlobalWindows;
 import org.apache.flink.streaming.api.windowing.assigners.SlidingEventTimeWindows;
 import org.apache.flink.streaming.api.windowing.assigners.TumblingEventTimeWindows;
@@ -68,7 +76,16 @@ enum Twin {
     WHOLE_KEYED_REDUCE,
     WHOLE_KEYED_WITH_AGGREGATE,
     RUNNING_KEYED_TOTAL,
-    NUMBERING_BY_KEYED_SCAN;
+    NUMBERING_BY_KEYED_SCAN,
+    /** Emits the records of its side input, which is what a broadcast stream gives Flink's. */
+    SIDE_RECORDS,
+    /** Adds the sum of a set, which ends early, to each window's. */
+    WINDOW_SUM_WITH_A_BRIEF_SET,
+    WHOLE_SUM_AT_END_INPUT,
+    TIMESTAMPS_OF_A_FUNCTION;
+
+    /** The lengths of the brief input's scripts. */
+    static final long[] BRIEF_LENGTHS = {30, 20};
 
     /** In the name of each task that ends before the rest of the job. */
     static final String BRIEF = "brief";
@@ -120,12 +137,17 @@ enum Twin {
         return this == WINDOW_RECORDS
                 || this == WINDOWS_AFTER_ROUTING
                 || this == ROUTING
+                || this == TIMESTAMPS_OF_A_FUNCTION
                 || name().endsWith("WITH_AGGREGATE")
                 || name().startsWith("NUMBERING");
     }
 
     boolean runsOnTheShuffleRoute() {
-        return !isWindowed() && this != WHOLE_SUM_BY_KEY;
+        return switch (this) {
+            case WHOLE_SUM_BY_KEY, SIDE_RECORDS, WHOLE_SUM_AT_END_INPUT, TIMESTAMPS_OF_A_FUNCTION ->
+                    false;
+            default -> !isWindowed();
+        };
     }
 
     DataStream<Long> collective(Setting setting) {
@@ -217,6 +239,44 @@ enum Twin {
                                     .uid(uid));
             case RUNNING_KEYED_TOTAL -> sums(numbers(setting).reduce(Twin::addNumbers).uid(uid));
             case NUMBERING_BY_KEYED_SCAN -> numbers(setting).scan(Twin::addNumbers).uid(uid);
+            case SIDE_RECORDS -> {
+                SideInput<Long> side = SideInput.of(setting.input);
+                // In a later task, the input ends only once the side input has.
+                yield Collectives.on(
+                                setting.input.filter(value -> true).startNewChain(),
+                                setting.anyRounds)
+                        .withBroadcast(side)
+                        .process(new SideRecords(side))
+                        .uid(uid);
+            }
+            case WINDOW_SUM_WITH_A_BRIEF_SET -> {
+                SideInput<Long> set = SideInput.of(setting.briefInput);
+                yield windows.withBroadcastSet(set)
+                        .<Long>process(
+                                (records, context, out) -> {
+                                    long sum =
+                                            context.communicator()
+                                                    .allReduce(sum(records), Ops.sum());
+                                    if (context.communicator().rank() == 0) {
+                                        out.collect(sum + sum(context.sideInput(set)));
+                                    }
+                                },
+                                Types.LONG)
+                        .uid(uid);
+            }
+            case WHOLE_SUM_AT_END_INPUT -> rounds.process(new SumAtEndInput()).uid(uid);
+            case TIMESTAMPS_OF_A_FUNCTION ->
+                    rounds.keepingTimestamps()
+                            .<Long>process(
+                                    (records, context, out) -> {
+                                        for (Timestamped<Long> record :
+                                                context.timestamped(records)) {
+                                            context.setTimestamp(record.timestamp());
+                                            out.collect(record.value() ^ record.timestamp());
+                                        }
+                                    },
+                                    Types.LONG)
+                            .uid(uid);
         };
     }
 
@@ -278,7 +338,21 @@ enum Twin {
                                     .name(BRIEF)
                                     .uid(uid),
                             uid + "-sum");
-            case WHOLE_SUM ->
+            case SIDE_RECORDS ->
+                    setting.input
+                            .connect(setting.input.broadcast(new MapStateDescriptor<?, ?>[0]))
+                            .process(new BroadcastRecords())
+                            .uid(uid);
+            case WINDOW_SUM_WITH_A_BRIEF_SET -> {
+                long set = sum(Operator.flat(RoundKind.input(BRIEF_LENGTHS)));
+                yield setting.inWindows()
+                        .reduce(Long::sum)
+                        .uid(uid)
+                        .map(sum -> sum + set, Types.LONG)
+                        .forceNonParallel();
+            }
+            case TIMESTAMPS_OF_A_FUNCTION -> setting.input.process(new WithTimestamp());
+            case WHOLE_SUM, WHOLE_SUM_AT_END_INPUT ->
                     setting.input
                             .windowAll(GlobalWindows.create())
                             .trigger(atTheEnd())
@@ -329,6 +403,8 @@ enum Twin {
                             .toList();
             // Flink stamps these with the end of time, and we with the latest record's.
             case WHOLE_SUM, WHOLE_SUM_BY_KEY, WHOLE_KEYED_REDUCE, WHOLE_KEYED_WITH_AGGREGATE ->
+                    entries.map(Entry::value).sorted().toList();
+            case WHOLE_SUM_AT_END_INPUT, SIDE_RECORDS ->
                     entries.map(Entry::value).sorted().toList();
             // Which record gets which number depends on their order.
             case NUMBERING, NUMBERING_BY_KEY, NUMBERING_BY_KEYED_SCAN ->
@@ -404,11 +480,88 @@ enum Twin {
         return withSums.map(pair -> pair.f1 - pair.f0, Types.LONG);
     }
 
-    private static void emitRests(Iterable<Long> records, Collector<Long> out) {
+    private static long sum(Iterable<Long> records) {
         long sum = 0;
         for (long value : records) {
             sum += value;
         }
+        return sum;
+    }
+
+    private record SideRecords(SideInput<Long> side) implements CollectiveFunction<Long, Long> {
+        @Override
+        public void process(Iterable<Long> records, RoundContext context, Collector<Long> out) {
+            Communicator world = context.communicator();
+            for (long value : context.sideInput(side)) {
+                if (Kit.key(value) % world.size() == world.rank()) {
+                    out.collect(value);
+                }
+            }
+        }
+
+        @Override
+        public void endInput(RoundContext context, Collector<Long> out) {
+            process(List.of(), context, out);
+        }
+    }
+
+    private static final class BroadcastRecords extends BroadcastProcessFunction<Long, Long, Long> {
+        private static final long serialVersionUID = 1L;
+
+        @Override
+        public void processElement(Long value, ReadOnlyContext context, Collector<Long> out) {}
+
+        @Override
+        public void processBroadcastElement(
+                Long value,
+                BroadcastProcessFunction<Long, Long, Long>.Context context,
+                Collector<Long> out) {
+            TaskInfo task = getRuntimeContext().getTaskInfo();
+            if (Kit.key(value) % task.getNumberOfParallelSubtasks()
+                    == task.getIndexOfThisSubtask()) {
+                out.collect(value);
+            }
+        }
+    }
+
+    private static final class WithTimestamp extends ProcessFunction<Long, Long> {
+        private static final long serialVersionUID = 1L;
+
+        @Override
+        public void processElement(
+                Long value, ProcessFunction<Long, Long>.Context context, Collector<Long> out) {
+            out.collect(value ^ context.timestamp());
+        }
+    }
+
+    private static final class SumAtEndInput implements CollectiveFunction<Long, Long> {
+        private static final long serialVersionUID = 1L;
+
+        private final ValueStateDescriptor<Long> own =
+                new ValueStateDescriptor<>("sum", Types.LONG);
+
+        @Override
+        public void process(Iterable<Long> records, RoundContext context, Collector<Long> out)
+                throws IOException {
+            ValueState<Long> sum = context.rankState(own, Long::sum);
+            sum.update(Objects.requireNonNullElse(sum.value(), 0L) + sum(records));
+        }
+
+        @Override
+        public void endInput(RoundContext context, Collector<Long> out) throws IOException {
+            ValueState<Long> sum = context.rankState(own, Long::sum);
+            long all =
+                    context.communicator()
+                            .allReduce(Objects.requireNonNullElse(sum.value(), 0L), Ops.sum());
+            sum.clear();
+            if (context.communicator().rank() == 0) {
+                out.collect(all);
+            }
+        }
+    }
+
+    private static void emitRests(Iterable<Long> records, Collector<Long> out) {
+        long sum = sum(records);
         for (long value : records) {
             out.collect(sum - value);
         }
@@ -461,7 +614,10 @@ enum Twin {
         }
 
         @Override
-        public void processElement(Long sum, Context context, Collector<Long> out)
+        public void processElement(
+                Long sum,
+                KeyedProcessFunction<Integer, Long, Long>.Context context,
+                Collector<Long> out)
                 throws IOException {
             ValueState<Long> latest =
                     getRuntimeContext().getState(new ValueStateDescriptor<>("latest", Types.LONG));

@@ -9,19 +9,29 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.flinkcollectives.Ops;
 import io.flinkcollectives.it.support.Committed;
 import io.flinkcollectives.it.support.Committed.Entry;
+import io.flinkcollectives.streaming.CollectiveFunction;
 import io.flinkcollectives.streaming.CollectiveStream;
+import io.flinkcollectives.streaming.Collectives;
 import io.flinkcollectives.streaming.IterationFunction;
 import io.flinkcollectives.streaming.KeyedCollectiveStream;
 import io.flinkcollectives.streaming.RoundContext;
+import io.flinkcollectives.streaming.Rounds;
+import io.flinkcollectives.streaming.SideInput;
+import io.flinkcollectives.streaming.Timestamped;
+import java.io.IOException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import org.apache.flink.api.common.functions.AggregateFunction;
 import org.apache.flink.api.common.functions.MapFunction;
 import org.apache.flink.api.common.functions.ReduceFunction;
+import org.apache.flink.api.common.state.ValueState;
+import org.apache.flink.api.common.state.ValueStateDescriptor;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.api.java.tuple.Tuple2;
@@ -45,7 +55,15 @@ enum Witness {
     /** Each record comes with its key's sum of the round. */
     WITH_AGGREGATE_BY_KEY,
     /** Each record comes with its key's sum up to and with it. */
-    SCAN_BY_KEY;
+    SCAN_BY_KEY,
+    /** As {@link #LOOP}, and the records keep their timestamps. */
+    LOOP_WITH_TIMESTAMPS,
+    /**
+     * Every rank emits every record of a side input, and at the end how many records there were.
+     */
+    SIDE_INPUT;
+
+    private static final int AT_THE_END = -1;
 
     static final int STEPS = 3;
 
@@ -98,7 +116,22 @@ enum Witness {
                             .map(each -> new Seen(each.round, each.rank, each.value[0]), type);
             case TOTAL ->
                     stream.cumulative().allReduce(add).map(sum -> new Seen(0, 0, sum[0]), type);
-            case LOOP -> stream.iterate(STEPS, new SummingLoop(hook));
+            case LOOP -> stream.iterate(STEPS, new SummingLoop(hook, false));
+            case LOOP_WITH_TIMESTAMPS ->
+                    stream.keepingTimestamps().iterate(STEPS, new SummingLoop(hook, true));
+            case SIDE_INPUT -> {
+                DataStream<long[]> records = stream.barrier();
+                SideInput<long[]> side = SideInput.of(records);
+                SideInput<Long> set =
+                        SideInput.of(records.getExecutionEnvironment().fromData(3L, 1L, 2L));
+                // In a later task, the input ends only once the side input has.
+                yield Collectives.on(
+                                records.filter(record -> true).startNewChain(),
+                                Rounds.count(7, Duration.ofMillis(5)))
+                        .withBroadcastSet(set)
+                        .withBroadcast(side)
+                        .process(new SideEcho(hook, side, set));
+            }
             case SUMS_BY_KEY -> keyed.allReduce(add).map(ofKey, type);
             case TOTALS_BY_KEY -> keyed.cumulative().reduce(add).map(ofKey, type);
             case WITH_AGGREGATE -> stream.withAggregate(add).map(ofRecord, type);
@@ -107,13 +140,21 @@ enum Witness {
         };
     }
 
+    boolean isReadyMade() {
+        return !loops() && this != SIDE_INPUT;
+    }
+
+    private boolean loops() {
+        return this == LOOP || this == LOOP_WITH_TIMESTAMPS;
+    }
+
     boolean emitsRecords() {
         return this != TOTAL && this != SUMS_BY_KEY && this != TOTALS_BY_KEY;
     }
 
     void check(Committed<Seen> committed, Input input) {
         List<Entry<Seen>> first = committed.entries(0);
-        if (this == LOOP) {
+        if (loops()) {
             checkRecords(
                     committed.entries().stream()
                             .sorted(Comparator.comparing(entry -> entry.value().round))
@@ -133,7 +174,7 @@ enum Witness {
             checkSumsOfKeys(committed.entries(), input);
             return;
         }
-        if (this != ORIGINS && emitsRecords()) {
+        if (this != ORIGINS && this != SIDE_INPUT && emitsRecords()) {
             checkPairs(committed.entries(), input);
             return;
         }
@@ -154,6 +195,12 @@ enum Witness {
                     .isSortedAccordingTo(
                             Comparator.comparing(Seen::round).thenComparing(Seen::rank));
             checkRecords(first, input);
+        } else if (this == SIDE_INPUT) {
+            int records = seen.size() - 1;
+            checkEachRecordIsThere(first.subList(0, records), input);
+            assertThat(seen.get(records))
+                    .extracting(Seen::rank, Seen::value)
+                    .containsExactly(AT_THE_END, (long) records);
         } else if (this == SUMS_BY_KEY) {
             checkSumsOfKeys(first, input);
         } else if (input.inEventTime()) {
@@ -254,7 +301,7 @@ enum Witness {
                 .isEqualTo(
                         (input.inEventTime() ? Operator.flat(input.windows()) : input.values)
                                 .stream().sorted().toList());
-        if (this != LOOP) {
+        if (this != LOOP && this != SIDE_INPUT) {
             assertThat(entries)
                     .as("records with their own timestamps")
                     .allMatch(
@@ -287,7 +334,7 @@ enum Witness {
                     .as("results at the end of their window")
                     .allMatch(
                             entry ->
-                                    this == ORIGINS
+                                    this != LOOP
                                             || entry.timestamp()
                                                     .equals(ends.get((int) entry.value().round)));
         } else if (!input.rescaled) {
@@ -330,7 +377,37 @@ enum Witness {
         }
     }
 
-    private record SummingLoop(Kit.Hook hook) implements IterationFunction<long[], Long, Seen> {
+    private record SideEcho(Kit.Hook hook, SideInput<long[]> side, SideInput<Long> set)
+            implements CollectiveFunction<long[], Seen> {
+        private static ValueState<Long> count(RoundContext context) throws IOException {
+            ValueState<Long> count =
+                    context.rankState(new ValueStateDescriptor<>("count", Types.LONG), Long::sum);
+            count.update(Objects.requireNonNullElse(count.value(), 0L));
+            return count;
+        }
+
+        @Override
+        public void process(Iterable<long[]> records, RoundContext context, Collector<Seen> out)
+                throws IOException {
+            assertThat(context.sideInput(set)).containsExactly(3L, 1L, 2L);
+            count(context).update(count(context).value() + context.recordCount());
+            hook.run();
+            for (Timestamped<long[]> record : context.timestamped(context.sideInput(side))) {
+                long error = record.timestamp() - RoundKind.timestampOf(record.value()[0]);
+                out.collect(new Seen(context.round(), 0, record.value()[0] + error));
+            }
+        }
+
+        @Override
+        public void endInput(RoundContext context, Collector<Seen> out) throws IOException {
+            process(List.of(), context, out);
+            long all = context.communicator().allReduce(count(context).value(), Ops.sum());
+            out.collect(new Seen(context.round(), AT_THE_END, all));
+        }
+    }
+
+    private record SummingLoop(Kit.Hook hook, boolean keepsTimestamps)
+            implements IterationFunction<long[], Long, Seen> {
         private static long total(Iterable<long[]> records, RoundContext context) {
             long own = 0;
             for (long[] record : records) {
@@ -359,10 +436,15 @@ enum Witness {
         public void finish(
                 Long state, Iterable<long[]> records, RoundContext context, Collector<Seen> out) {
             long error = state - STEPS * total(records, context);
-            for (long[] record : records) {
+            for (Timestamped<long[]> record : context.timestamped(records)) {
+                if (keepsTimestamps) {
+                    context.setTimestamp(record.timestamp());
+                }
                 out.collect(
                         new Seen(
-                                context.round(), context.communicator().rank(), record[0] + error));
+                                context.round(),
+                                context.communicator().rank(),
+                                record.value()[0] + error));
             }
         }
     }
