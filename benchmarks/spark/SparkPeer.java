@@ -1,8 +1,6 @@
 import java.io.File;
 import java.io.Serializable;
 import java.util.Comparator;
-import org.apache.logging.log4j.Level;
-import org.apache.logging.log4j.core.config.Configurator;
 import org.apache.spark.SparkConf;
 import org.apache.spark.SparkContext;
 import org.apache.spark.graphx.Graph;
@@ -22,15 +20,13 @@ public final class SparkPeer {
     private static final int CORES = Runtime.getRuntime().availableProcessors();
 
     public static void main(String[] arguments) {
-        Configurator.setRootLevel(Level.ERROR);
         SparkConf options =
                 new SparkConf()
                         .setMaster("local[" + CORES + "]")
                         .setAppName("peer")
                         .set("spark.ui.enabled", "false")
-                        .set("spark.log.level", "ERROR")
                         .set("spark.memory.fraction", "0.8")
-                        .setIfMissing("spark.serializer", "org.apache.spark.serializer.KryoSerializer")
+                        .set("spark.serializer", "org.apache.spark.serializer.KryoSerializer")
                         .set("spark.kryo.referenceTracking", "false")
                         // Nothing crosses a network.
                         .set("spark.shuffle.compress", "false")
@@ -46,7 +42,7 @@ public final class SparkPeer {
 
     private static void train(
             SparkConf options, String vectorType, String features, double l2, String file) {
-        // One task for each core and step. Compressing the cache costs more than it saves.
+        // One task for each core and step. The cache fits as it is.
         options.set("spark.sql.files.maxPartitionBytes", "" + new File(file).length())
                 .set("spark.sql.inMemoryColumnarStorage.compressed", "false");
         Dataset<Row> rows =
@@ -58,11 +54,9 @@ public final class SparkPeer {
                         // Spark would read the file once more to count them.
                         .option("numFeatures", features)
                         .option("vectorType", vectorType)
-                        .load(file);
-        if (!Boolean.getBoolean("nocache")) {
-            // MLlib goes through its input twice before it has packed it into blocks.
-            rows = rows.persist(StorageLevel.MEMORY_ONLY());
-        }
+                        .load(file)
+                        // MLlib goes through its input twice before it has packed it into blocks.
+                        .persist(StorageLevel.MEMORY_ONLY());
         double[] curve =
                 new LogisticRegression().setRegParam(l2).fit(rows).summary().objectiveHistory();
         System.out.println("steps=" + (curve.length - 1) + " objective=" + curve[curve.length - 1]);
@@ -76,7 +70,7 @@ public final class SparkPeer {
                         new SparkContext(options),
                         file,
                         false,
-                        Integer.getInteger("parts", CORES),
+                        CORES,
                         StorageLevel.MEMORY_ONLY(),
                         StorageLevel.MEMORY_ONLY());
         Graph<Object, Object> scores = PageRank.run(graph, steps, 0.15, ClassTag.Int(), ClassTag.Int());

@@ -3,7 +3,7 @@ package io.flinkcollectives.examples.heat;
 import io.flinkcollectives.Topology;
 import io.flinkcollectives.examples.support.Charts;
 import io.flinkcollectives.examples.support.Example;
-import io.flinkcollectives.examples.support.PictureFile;
+import io.flinkcollectives.examples.support.OutputFile;
 import io.flinkcollectives.examples.support.Positive;
 import io.flinkcollectives.streaming.Collectives;
 import io.flinkcollectives.streaming.Rounds;
@@ -44,7 +44,7 @@ public final class Heat extends Example {
 
     @Option(
             names = "--plot",
-            converter = PictureFile.class,
+            converter = OutputFile.class,
             paramLabel = "FILE",
             description = "The PNG file to write.")
     private File plot = new File("heat.png");

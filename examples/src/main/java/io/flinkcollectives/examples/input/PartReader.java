@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  * part.
  */
 final class PartReader<T> implements BulkFormat.Reader<Tuple2<Long, T>> {
-    static final int CHUNK_BYTES = 256 << 10;
+    static final int CHUNK_BYTES = 512 << 10;
     private static final int LONGEST_LINE = 1 << 30;
 
     private final FileSourceSplit part;

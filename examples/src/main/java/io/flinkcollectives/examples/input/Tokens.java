@@ -4,6 +4,7 @@ import ch.randelshofer.fastdoubleparser.JavaDoubleParser;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 import java.util.Locale;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 
 /**
@@ -14,6 +15,10 @@ import java.util.stream.Collectors;
 public final class Tokens {
     private static final byte[] BYTE_ORDER_MARK = {(byte) 0xEF, (byte) 0xBB, (byte) 0xBF};
     private static final int SHOWN_BYTES = 40;
+
+    /** As a comment, it would silently take its line along. */
+    private static final Pattern SPREADSHEET_ERROR =
+            Pattern.compile("#(N/A|NAME\\?|(DIV/0|VALUE|REF|NUM|NULL)!)");
 
     private final byte[] text;
     private final int limit;
@@ -53,6 +58,9 @@ public final class Tokens {
             }
             if (next()) {
                 return true;
+            }
+            if (peek() == '#' && SPREADSHEET_ERROR.matcher(restOfLine()).lookingAt()) {
+                throw new Malformed("expected a number, but found a spreadsheet's error", position);
             }
             skipLine();
             position++;

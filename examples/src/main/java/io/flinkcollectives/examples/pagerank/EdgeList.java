@@ -39,20 +39,35 @@ final class EdgeList implements LineParser<byte[]> {
 
     /** Names such as id_1,id_2 or "from","to". An edge with a slip in it is not one. */
     private static boolean isHeader(Tokens line) {
-        return Arrays.stream(line.restOfLine().split("[,\\s]+", 0))
-                .allMatch(name -> name.matches("\"?[A-Za-z_].*"));
+        String text = line.restOfLine().replace("\"", "");
+        String[] names = text.split(text.matches(".*[,;].*") ? "\\s*[,;]\\s*" : "\\s+", 0);
+        if (names.length > 0
+                && names[0].matches("(?i)to|tonodeid|target|dst|dest|destination|id_2")) {
+            throw line.expected("the source in the first column");
+        }
+        return Arrays.stream(names).allMatch(name -> name.matches("[A-Za-z_].*"));
+    }
+
+    private static long id(Tokens line) {
+        boolean quoted = line.take('"');
+        long id = line.digits();
+        return !quoted || line.take('"') ? id : -1;
+    }
+
+    private static boolean takeComma(Tokens line) {
+        return line.take(',') || line.take(';');
     }
 
     private void parseEdge(Tokens line, LongArrayList out) {
-        long source = line.digits();
-        boolean csv = line.take(',');
+        long source = id(line);
+        boolean csv = takeComma(line);
         if (source < 0 || !(csv || line.isAtEndOfToken())) {
             throw line.expected(ID);
         }
         line.next();
-        long target = line.digits();
+        long target = id(line);
         // Commas and blanks do not mix, or 1,234 5 would be an edge from 1 to 234.
-        boolean more = csv ? line.take(',') : line.isAtEndOfToken();
+        boolean more = csv ? takeComma(line) : line.isAtEndOfToken();
         if (target < 0 || !(more || line.isAtEndOfToken())) {
             throw line.expected(ID);
         }

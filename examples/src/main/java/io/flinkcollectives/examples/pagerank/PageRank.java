@@ -3,7 +3,7 @@ package io.flinkcollectives.examples.pagerank;
 import io.flinkcollectives.examples.input.TextInput;
 import io.flinkcollectives.examples.support.Entries;
 import io.flinkcollectives.examples.support.Example;
-import io.flinkcollectives.examples.support.PictureFile;
+import io.flinkcollectives.examples.support.OutputFile;
 import io.flinkcollectives.examples.support.Positive;
 import io.flinkcollectives.examples.support.Seeds;
 import io.flinkcollectives.streaming.Collectives;
@@ -63,7 +63,7 @@ public final class PageRank extends Example {
 
     @Option(
             names = "--output",
-            converter = PictureFile.class,
+            converter = OutputFile.class,
             paramLabel = "FILE",
             description = "Writes every vertex and its score.")
     private @Nullable File output;
@@ -82,6 +82,8 @@ public final class PageRank extends Example {
         check(top <= MAX_TOP, "--top must be at most " + MAX_TOP + "; --output writes all");
         check(input != null || !undirected, "--undirected needs --input");
         checkApart(output, input);
+        // Flink would copy the edges between any two operators.
+        env.getConfig().enableObjectReuse();
 
         DataStream<byte[]> edges =
                 input == null

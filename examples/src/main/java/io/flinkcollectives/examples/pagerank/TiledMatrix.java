@@ -7,7 +7,7 @@ import java.util.Arrays;
  * edge is one int: its two offsets in the tile.
  */
 final class TiledMatrix {
-    private static final int TARGET_BITS = 17;
+    private static final int TARGET_BITS = 16;
     private static final int SOURCE_BITS = Integer.SIZE - TARGET_BITS;
     private static final int TARGET_MASK = (1 << TARGET_BITS) - 1;
 

@@ -70,7 +70,8 @@ final class Restarts {
             }
         } catch (Exception | OutOfMemoryError e) {
             // The job may be what has filled the heap, and that is worth another try.
-            LoggerFactory.getLogger(Restarts.class).warn("Could not ask for the job's failures", e);
+            LoggerFactory.getLogger(Restarts.class)
+                    .debug("Could not ask for the job's failures", e);
         }
     }
 

@@ -4,7 +4,7 @@ import io.flinkcollectives.examples.support.Charts;
 import io.flinkcollectives.examples.support.Entries;
 import io.flinkcollectives.examples.support.Example;
 import io.flinkcollectives.examples.support.ExampleException;
-import io.flinkcollectives.examples.support.PictureFile;
+import io.flinkcollectives.examples.support.OutputFile;
 import io.flinkcollectives.examples.support.Positive;
 import io.flinkcollectives.streaming.Collectives;
 import io.flinkcollectives.streaming.Rounds;
@@ -37,7 +37,7 @@ public final class Train extends Example {
 
     @Option(
             names = "--save",
-            converter = PictureFile.class,
+            converter = OutputFile.class,
             paramLabel = "FILE",
             description = "Writes the model as text.")
     private @Nullable File save;
@@ -76,7 +76,7 @@ public final class Train extends Example {
 
     @Option(
             names = "--plot",
-            converter = PictureFile.class,
+            converter = OutputFile.class,
             paramLabel = "FILE",
             description = "Draws the loss curve as a PNG file.")
     private @Nullable File plot;
@@ -91,6 +91,8 @@ public final class Train extends Example {
 
         checkApart(save, input, test);
         checkApart(plot, input, test);
+        // Flink would copy the rows between any two operators.
+        env.getConfig().enableObjectReuse();
         if (load == null) {
             train(env);
         } else if (test == null || input != null || save != null || plot != null) {

@@ -21,10 +21,13 @@ class ClientRestartITCase {
                 "restart-strategy.type=fixed-delay",
                 "execution.checkpointing.interval=50ms"
             })
-    void resultsReachTheClientOnceAfterARestart(String option) throws Exception {
+    void resultsAndTheCauseReachTheClientOnceAfterARestart(String option) throws Exception {
         FailsOnce example =
                 picocli.CommandLine.populateCommand(new FailsOnce(), "-p2", "-D" + option);
-        example.call();
+        assertThat(ExampleRun.capturing(example).errors().lines())
+                .filteredOn(line -> line.startsWith("the job restarts"))
+                .containsExactly(
+                        "the job restarts after java.lang.IllegalStateException: Injected");
         assertThat(example.failed.get()).isTrue();
         assertThat(example.results)
                 .containsExactlyInAnyOrderElementsOf(LongStream.range(0, RECORDS).boxed().toList());

@@ -9,6 +9,7 @@ import java.io.PrintStream;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 import java.util.List;
+import java.util.concurrent.Callable;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
@@ -16,6 +17,15 @@ import java.util.stream.Stream;
 record ExampleRun(int status, List<String> lines, String errors) {
     /** Runs the words of a command, followed by arguments that may hold spaces. */
     static ExampleRun of(String command, Object... more) {
+        String[] arguments =
+                Stream.concat(
+                                Arrays.stream(command.split(" ")),
+                                Arrays.stream(more).map(Object::toString))
+                        .toArray(String[]::new);
+        return capturing(() -> Examples.run(arguments));
+    }
+
+    static ExampleRun capturing(Callable<Integer> example) {
         ByteArrayOutputStream out = new ByteArrayOutputStream();
         ByteArrayOutputStream err = new ByteArrayOutputStream();
         PrintStream oldOut = System.out;
@@ -23,16 +33,13 @@ record ExampleRun(int status, List<String> lines, String errors) {
         System.setOut(new PrintStream(out, true, StandardCharsets.UTF_8));
         System.setErr(new PrintStream(err, true, StandardCharsets.UTF_8));
         try {
-            int status =
-                    Examples.run(
-                            Stream.concat(
-                                            Arrays.stream(command.split(" ")),
-                                            Arrays.stream(more).map(Object::toString))
-                                    .toArray(String[]::new));
+            int status = example.call();
             return new ExampleRun(
                     status,
                     out.toString(StandardCharsets.UTF_8).lines().toList(),
                     err.toString(StandardCharsets.UTF_8));
+        } catch (Exception e) {
+            throw new AssertionError(e);
         } finally {
             System.setOut(oldOut);
             System.setErr(oldErr);

@@ -196,6 +196,7 @@ class ExamplesITCase {
     @ValueSource(
             strings = {
                 "train",
+                "pagerank",
                 "online",
                 "anomalies",
                 "kmeans",
@@ -213,6 +214,8 @@ class ExamplesITCase {
     @CsvSource({
         "sort -p 0, --parallelism",
         "train --l2 -1, --l2",
+        "train --load model, --test",
+        "pagerank --damping 1, --damping",
         "train --rows x, --rows",
         "moving-average --alpha 2, --alpha",
         "kmeans --points 2, --clusters",

@@ -4,8 +4,8 @@ import java.io.File;
 import picocli.CommandLine.ITypeConverter;
 import picocli.CommandLine.TypeConversionException;
 
-/** Reads the name of a picture, and refuses a bad one before the job has spent its time. */
-public final class PictureFile implements ITypeConverter<File> {
+/** Reads the name of a file to write, and refuses a bad one before the job has spent its time. */
+public final class OutputFile implements ITypeConverter<File> {
     @Override
     public File convert(String text) {
         File file = new File(text);
