@@ -122,6 +122,7 @@ public final class KeyedCollectiveStream<K, T> {
     }
 
     /** Emits for each record the fold of its key's records up to and with it. */
+    @SuppressWarnings("NullAway") // The fold of null records is null.
     public SingleOutputStreamOperator<T> scan(ReduceFunction<T> op) {
         return CollectiveStream.readyMade(
                 "scan by key",
