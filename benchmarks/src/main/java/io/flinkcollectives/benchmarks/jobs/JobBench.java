@@ -17,27 +17,82 @@ import org.apache.flink.api.common.JobExecutionResult;
 import org.apache.flink.streaming.api.datastream.DataStream;
 
 /**
- * Times jobs of two subtasks, in microseconds for each record of a subtask: {@code SUITE PASSES
- * CELLS}.
+ * Times jobs of two subtasks, in microseconds for each record of a subtask, and checks each job's
+ * results: {@code SUITE PASSES CELLS}.
  */
 public final class JobBench {
     /** Long enough to hide the start and the end. */
-    private static final double MICROS_PER_RUN = 1e6;
+    private static final double MICROS_PER_RUN = 4e5;
 
     private static final int WARM_RUNS = 2;
+    private static final int LEAST_ROUNDS = 8;
+    private static final int TOP = 100;
 
-    /** The recipes hold all records, so both contenders get the same number. */
-    private static final long RECIPE_RECORDS = 3_000_000;
+    /** The recipes hold all records, so all contenders get the same number. */
+    private static final long RECIPE_RECORDS = 2_000_000;
 
-    /** A cell. Unless it {@code streams}, time does not grow in step with the records. */
-    private record Contest<T>(
+    private record Contender<T>(
             String name,
-            Payload<T> payload,
-            boolean streams,
-            Function<DataStream<T>, DataStream<?>> ours,
-            Function<DataStream<T>, DataStream<?>> plain) {
+            Function<DataStream<T>, DataStream<?>> job,
+            Function<Oracle<T>, Oracle.Check> check) {}
+
+    /**
+     * A cell, with ours first. Unless it {@code streams}, time does not grow in step with the
+     * records.
+     */
+    private record Contest<T>(
+            String name, Payload<T> payload, boolean streams, List<Contender<T>> contenders) {
+        static <T> Contest<T> of(
+                String name,
+                Payload<T> payload,
+                Function<DataStream<T>, DataStream<?>> ours,
+                Function<DataStream<T>, DataStream<?>> plain,
+                Function<Oracle<T>, Oracle.Check> check) {
+            return new Contest<>(
+                    name,
+                    payload,
+                    true,
+                    List.of(
+                            new Contender<>(Timing.OURS, ours, check),
+                            new Contender<>("plain Flink", plain, check)));
+        }
+
         String cell() {
             return name + ", " + payload.name();
+        }
+    }
+
+    /** A contender with its number of records, and what it must make of them. */
+    private final class Trial<T> {
+        final Contest<T> contest;
+        final Contender<T> contender;
+        final long records;
+        final Oracle.Check check;
+        double micros;
+
+        Trial(Contest<T> contest, Contender<T> contender, long records, boolean whole) {
+            long round = contest.payload.recordsPerRound();
+            this.contest = contest;
+            this.contender = contender;
+            this.records = Math.max(whole ? 2 : LEAST_ROUNDS, records / round) * round;
+            this.check = contender.check.apply(new Oracle<>(contest.payload, this.records, whole));
+        }
+
+        Trial<T> run() throws Exception {
+            JobExecutionResult result =
+                    Clocks.time(
+                            cluster, contest.payload, records, contender.job, check.fingerprint());
+            checkState(
+                    check.passes().test(Clocks.digests(result)),
+                    "%s has wrong results in %s",
+                    contender.name,
+                    contest.cell());
+            micros = Clocks.micros(result);
+            return this;
+        }
+
+        double microsForEach() {
+            return micros / records;
         }
     }
 
@@ -57,18 +112,7 @@ public final class JobBench {
                     processes
                             ? IntStream.of(16, 8 << 10, 1 << 20)
                             : IntStream.of(16, 8 << 10, 200_000, 1 << 20, 32 << 20);
-            sizes.mapToObj(Payload::arrays)
-                    .forEach(
-                            arrays ->
-                                    contests.add(
-                                            new Contest<>(
-                                                    "allReduce",
-                                                    arrays,
-                                                    true,
-                                                    input ->
-                                                            group(input, arrays)
-                                                                    .allReduce(Ops.sum()),
-                                                    ShuffleAllReduce::of)));
+            sizes.mapToObj(JobBench::allReduce).forEach(contests::add);
         }
         if (!arguments[0].equals("SHUFFLE")) {
             Stream.of(Payload.LONGS, Payload.POJOS, Payload.arrays(1 << 20))
@@ -76,20 +120,20 @@ public final class JobBench {
             Stream.of(Payload.LONGS, Payload.POJOS)
                     .forEach(payload -> contests.addAll(recipes(payload)));
             contests.add(
-                    new Contest<>(
+                    Contest.of(
                             "meanAndVariance",
                             Payload.LONGS,
-                            true,
                             Recipes::meanAndVariance,
-                            PlainJobs::meanAndVariance));
+                            PlainJobs::meanAndVariance,
+                            Oracle::meanAndVariance));
             double[] probabilities = {0.5, 0.99};
             contests.add(
-                    new Contest<>(
+                    Contest.of(
                             "quantiles",
                             Payload.LONGS,
-                            true,
                             input -> Recipes.quantiles(input, probabilities),
-                            input -> PlainJobs.quantiles(input, probabilities)));
+                            input -> PlainJobs.quantiles(input, probabilities),
+                            oracle -> oracle.quantiles(probabilities)));
         }
         String group =
                 processes
@@ -110,26 +154,67 @@ public final class JobBench {
         return Collectives.on(input, Rounds.count(payload.recordsPerRound()));
     }
 
+    private static Contest<double[]> allReduce(int bytes) {
+        Payload<double[]> arrays = Payload.arrays(bytes);
+        List<Contender<double[]>> contenders = new ArrayList<>();
+        contenders.add(
+                new Contender<>(
+                        Timing.OURS,
+                        input -> group(input, arrays).allReduce(Ops.sum()),
+                        Oracle::allReduce));
+        // An array that is one part is summed by one subtask, which saves records.
+        IntStream parts =
+                bytes <= 8 << 10
+                        ? IntStream.of(bytes / 2, bytes)
+                        : IntStream.of(32 << 10, 8 << 10, 2 << 10, Math.min(bytes / 2, 128 << 10));
+        parts.forEach(
+                part ->
+                        contenders.add(
+                                new Contender<>(
+                                        "parts of " + Timing.size(part),
+                                        input ->
+                                                ShuffleAllReduce.of(
+                                                        input,
+                                                        bytes / Double.BYTES,
+                                                        part / Double.BYTES),
+                                        Oracle::allReduce)));
+        return new Contest<>("allReduce", arrays, true, contenders);
+    }
+
     private static <T> List<Contest<T>> operators(Payload<T> payload) {
         return List.of(
-                new Contest<>(
+                Contest.of(
                         "allGather",
                         payload,
-                        true,
                         input -> group(input, payload).allGather(),
-                        DataStream::broadcast),
-                new Contest<>(
+                        DataStream::broadcast,
+                        Oracle::allGather),
+                Contest.of(
                         "allToAll",
                         payload,
-                        true,
                         input -> group(input, payload).allToAll(payload::destination),
-                        input -> PlainJobs.allToAll(input, payload)),
+                        input -> PlainJobs.allToAll(input, payload),
+                        Oracle::allToAll),
                 new Contest<>(
                         "scan",
                         payload,
                         true,
-                        input -> group(input, payload).cumulative().scan(payload.sum()),
-                        input -> PlainJobs.scan(input, payload)));
+                        List.of(
+                                new Contender<>(
+                                        Timing.OURS,
+                                        input ->
+                                                group(input, payload)
+                                                        .cumulative()
+                                                        .scan(payload.sum()),
+                                        Oracle::scan),
+                                new Contender<>(
+                                        "one subtask",
+                                        input -> PlainJobs.scan(input, payload),
+                                        Oracle::scanOnArrival),
+                                new Contender<>(
+                                        "broadcast totals",
+                                        input -> ParallelPlainJobs.scan(input, payload),
+                                        Oracle::scan))));
     }
 
     private static <T> List<Contest<T>> recipes(Payload<T> payload) {
@@ -140,72 +225,100 @@ public final class JobBench {
                         "zipWithIndex",
                         payload,
                         false,
-                        Recipes::zipWithIndex,
-                        PlainJobs::zipWithIndex),
+                        List.of(
+                                new Contender<>(
+                                        Timing.OURS, Recipes::zipWithIndex, Oracle::zipWithIndex),
+                                new Contender<>(
+                                        "one subtask",
+                                        PlainJobs::zipWithIndex,
+                                        Oracle::zipOnArrival),
+                                new Contender<>(
+                                        "broadcast counts",
+                                        ParallelPlainJobs::zipWithIndex,
+                                        Oracle::zipWithIndex))),
                 new Contest<>(
                         "sort",
                         payload,
                         false,
-                        input -> Recipes.sort(input, order),
-                        input -> PlainJobs.sort(input, order)),
-                new Contest<>(
+                        List.of(
+                                new Contender<>(
+                                        Timing.OURS,
+                                        input -> Recipes.sort(input, order),
+                                        Oracle::sort),
+                                new Contender<>(
+                                        "one subtask",
+                                        input -> PlainJobs.sort(input, 1, order),
+                                        Oracle::sort),
+                                new Contender<>(
+                                        "merged runs",
+                                        input -> ParallelPlainJobs.sortAndMerge(input, order),
+                                        Oracle::sort),
+                                new Contender<>(
+                                        "sampled ranges",
+                                        input ->
+                                                ParallelPlainJobs.sortRanges(input, payload, order),
+                                        Oracle::sort))),
+                Contest.of(
                         "topK",
                         payload,
-                        true,
-                        input -> Recipes.topK(input, 100, order),
-                        input -> PlainJobs.topK(input, 100, order)));
+                        input -> Recipes.topK(input, TOP, order),
+                        input -> PlainJobs.topK(input, TOP, order),
+                        oracle -> oracle.topK(TOP)));
     }
 
+    /** Only the plain job that was fastest while warming up is timed. */
     private <T> void compare(String group, Contest<T> contest) throws Exception {
-        long ourRecords = warmUp(contest, contest.ours);
-        long plainRecords = warmUp(contest, contest.plain);
-        String cell = contest.cell();
+        Trial<T> ours = warmUp(contest, contest.contenders.get(0), 0);
+        Trial<T> plain = warmUp(contest, contest.contenders.get(1), 0);
+        for (Contender<T> other : contest.contenders.subList(2, contest.contenders.size())) {
+            Trial<T> trial = warmUp(contest, other, plain.records);
+            plain = trial.microsForEach() < plain.microsForEach() ? trial : plain;
+        }
+        List<Trial<T>> timed =
+                Stream.of(ours, plain)
+                        .map(
+                                warm ->
+                                        contest.streams
+                                                ? warm
+                                                : new Trial<>(
+                                                        contest,
+                                                        warm.contender,
+                                                        RECIPE_RECORDS,
+                                                        false))
+                        .toList();
         for (int pass = 0; pass < passes; pass++) {
-            new Timing(
-                            group,
-                            cell,
-                            Timing.OURS,
-                            run(contest, contest.ours, ourRecords) / ourRecords)
-                    .print();
-            new Timing(
-                            group,
-                            cell,
-                            "plain Flink",
-                            run(contest, contest.plain, plainRecords) / plainRecords)
-                    .print();
+            for (Trial<T> trial : timed) {
+                new Timing(group, contest.cell(), trial.contender.name, trial.run().microsForEach())
+                        .print();
+            }
         }
     }
 
-    /** Runs the job ever longer, and returns how many records a timed run should have. */
-    private <T> long warmUp(Contest<T> contest, Function<DataStream<T>, DataStream<?>> job)
+    /**
+     * Runs the job ever longer, or with so many {@code records} if that is not 0. Returns a warm
+     * run.
+     */
+    private <T> Trial<T> warmUp(Contest<T> contest, Contender<T> contender, long records)
             throws Exception {
-        if (!contest.streams) {
-            for (int run = 0; run < WARM_RUNS; run++) {
-                run(contest, job, RECIPE_RECORDS);
-            }
-            return RECIPE_RECORDS;
+        Trial<T> trial = new Trial<>(contest, contender, 0, true).run();
+        if (!contest.streams || records > 0) {
+            trial =
+                    new Trial<>(
+                            contest,
+                            contender,
+                            contest.streams ? records : RECIPE_RECORDS / 4,
+                            false);
+            double first = trial.run().micros;
+            // Compiling takes less than a long run.
+            trial.micros = first > 3 * MICROS_PER_RUN ? first : Math.min(first, trial.run().micros);
+            return trial;
         }
         // A cold run is long for few records, so only long runs in a row count.
-        long records = 4L * contest.payload.recordsPerRound();
         for (int longRuns = 0; longRuns < WARM_RUNS; ) {
-            double micros = run(contest, job, records);
-            longRuns = micros < 0.6 * MICROS_PER_RUN ? 0 : longRuns + 1;
-            records = Math.max(8, (long) (records * Math.min(100, MICROS_PER_RUN / micros)));
+            long more = (long) (trial.records * Math.min(100, MICROS_PER_RUN / trial.micros));
+            trial = new Trial<>(contest, contender, more, false).run();
+            longRuns = trial.micros < 0.6 * MICROS_PER_RUN ? 0 : longRuns + 1;
         }
-        return records;
-    }
-
-    private <T> double run(
-            Contest<T> contest, Function<DataStream<T>, DataStream<?>> job, long records)
-            throws Exception {
-        JobExecutionResult result = Clocks.time(cluster, contest.payload, records, job);
-        checkState(
-                Clocks.results(result)
-                        >= (contest.name.matches("topK|meanAndVariance|quantiles")
-                                ? 1
-                                : 2 * records),
-                "%s lost results",
-                contest.name);
-        return Clocks.micros(result);
+        return trial;
     }
 }

@@ -14,10 +14,7 @@ import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import org.apache.flink.api.common.JobExecutionResult;
 import org.apache.flink.api.common.RuntimeExecutionMode;
-import org.apache.flink.api.common.accumulators.LongCounter;
 import org.apache.flink.api.common.eventtime.WatermarkStrategy;
-import org.apache.flink.api.common.functions.OpenContext;
-import org.apache.flink.api.common.functions.RichFilterFunction;
 import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.api.java.tuple.Tuple2;
 import org.apache.flink.configuration.MemorySize;
@@ -48,16 +45,21 @@ public final class KeyBench {
         }
 
         long of(long tick) {
-            long random = scramble(tick) >>> 1;
-            return this == EVEN ? random % KEYS : random % 2 == 0 ? 0 : 1 + random / 2 % 99;
+            long random = scramble(tick);
+            long fraction = random >>> 32;
+            // No division, and no branch that the processor could not predict.
+            return this == EVEN
+                    ? fraction * KEYS >>> 32
+                    : (random & 1) * (1 + (fraction * 99 >>> 32));
         }
 
         Payload<Tuple2<Long, Long>> payload() {
             return new Payload<>(
                     description,
                     PlainKeyedJobs.PAIRS,
-                    (tick, last) -> Tuple2.of(of(tick), tick),
+                    (tick, last) -> Tuple2.of(of(tick), tick / SUBTASKS),
                     record -> record.f0,
+                    (record, whole) -> record.f1,
                     (left, right) -> left,
                     1);
         }
@@ -201,10 +203,10 @@ public final class KeyBench {
                                 cluster,
                                 keys.payload(),
                                 records,
-                                input -> checked(contender.job.apply(input)));
+                                contender.job,
+                                KeyBench::weighted);
                 checkState(
-                        result.<Long>getAccumulatorResult("checksum")
-                                == expected * contender.windows,
+                        Digest.concat(Clocks.digests(result)).sum == expected * contender.windows,
                         "%s has wrong results in %s",
                         contender.name,
                         cell);
@@ -225,43 +227,25 @@ public final class KeyBench {
     /** Adds up the results, each weighted by its key or record, in a sequential loop. */
     private static long checksum(Keys keys, boolean pairs, long records) {
         long[] totals = new long[KEYS];
-        for (long tick = 0; tick < records; tick++) {
-            totals[(int) keys.of(tick)] += SUBTASKS * (1 + tick);
+        for (long tick = 0; tick < SUBTASKS * records; tick++) {
+            totals[(int) keys.of(tick)] += 1 + tick / SUBTASKS;
         }
         return pairs
-                ? SUBTASKS
-                        * LongStream.range(0, records)
-                                .map(
-                                        tick ->
-                                                scramble(keys.of(tick) + tick)
-                                                        * totals[(int) keys.of(tick)])
-                                .sum()
+                ? LongStream.range(0, SUBTASKS * records)
+                        .map(
+                                tick ->
+                                        scramble(keys.of(tick) + tick / SUBTASKS)
+                                                * totals[(int) keys.of(tick)])
+                        .sum()
                 : IntStream.range(0, KEYS).mapToLong(key -> scramble(key) * totals[key]).sum();
     }
 
-    private static <T> DataStream<T> checked(DataStream<T> results) {
-        return results.filter(new Checksum<>());
-    }
-
-    private static final class Checksum<T> extends RichFilterFunction<T> {
-        private static final long serialVersionUID = 1L;
-
-        private final LongCounter sum = new LongCounter();
-
-        @Override
-        public void open(OpenContext context) {
-            getRuntimeContext().addAccumulator("checksum", sum);
-        }
-
-        @Override
-        public boolean filter(T result) {
-            Tuple2<?, ?> pair = (Tuple2<?, ?>) result;
-            long weight =
-                    pair.f0 instanceof Tuple2<?, ?> record
-                            ? (Long) record.f0 + (Long) record.f1
-                            : (Long) pair.f0;
-            sum.add(scramble(weight) * (Long) pair.f1);
-            return false;
-        }
+    private static long weighted(Object result) {
+        Tuple2<?, ?> pair = (Tuple2<?, ?>) result;
+        long weight =
+                pair.f0 instanceof Tuple2<?, ?> record
+                        ? (Long) record.f0 + (Long) record.f1
+                        : (Long) pair.f0;
+        return scramble(weight) * (Long) pair.f1;
     }
 }

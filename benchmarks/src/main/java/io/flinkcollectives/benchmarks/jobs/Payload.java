@@ -3,6 +3,7 @@ package io.flinkcollectives.benchmarks.jobs;
 import io.flinkcollectives.Ops;
 import io.flinkcollectives.benchmarks.Timing;
 import java.io.Serializable;
+import java.util.stream.IntStream;
 import org.apache.flink.api.common.functions.ReduceFunction;
 import org.apache.flink.api.common.typeinfo.PrimitiveArrayTypeInfo;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
@@ -15,16 +16,27 @@ record Payload<T>(
         TypeInformation<T> type,
         Maker<T> maker,
         Key<T> key,
+        Amount<T> amount,
         ReduceFunction<T> sum,
         int recordsPerRound)
         implements Serializable {
-    /** Makes record {@code tick}. With object reuse on, it may change and return the last one. */
+    static final long KEY_RANGE = 1L << 40;
+
+    /**
+     * Makes record {@code tick} of all subtasks, which take turns. With object reuse on, it may
+     * change and return the last one.
+     */
     interface Maker<T> extends Serializable {
         T make(long tick, @Nullable T last);
     }
 
     interface Key<T> extends Serializable {
         long of(T record);
+    }
+
+    /** The amount of a sum is the sum of the amounts. Unless {@code whole}, it is of a sample. */
+    interface Amount<T> extends Serializable {
+        long of(T record, boolean whole);
     }
 
     /** A typical small POJO. */
@@ -40,6 +52,7 @@ record Payload<T>(
                     Types.LONG,
                     (tick, last) -> scramble(tick),
                     record -> record,
+                    (record, whole) -> record,
                     Ops.sum(),
                     1_000);
 
@@ -50,10 +63,11 @@ record Payload<T>(
                     (tick, last) -> {
                         Event event = last == null ? new Event() : last;
                         event.id = scramble(tick);
-                        event.amount = (double) tick;
+                        event.amount = (double) (1 + (tick & 0xFFFF));
                         return event;
                     },
                     event -> event.id,
+                    (event, whole) -> (long) event.amount,
                     (left, right) -> {
                         left.amount += right.amount;
                         return left;
@@ -65,17 +79,31 @@ record Payload<T>(
                 Timing.size(bytes) + " arrays",
                 PrimitiveArrayTypeInfo.DOUBLE_PRIMITIVE_ARRAY_TYPE_INFO,
                 (tick, last) -> {
-                    double[] array = last == null ? new double[bytes / Double.BYTES] : last;
-                    array[0] = (double) scramble(tick);
+                    double[] array =
+                            last == null
+                                    ? IntStream.range(0, bytes / Double.BYTES)
+                                            .mapToDouble(i -> i % 1021)
+                                            .toArray()
+                                    : last;
+                    // Few enough bits for exact sums.
+                    array[0] = (double) (scramble(tick) >>> 20);
                     return array;
                 },
                 array -> (long) array[0],
+                (array, whole) -> {
+                    long amount = 0;
+                    int step = whole ? 1 : Math.max(1, array.length / 3 - 1);
+                    for (int i = 0; i < array.length; i += step) {
+                        amount += (2L * i + 1) * (long) array[i];
+                    }
+                    return amount;
+                },
                 Ops.sum(),
                 1);
     }
 
     private static long scramble(long tick) {
-        return (tick * 0x9E3779B97F4A7C15L) >>> 24;
+        return ((tick + 1) * 0x9E3779B97F4A7C15L) >>> 24;
     }
 
     int destination(T record, int size) {

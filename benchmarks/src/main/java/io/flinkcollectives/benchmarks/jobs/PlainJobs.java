@@ -37,7 +37,7 @@ final class PlainJobs {
                 .partitionCustom((subtask, size) -> subtask, pair -> pair.f0);
     }
 
-    /** A dense index needs one subtask that sees every record. */
+    /** One subtask sees every record. */
     static <T> DataStream<Tuple2<T, Long>> zipWithIndex(DataStream<T> input) {
         long[] next = {0};
         return input.map(
@@ -46,11 +46,11 @@ final class PlainJobs {
                 .setParallelism(1);
     }
 
-    /** Without knowing the keys' range, one subtask sorts, on the heap. */
-    static <T> DataStream<T> sort(DataStream<T> input, Recipes.Order<T> order) {
+    /** Each of so many subtasks sorts what it gets, on the heap. */
+    static <T> DataStream<T> sort(DataStream<T> input, int parallelism, Recipes.Order<T> order) {
         return AtTheEnd.fold(
                 input,
-                1,
+                parallelism,
                 input.getType(),
                 ArrayList<T>::new,
                 List::add,
@@ -60,28 +60,33 @@ final class PlainJobs {
                 });
     }
 
-    static <T> DataStream<T> topK(DataStream<T> input, int k, Recipes.Order<T> order) {
+    static <T> DataStream<List<T>> topK(DataStream<T> input, int k, Recipes.Order<T> order) {
         TypeSerializer<T> serializer =
                 input.getType().createSerializer(input.getExecutionConfig().getSerializerConfig());
-        DataStream<T> best = input;
-        for (int parallelism : new int[] {input.getParallelism(), 1}) {
-            best =
-                    AtTheEnd.fold(
-                            best,
-                            parallelism,
-                            input.getType(),
-                            () -> new PriorityQueue<T>(order),
-                            (heap, record) -> {
-                                if (heap.size() < k || order.compare(record, heap.element()) > 0) {
-                                    heap.add(serializer.copy(record));
-                                    if (heap.size() > k) {
-                                        heap.remove();
-                                    }
-                                }
-                            },
-                            (heap, out) -> heap.forEach(out::collect));
-        }
-        return best;
+        AtTheEnd.Step<PriorityQueue<T>, T> offer =
+                (heap, record) -> {
+                    if (heap.size() < k || order.compare(record, heap.element()) > 0) {
+                        heap.add(serializer.copy(record));
+                        if (heap.size() > k) {
+                            heap.remove();
+                        }
+                    }
+                };
+        DataStream<T> best =
+                AtTheEnd.fold(
+                        input,
+                        input.getParallelism(),
+                        input.getType(),
+                        () -> new PriorityQueue<T>(order),
+                        offer,
+                        (heap, out) -> heap.forEach(out::collect));
+        return AtTheEnd.fold(
+                best,
+                1,
+                Types.LIST(input.getType()),
+                () -> new PriorityQueue<T>(order),
+                offer,
+                (heap, out) -> out.collect(heap.stream().sorted(order.reversed()).toList()));
     }
 
     /** Each subtask keeps count, mean and squared deviations, and one merges them. */
@@ -132,7 +137,7 @@ final class PlainJobs {
         moments[0] += count;
     }
 
-    private static final class WithSubtask<T> extends RichMapFunction<T, Tuple2<Integer, T>> {
+    static final class WithSubtask<T> extends RichMapFunction<T, Tuple2<Integer, T>> {
         private static final long serialVersionUID = 1L;
 
         private final Tuple2<Integer, T> pair = new Tuple2<>();

@@ -23,14 +23,18 @@ final class ShuffleAllReduce {
 
     private ShuffleAllReduce() {}
 
-    /** Needs arrays whose length the parallelism divides. */
-    static DataStream<double[]> of(DataStream<double[]> arrays) {
+    /**
+     * Sends arrays of a {@code length} in parts of {@code partLength}, which take turns among the
+     * subtasks.
+     */
+    static DataStream<double[]> of(DataStream<double[]> arrays, int length, int partLength) {
         int size = arrays.getParallelism();
-        return arrays.flatMap(new Split(size), PART)
-                .partitionCustom((part, parts) -> part, new PartNumber())
-                .flatMap(new Sum(size), PART)
+        int parts = (length + partLength - 1) / partLength;
+        return arrays.flatMap(new Split(partLength), PART)
+                .partitionCustom((part, subtasks) -> part % subtasks, new PartNumber())
+                .flatMap(new Sum(size, parts), PART)
                 .broadcast()
-                .flatMap(new Join(size), arrays.getType());
+                .flatMap(new Join(length, partLength, parts), arrays.getType());
     }
 
     private static final class PartNumber
@@ -47,19 +51,23 @@ final class ShuffleAllReduce {
             implements FlatMapFunction<double[], Tuple3<Long, Integer, double[]>> {
         private static final long serialVersionUID = 1L;
 
-        private final int size;
-        private final Tuple3<Long, Integer, double[]> part = Tuple3.of(0L, 0, new double[0]);
+        private final double[] full;
+        private double[] rest = {};
+        private final Tuple3<Long, Integer, double[]> part = Tuple3.of(0L, 0, rest);
 
-        Split(int size) {
-            this.size = size;
+        Split(int partLength) {
+            this.full = new double[partLength];
         }
 
         @Override
         public void flatMap(double[] array, Collector<Tuple3<Long, Integer, double[]>> out) {
-            int length = array.length / size;
-            part.f2 = part.f2.length == length ? part.f2 : new double[length];
-            for (part.f1 = 0; part.f1 < size; part.f1++) {
-                System.arraycopy(array, part.f1 * length, part.f2, 0, length);
+            if (rest.length != array.length % full.length) {
+                rest = new double[array.length % full.length];
+            }
+            part.f1 = 0;
+            for (int from = 0; from < array.length; from += full.length, part.f1++) {
+                part.f2 = from + full.length <= array.length ? full : rest;
+                System.arraycopy(array, from, part.f2, 0, part.f2.length);
                 out.collect(part);
             }
             part.f0++;
@@ -82,9 +90,11 @@ final class ShuffleAllReduce {
         private static final long serialVersionUID = 1L;
 
         private final int size;
-        private final Map<Long, Partial> rounds = new HashMap<>();
+        private final int parts;
+        private final Map<Long, Partial> sums = new HashMap<>();
 
-        Sum(int size) {
+        Sum(int size, int parts) {
+            this.parts = parts;
             this.size = size;
         }
 
@@ -92,7 +102,8 @@ final class ShuffleAllReduce {
         public void flatMap(
                 Tuple3<Long, Integer, double[]> part,
                 Collector<Tuple3<Long, Integer, double[]>> out) {
-            Partial sum = rounds.computeIfAbsent(part.f0, round -> new Partial(part.f2));
+            Long number = part.f0 * parts + part.f1;
+            Partial sum = sums.computeIfAbsent(number, absent -> new Partial(part.f2));
             double[] total = sum.values;
             double[] values = part.f2;
             if (total != values) {
@@ -101,7 +112,7 @@ final class ShuffleAllReduce {
                 }
             }
             if (++sum.parts == size) {
-                rounds.remove(part.f0);
+                sums.remove(number);
                 part.f2 = total;
                 out.collect(part);
             }
@@ -112,20 +123,23 @@ final class ShuffleAllReduce {
             implements FlatMapFunction<Tuple3<Long, Integer, double[]>, double[]> {
         private static final long serialVersionUID = 1L;
 
-        private final int size;
+        private final int length;
+        private final int partLength;
+        private final int parts;
         private final Map<Long, Partial> rounds = new HashMap<>();
 
-        Join(int size) {
-            this.size = size;
+        Join(int length, int partLength, int parts) {
+            this.length = length;
+            this.partLength = partLength;
+            this.parts = parts;
         }
 
         @Override
         public void flatMap(Tuple3<Long, Integer, double[]> part, Collector<double[]> out) {
             Partial whole =
-                    rounds.computeIfAbsent(
-                            part.f0, round -> new Partial(new double[part.f2.length * size]));
-            System.arraycopy(part.f2, 0, whole.values, part.f1 * part.f2.length, part.f2.length);
-            if (++whole.parts == size) {
+                    rounds.computeIfAbsent(part.f0, round -> new Partial(new double[length]));
+            System.arraycopy(part.f2, 0, whole.values, part.f1 * partLength, part.f2.length);
+            if (++whole.parts == parts) {
                 rounds.remove(part.f0);
                 out.collect(whole.values);
             }
