@@ -42,8 +42,8 @@ final class EarlyFold<T, E> {
         hasRecords = true;
     }
 
-    boolean isLargerThan(long bytes) {
-        return divisible && folded != null && ((Measured) folded).heapBytes() > bytes;
+    boolean hasOutgrown(Credit credit) {
+        return divisible && folded != null && ((Measured) folded).heapBytes() > credit.foldBytes();
     }
 
     /** Gives the fold away, and returns as how many records. */

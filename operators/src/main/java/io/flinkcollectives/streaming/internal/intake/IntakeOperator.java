@@ -13,6 +13,7 @@ import io.flinkcollectives.streaming.internal.protocol.ConductorMessage;
 import io.flinkcollectives.streaming.internal.protocol.EdgeMessage;
 import io.flinkcollectives.streaming.internal.protocol.IntakeId;
 import io.flinkcollectives.streaming.internal.protocol.RoundRule;
+import io.flinkcollectives.streaming.internal.storage.Copier;
 import io.flinkcollectives.streaming.internal.storage.HeapBudget;
 import io.flinkcollectives.streaming.internal.storage.SizeEstimator;
 import io.flinkcollectives.streaming.internal.task.TaskOperator;
@@ -114,7 +115,7 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
         Outlet<T> toRank = outlet == null ? connect() : outlet;
         if (earlyFold != null) {
             earlyFold.add(value, stamp);
-            if (earlyFold.isLargerThan(credit.foldBytes())) {
+            if (earlyFold.hasOutgrown(credit)) {
                 handOverFold();
                 if (isHeld()) {
                     hold();
@@ -212,7 +213,10 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
             Preparation<T, E, ?> input) {
         // Only a chained upstream can reuse objects; Flink's network input makes new ones.
         boolean reuses = getExecutionConfig().isObjectReuseEnabled() && !config.isChainStart();
-        UnaryOperator<T> own = value -> reuses && value != null ? serializer.copy(value) : value;
+        UnaryOperator<T> own =
+                reuses
+                        ? new Copier<>(input.inputType(), serializer, serializers())
+                        : value -> value;
         outlet = new Outlet<>(rank, serializer, attach, own);
         if (attach.form() == HandOverMessage.Form.PACKED) {
             credit.liftRecordLimit();

@@ -79,6 +79,22 @@ public final class OpenRound<IN, E> {
         }
     }
 
+    /** Adds the round's last record, and then does as {@link #close}. */
+    long closeWith(IN record, long timestamp) throws IOException {
+        if (recordFold == null || divisible || drops || folded != null || logged > 0) {
+            add(record, timestamp);
+            return close();
+        }
+        // A lone record's fold goes straight to the log: with G1, holding it would cost memory
+        // fences.
+        E fold = recordFold.add(null, record);
+        if (fold != null) {
+            log.add(fold);
+            logged++;
+        }
+        return close();
+    }
+
     /** For a round that neither folds nor drops. */
     void addSerialized(SerializedRecords more) throws IOException {
         count(more.count(), more.latestStamp());

@@ -55,9 +55,11 @@ public final class PendingQueue<IN, E> extends PendingRounds<IN, E> {
 
     @Override
     public void add(IN record, long stamp, boolean marker) throws IOException {
-        open.add(record, stamp);
-        if (marker || open.records >= closesAt) {
-            closeRound();
+        if (marker || open.records + 1 >= closesAt) {
+            long latest = Math.max(open.stamp, stamp);
+            noteClosed(open.closeWith(record, stamp), latest);
+        } else {
+            open.add(record, stamp);
         }
     }
 
@@ -69,7 +71,10 @@ public final class PendingQueue<IN, E> extends PendingRounds<IN, E> {
 
     private void closeRound() throws IOException {
         long stamp = open.stamp;
-        long entries = open.close();
+        noteClosed(open.close(), stamp);
+    }
+
+    private void noteClosed(long entries, long stamp) throws IOException {
         if (newest.rounds > 0 && (entries != newest.entries || stamp != newest.stamp)) {
             middle.add(newest.fields());
             newest.rounds = 0;

@@ -10,6 +10,10 @@ public final class Concatenation<T> implements RecordIterator<T> {
     private final RecordIterator<T> none = RecordIterator.of(Collections.emptyIterator());
     private RecordIterator<T> part = none;
     private boolean partBegun;
+
+    /** Set once the part has said that it has a next record, so that it is asked only once. */
+    private boolean found;
+
     private long stampBeforePart = NO_STAMP;
 
     public Concatenation(Iterable<? extends Iterable<T>> parts) {
@@ -18,7 +22,7 @@ public final class Concatenation<T> implements RecordIterator<T> {
 
     @Override
     public boolean hasNext() {
-        while (!part.hasNext()) {
+        while (!found && !part.hasNext()) {
             if (!parts.hasNext()) {
                 return false;
             }
@@ -28,15 +32,17 @@ public final class Concatenation<T> implements RecordIterator<T> {
             part = none;
             part = RecordIterator.of(parts.next().iterator());
         }
+        found = true;
         return true;
     }
 
     @Override
     public T next() {
-        if (!hasNext()) {
+        if (!found && !hasNext()) {
             throw new NoSuchElementException();
         }
         partBegun = true;
+        found = false;
         return part.next();
     }
 

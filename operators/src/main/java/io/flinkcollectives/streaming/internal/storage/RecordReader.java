@@ -6,49 +6,55 @@ import org.apache.flink.api.common.typeutils.TypeSerializer;
 import org.apache.flink.core.memory.DataInputDeserializer;
 import org.apache.flink.core.memory.DataInputView;
 import org.apache.flink.core.memory.DataInputViewStreamWrapper;
+import org.jspecify.annotations.Nullable;
 
 /** Reads what {@link Nullables} has written, one record whenever it is asked and never ahead. */
 public final class RecordReader<T> implements RecordIterator<T> {
-    /** Says how many bytes are left, without boxing. */
-    private interface Available {
-        int get() throws IOException;
-    }
 
     private final TypeSerializer<T> serializer;
+    private final @Nullable FlatTuples tuples;
     private final DataInputView in;
-    private final Available available;
     private long stamp = NO_STAMP;
 
     public RecordReader(TypeSerializer<T> serializer, DataInputDeserializer in) {
-        this(serializer, in, in::available);
+        this(serializer, (DataInputView) in);
     }
 
     public RecordReader(TypeSerializer<T> serializer, DataInputViewStreamWrapper in) {
-        this(serializer, in, in::available);
+        this(serializer, (DataInputView) in);
     }
 
-    private RecordReader(TypeSerializer<T> serializer, DataInputView in, Available available) {
+    private RecordReader(TypeSerializer<T> serializer, DataInputView in) {
         this.serializer = serializer;
+        this.tuples = FlatTuples.isFor(serializer) ? new FlatTuples(serializer) : null;
         this.in = in;
-        this.available = available;
     }
 
     @Override
     public boolean hasNext() {
         try {
-            return available.get() > 0;
+            return (in instanceof DataInputDeserializer array
+                            ? array.available()
+                            : ((DataInputViewStreamWrapper) in).available())
+                    > 0;
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
     }
 
     @Override
-    @SuppressWarnings("NullAway") // A stream's records may be null, whatever their type says.
+    @SuppressWarnings({
+        "NullAway",
+        "unchecked"
+    }) // A stream's records may be null, whatever their type says.
     public T next() {
         try {
             int flags = in.readByte();
             stamp = (flags & Nullables.STAMPED) == 0 ? NO_STAMP : in.readLong();
-            return (flags & Nullables.PRESENT) == 0 ? null : serializer.deserialize(in);
+            if ((flags & Nullables.PRESENT) == 0) {
+                return null;
+            }
+            return tuples == null ? serializer.deserialize(in) : (T) tuples.read(in);
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
