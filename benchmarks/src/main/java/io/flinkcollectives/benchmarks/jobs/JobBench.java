@@ -21,8 +21,10 @@ import org.apache.flink.streaming.api.datastream.DataStream;
  * results: {@code SUITE PASSES CELLS}.
  */
 public final class JobBench {
-    /** Long enough to hide the start and the end. */
-    private static final double MICROS_PER_RUN = 4e5;
+    /** Long enough to hide the start and the end, which take longer between processes. */
+    private static final double MICROS_IN_ONE_JVM = 5e5;
+
+    private static final double MICROS_BETWEEN_PROCESSES = 1e6;
 
     private static final int WARM_RUNS = 2;
     private static final int LEAST_ROUNDS = 8;
@@ -99,7 +101,10 @@ public final class JobBench {
     private final Cluster cluster;
     private final int passes;
 
-    private JobBench(Cluster cluster, int passes) {
+    private final double microsPerRun;
+
+    private JobBench(Cluster cluster, int passes, boolean processes) {
+        this.microsPerRun = processes ? MICROS_BETWEEN_PROCESSES : MICROS_IN_ONE_JVM;
         this.cluster = cluster;
         this.passes = passes;
     }
@@ -144,7 +149,8 @@ public final class JobBench {
         try (Cluster cluster = new Cluster(processes)) {
             for (Contest<?> contest : contests) {
                 if (contest.cell().matches(arguments[2])) {
-                    new JobBench(cluster, Integer.parseInt(arguments[1])).compare(group, contest);
+                    new JobBench(cluster, Integer.parseInt(arguments[1]), processes)
+                            .compare(group, contest);
                 }
             }
         }
@@ -310,14 +316,19 @@ public final class JobBench {
                             false);
             double first = trial.run().micros;
             // Compiling takes less than a long run.
-            trial.micros = first > 3 * MICROS_PER_RUN ? first : Math.min(first, trial.run().micros);
+            trial.micros = first > 3 * microsPerRun ? first : Math.min(first, trial.run().micros);
             return trial;
         }
-        // A cold run is long for few records, so only long runs in a row count.
+        // A cold run is long for few records, so only long runs in a row count that are no faster
+        // than those before.
+        double best = trial.microsForEach();
         for (int longRuns = 0; longRuns < WARM_RUNS; ) {
-            long more = (long) (trial.records * Math.min(100, MICROS_PER_RUN / trial.micros));
+            long more = (long) (trial.records * Math.min(100, microsPerRun / trial.micros));
             trial = new Trial<>(contest, contender, more, false).run();
-            longRuns = trial.micros < 0.6 * MICROS_PER_RUN ? 0 : longRuns + 1;
+            boolean warming =
+                    trial.micros < 0.6 * microsPerRun || trial.microsForEach() < 0.75 * best;
+            longRuns = warming ? 0 : longRuns + 1;
+            best = Math.min(best, trial.microsForEach());
         }
         return trial;
     }

@@ -49,8 +49,8 @@ public final class KeyBench {
             long fraction = random >>> 32;
             // No division, and no branch that the processor could not predict.
             return this == EVEN
-                    ? fraction * KEYS >>> 32
-                    : (random & 1) * (1 + (fraction * 99 >>> 32));
+                    ? (fraction * KEYS) >>> 32
+                    : (random & 1) * (1 + ((fraction * 99) >>> 32));
         }
 
         Payload<Tuple2<Long, Long>> payload() {

@@ -39,6 +39,7 @@ class FlatRecordsTest {
 
     public record Point(int x, String name) {}
 
+    @SuppressWarnings("unchecked") // Inherited from Tuple2.copy.
     public static class Pair extends Tuple2<Long, String> {
         private static final long serialVersionUID = 1L;
     }
