@@ -1,6 +1,7 @@
 package io.flinkcollectives.internal.control;
 
 import io.flinkcollectives.CollectiveException;
+import io.flinkcollectives.internal.net.Uninterruptibly;
 import io.flinkcollectives.spi.Address;
 import io.flinkcollectives.spi.MessageChannel;
 import io.flinkcollectives.spi.Node;
@@ -138,14 +139,21 @@ public final class HubClient implements MessageChannel.Receiver<Control>, AutoCl
         return peerFailure();
     }
 
+    /**
+     * An interrupted rank waits too, or it and another could both take themselves for the cause.
+     */
     private Control.Verdict awaitVerdict(Control.Verdict fallback) {
-        try {
-            verdict.get(VERDICT_WAIT.toNanos(), TimeUnit.NANOSECONDS);
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
-        } catch (ExecutionException | TimeoutException e) {
-            // The fallback stands.
-        }
+        long deadline = System.nanoTime() + VERDICT_WAIT.toNanos();
+        Uninterruptibly.await(
+                () -> {
+                    try {
+                        verdict.get(deadline - System.nanoTime(), TimeUnit.NANOSECONDS);
+                        return true;
+                    } catch (ExecutionException | TimeoutException e) {
+                        // The fallback stands.
+                        return false;
+                    }
+                });
         verdict.complete(fallback);
         return verdict.join();
     }
