@@ -14,6 +14,7 @@ import io.flinkcollectives.internal.schedule.Span;
 import io.flinkcollectives.internal.schedule.Transfer;
 import io.flinkcollectives.spi.Peers;
 import java.nio.ByteBuffer;
+import java.util.Arrays;
 import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
@@ -180,12 +181,16 @@ public final class BufferCargo<A> extends Cargo {
     /** Names the ranks whose block it is, which need not be those that carry it. */
     private CollectiveException lengthsDiffer(Transfer plan, Span span, long sent) {
         Groups groups = own.groups();
-        boolean received = span.area() == Span.Area.RECEIVE;
-        int receiver = received ? span.ranks()[0] : groups.self();
+        int receiver = span.ranks()[0];
+        int[] sources = peers(receiver).sources();
+        // The inputs of a fold that share a node have been compared there.
         int sender =
-                received && own.op() == null
-                        ? peers(receiver).sources()[span.slot(0)]
-                        : plan.peer();
+                own.op() == null
+                        ? sources[span.slot(0)]
+                        : Arrays.stream(sources)
+                                .filter(source -> groups.node(source) == groups.node(plan.peer()))
+                                .findFirst()
+                                .orElseThrow();
         return new CollectiveException(
                 id().lengthsDiffer(
                                 groups.worldRank(sender),

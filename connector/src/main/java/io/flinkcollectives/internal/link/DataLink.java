@@ -15,14 +15,16 @@ import org.jspecify.annotations.Nullable;
 final class DataLink {
     private final CompletableFuture<ByteStream> pending;
     private final boolean dials;
+    private final Waiter waiter;
     private @Nullable ByteStream stream;
     private long written;
     private long read;
     private volatile boolean awaited;
 
-    DataLink(CompletableFuture<ByteStream> pending, boolean dials) {
+    DataLink(CompletableFuture<ByteStream> pending, boolean dials, Waiter waiter) {
         this.pending = pending;
         this.dials = dials;
+        this.waiter = waiter;
     }
 
     private @Nullable ByteStream stream() throws IOException {
@@ -41,14 +43,22 @@ final class DataLink {
         ByteStream open = stream();
         int count = open == null ? 0 : open.write(from);
         written += count;
-        return count;
+        return endWait(count);
     }
 
     int read(ByteBuffer into) throws IOException {
         ByteStream open = stream();
         int count = open == null ? 0 : open.read(into);
         read += count;
-        return count;
+        return endWait(count);
+    }
+
+    /** Ends the wait before a user's op gets to run, or a slow op would pass for a silent link. */
+    private int endWait(int moved) {
+        if (moved > 0) {
+            waiter.resume();
+        }
+        return moved;
     }
 
     /** Tells whether all that was written has left this process's own buffers. */
@@ -76,6 +86,7 @@ final class DataLink {
     Control.Traffic traffic(Control.LinkName name) {
         ByteStream open = stream;
         long held = open != null && open.awaitsCredit() ? 1 : 0;
-        return new Control.Traffic(name.peer(), name.lane(), written + held, read, awaited);
+        return new Control.Traffic(
+                name.peer(), name.lane(), written + held, read, awaited && waiter.stall() != null);
     }
 }

@@ -99,7 +99,7 @@ public final class Mesh implements AutoCloseable {
                             && position < LinkCost.MAX_WORKERS);
         }
         shared.stream(end).whenComplete((stream, failure) -> waiter.wake());
-        DataLink link = new DataLink(shared.stream(end), dials);
+        DataLink link = new DataLink(shared.stream(end), dials, waiter);
         links.put(new Control.LinkName(peer, lane), link);
         return link;
     }

@@ -2,7 +2,6 @@ package io.flinkcollectives.internal.schedule;
 
 import static java.util.Objects.requireNonNull;
 
-import io.flinkcollectives.CollectiveException;
 import io.flinkcollectives.CollectiveOptions.AlgorithmChoice;
 import io.flinkcollectives.internal.call.Groups;
 import io.flinkcollectives.internal.call.NodeMap;
@@ -77,16 +76,7 @@ public final class Planner {
                                 source,
                                 spans.facts().kind().sendsBlocks() ? peers.sourceSlot(slot) : 0);
                 Span to = spans.received(groups.self(), slot);
-                if (from.length() != to.length()) {
-                    throw new CollectiveException(
-                            spans.call()
-                                    .id()
-                                    .lengthsDiffer(
-                                            groups.worldRank(source),
-                                            from.length(),
-                                            groups.worldRank(groups.self()),
-                                            to.length()));
-                }
+                spans.checkLengths(from, to);
                 pieces.add(Piece.of(to).from(from));
             }
         }
@@ -344,8 +334,28 @@ public final class Planner {
         }
     }
 
+    /** Compares the blocks that a group gives on this node, as no message would. */
+    private void checkBlocksGiven(int side) {
+        int[] givers = ownTakers(1 - side);
+        if (givers == null) {
+            return;
+        }
+        for (int[] takers : takers(side).ranks()) {
+            for (int taker : takers) {
+                Span block = spans.sent(givers, nodes.groups().rank(taker));
+                if (nodes.nodeOf(taker) == nodes.own()) {
+                    spans.checkLengths(block, spans.received(taker, 0));
+                }
+            }
+        }
+    }
+
     private void reduceScatter() {
         for (int side = 0; side < sides; side++) {
+            if (facts.bytes() < 0) {
+                checkBlocksGiven(side);
+            }
+
             Runs runs = facts.runs(side);
             Runs takers = takers(side);
             Subgroup owners = takingNodes(side);
@@ -398,7 +408,7 @@ public final class Planner {
                         owners,
                         (ranks, owner) -> cut.apply(inputs.of(ranks, owner)),
                         cut.apply(result),
-                        spans.call().inPlace());
+                        !facts.inter() && spans.call().inPlace());
             }
         }
     }

@@ -46,6 +46,20 @@ record Spans(NodeCall call, Facts facts, int slice, int slices) {
         return new Span(area, ranks, slots, slot, 0, length).part(slice, slices, facts.width());
     }
 
+    /** Checks a block that stays on this node. */
+    void checkLengths(Span sent, Span received) {
+        if (sent.length() != received.length()) {
+            Groups groups = facts.nodes().groups();
+            throw new CollectiveException(
+                    call.id()
+                            .lengthsDiffer(
+                                    groups.worldRank(sent.ranks()[0]),
+                                    sent.length(),
+                                    groups.worldRank(received.ranks()[0]),
+                                    received.length()));
+        }
+    }
+
     private int count(Span.Area area, int rank, int slot) {
         return area == Span.Area.SEND ? call.sent(rank, slot) : call.received(rank, slot);
     }

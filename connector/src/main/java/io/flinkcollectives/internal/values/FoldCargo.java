@@ -106,7 +106,10 @@ final class FoldCargo<T> extends ValueCargo {
 
     private Partial<T> input(Span span, int position) {
         Offer<T> offer = offers.apply(span.ranks()[position]);
-        Partial<T> input = of(offer.inputs.get(span.slot(position)).subList(from, to));
+        // A view would not do: another rank may read this as its result after the caller has
+        // returned.
+        Partial<T> input =
+                of(new ArrayList<>(offer.inputs.get(span.slot(position)).subList(from, to)));
         input.borrowed = !offer.spendable;
         return input;
     }
