@@ -271,7 +271,9 @@ final class ChaosJob {
             // One script alone, so that the order in which records arrive is known.
             Arrays.setAll(lengths, script -> script == openSubtask ? LONGEST : 0);
         }
-        DataStream<long[]> input = source(lengths, parallelism);
+        // With several channels, Flink's own edge repeats records in AT_LEAST_ONCE.
+        boolean oneChannel = shape == Shape.KEYED && checkpoints == Checkpoints.AT_LEAST_ONCE;
+        DataStream<long[]> input = source(lengths, oneChannel ? 1 : parallelism);
         List<List<Long>> byRank = RoundKind.input(lengths);
         if (shape == Shape.BEHIND_AN_EDGE) {
             input = input.rescale();
