@@ -39,8 +39,8 @@ public final class ConnectedCollectiveStreams<A, B> {
         checkArgument(
                 first.rule().meetsWith(second.rule()),
                 "Connected groups need rounds of one kind and duration, but have %s and %s",
-                first.rule(),
-                second.rule());
+                first.rule().describe(),
+                second.rule().describe());
         this.firstGroup = first;
         this.secondGroup = second;
         // The groups agree on one watermark.

@@ -288,6 +288,64 @@ class SideInputITCase {
                 .isEqualTo(LongStream.range(0, 4 * LENGTH).toArray());
     }
 
+    /** Each set holds the length of its uid, which it gets after the operator is built. */
+    private StreamExecutionEnvironment withSets(String... uids) {
+        StreamExecutionEnvironment env = environment(2, OFTEN);
+        CollectiveStream<Long> events =
+                Collectives.on(numbers(env, "events", 2, 2, c -> c.main), Rounds.count(1));
+        Map<String, SideInput<Long>> sets = new TreeMap<>();
+        for (String uid : uids) {
+            sets.put(uid, SideInput.of(env.fromData((long) uid.length()).name("table")));
+            events = events.withBroadcastSet(sets.get(uid));
+        }
+        List<SideInput<Long>> sorted = List.copyOf(sets.values());
+        committed.collect(
+                events.process(new Report(sorted.get(0), sorted.get(1)), Seen.TYPE).uid("report"),
+                "out");
+        sets.forEach((uid, set) -> set.stream().getTransformation().setUid(uid));
+        return env;
+    }
+
+    @Test
+    void finishedSetsMayBeMovedReplacedAndRemoved() throws Exception {
+        control.main = 1;
+        String savepoint;
+        try (RunningJob job = new RunningJob(CLUSTER, withSets("a", "bb", "cccc"), null)) {
+            job.awaitFinished("table");
+            job.await(() -> committed.entries().size() == 2);
+            savepoint = CLUSTER.stop(job.id(), folder, false);
+        }
+        control.main = 2;
+        try (RunningJob job = new RunningJob(CLUSTER, withSets("bbb", "a"), savepoint)) {
+            CLUSTER.await(job.id());
+        }
+        assertThat(
+                        committed.entries().stream()
+                                .map(Committed.Entry::value)
+                                .map(
+                                        seen ->
+                                                seen.round
+                                                        + ":"
+                                                        + Arrays.toString(seen.side)
+                                                        + Arrays.toString(seen.set)))
+                .containsOnly("0:[1][2]", "1:[1][3]", "2:[1][3]");
+    }
+
+    @Test
+    void messagesNameTheRoundsAsTheJobDoes() {
+        StreamExecutionEnvironment env = TestCluster.environment(1);
+        DataStream<Long> input = env.fromSequence(1, 3);
+        Rounds<Object> sliding = Rounds.sliding(Duration.ofMillis(4), Duration.ofMillis(2));
+        CollectiveStream<Long> stream = Collectives.on(input, sliding);
+        assertThatThrownBy(() -> stream.connect(Collectives.on(input, sliding.includingEmpty())))
+                .hasMessageEndingWith(
+                        "Rounds.sliding(4 ms, 2 ms) and Rounds.sliding(4 ms, 2"
+                                + " ms).includingEmpty()");
+        stream.barrier().sinkTo(new DiscardingSink<>());
+        assertThatThrownBy(() -> CLUSTER.run(env))
+                .hasStackTraceContaining("Rounds.sliding got a record without a timestamp");
+    }
+
     private StreamExecutionEnvironment looping(int parallelism) {
         StreamExecutionEnvironment env = environment(parallelism, OFTEN);
         SideInput<Long> side = SideInput.of(numbers(env, "news", 1, 20, c -> c.side));

@@ -86,6 +86,7 @@ public final class CollectiveHarness<IN, OUT> implements AutoCloseable {
     private long nextRound;
     private int pause = NO_PAUSE;
     private boolean paused;
+    private boolean ended;
 
     private CollectiveHarness(
             int size,
@@ -223,7 +224,7 @@ public final class CollectiveHarness<IN, OUT> implements AutoCloseable {
         return round(recordsByRank, null);
     }
 
-    /** As {@link #round(List)}, for a round in event or processing time. */
+    /** As {@link #round(List)}, for a window. The round sees a watermark that has closed it. */
     public RoundOutput<OUT> round(
             List<? extends List<IN>> recordsByRank, @Nullable TimeWindow window) throws Exception {
         return timestampedRound(
@@ -252,6 +253,7 @@ public final class CollectiveHarness<IN, OUT> implements AutoCloseable {
                 recordsByRank.size(),
                 size);
         checkState(!paused, "A loop has paused. Resume it before the next round.");
+        checkState(!ended, "The input has ended. Only a restored job has rounds after that.");
         long number = nextRound++;
         long latest =
                 recordsByRank.stream()
@@ -277,6 +279,7 @@ public final class CollectiveHarness<IN, OUT> implements AutoCloseable {
     /** Ends the input. As in a job, the function hears of it only once after the last round. */
     public RoundOutput<OUT> endInput() throws Exception {
         checkState(!paused, "A loop has paused. Resume it before the input ends.");
+        ended = true;
         return new RoundOutput<>(
                 ranks().onEach(rank -> rank.endInput(nextRound, notLate(), outputType)));
     }
@@ -354,6 +357,7 @@ public final class CollectiveHarness<IN, OUT> implements AutoCloseable {
         close();
         keyGroups = checkpoint.keyGroups;
         size = newSize;
+        ended = false;
         watermark = Long.MIN_VALUE;
         nextRound = checkpoint.nextRound;
         paused = checkpoint.ranks.get(0).looping() != null;

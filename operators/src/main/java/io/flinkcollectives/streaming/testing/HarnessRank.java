@@ -113,7 +113,10 @@ final class HarnessRank<IN, OUT> implements AutoCloseable {
                                 world.rank(),
                                 world.size()),
                         new SideState(program.sideInputs(), store, serializers),
-                        round -> watermark.getAsLong(),
+                        round ->
+                                Math.max(
+                                        watermark.getAsLong(),
+                                        round.window() == null ? Long.MIN_VALUE : round.stamp()),
                         RescalingWarnings.NONE);
     }
 

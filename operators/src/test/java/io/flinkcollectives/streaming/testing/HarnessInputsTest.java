@@ -12,6 +12,7 @@ import io.flinkcollectives.streaming.Timestamped;
 import java.util.Collections;
 import java.util.List;
 import org.apache.flink.api.common.typeinfo.Types;
+import org.apache.flink.streaming.api.windowing.windows.TimeWindow;
 import org.apache.flink.util.Collector;
 import org.junit.jupiter.api.Test;
 
@@ -122,6 +123,21 @@ class HarnessInputsTest {
     }
 
     @Test
+    void aWindowIsClosedByItsWatermarkAndNoRoundFollowsTheEnd() throws Exception {
+        CollectiveFunction<Long, Long> function =
+                (records, context, out) -> out.collect(context.watermark());
+        try (var harness = CollectiveHarness.process(1, function, Types.LONG, Types.LONG)) {
+            assertThat(harness.round(empty(1), new TimeWindow(0, 10)).all()).containsExactly(9L);
+            assertThat(harness.watermark(25).round(empty(1), new TimeWindow(10, 20)).all())
+                    .containsExactly(25L);
+            harness.endInput();
+            assertThatThrownBy(() -> harness.round(empty(1))).hasMessageContaining("has ended");
+            harness.restore(harness.checkpoint());
+            assertThat(harness.round(empty(1)).all()).containsExactly(Long.MIN_VALUE);
+        }
+    }
+
+    @Test
     void aMissingCallIsNamed() throws Exception {
         assertRefused((records, context, out) -> context.sideInput(NEWS), "withBroadcast");
         assertRefused((records, context, out) -> context.setTimestamp(1), "keepingTimestamps");
@@ -137,7 +153,7 @@ class HarnessInputsTest {
             before.withBroadcast(NEWS).withBroadcastSet(TABLE).broadcast(TABLE, List.of("x"));
             after.withBroadcastSet(TABLE).withBroadcast(NEWS);
             assertThatThrownBy(() -> after.restore(before.checkpoint()))
-                    .hasMessageContaining("side input 1, from withBroadcastSet");
+                    .hasMessageContaining("side input #0 from withBroadcast,");
         }
     }
 

@@ -11,9 +11,11 @@ import io.flinkcollectives.streaming.internal.rank.KeyedStateOperator;
 import io.flinkcollectives.streaming.internal.rank.RankOperator;
 import io.flinkcollectives.streaming.internal.rank.RankPlan;
 import io.flinkcollectives.streaming.internal.state.Partitioning;
+import io.flinkcollectives.streaming.internal.state.SideIdentity;
 import io.flinkcollectives.streaming.internal.state.SideSpec;
 import io.flinkcollectives.streaming.internal.task.OperatorFactory;
 import java.util.ArrayList;
+import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -56,6 +58,7 @@ public final class DirectGraph {
     private final List<GroupInput<?, ?>> groups;
     private final List<Transformation<byte[]>> intakes = new ArrayList<>();
     private final List<Map<String, Transformation<byte[]>>> sideIntakes = new ArrayList<>();
+    private final List<Program<?, ?>> programs;
     private final Transformation<byte[]> conductor;
     private final @Nullable Transformation<byte[]> keeper;
     private final List<RankInput> rankInputs = new ArrayList<>();
@@ -68,6 +71,7 @@ public final class DirectGraph {
         Program<?, ?> program = programs.get(0);
         this.name = name;
         this.groups = groups;
+        this.programs = programs;
         boolean kept = program.loops();
         this.readyMade = program.isReadyMade();
         RouteChoice.requireDirect(name, groups.get(0), readyMade);
@@ -127,9 +131,22 @@ public final class DirectGraph {
         for (int side = 0; side < ranks.size(); side++) {
             Placement.inherit(intakes.get(side), Stream.of(ranks.get(side)));
             Placement.colocate(ranks.get(side));
+            identifySideIntakes(side);
             rankInputs.get(side).otherRank = ranks.size() == 2 ? ranks.get(1 - side) : null;
         }
         keyedStates.forEach(Placement::colocate);
+    }
+
+    /** Flink remembers by uid that an Intake has finished, which must not hold for a new side. */
+    private void identifySideIntakes(int group) {
+        String uid = ranks.get(group).getUid();
+        if (uid != null) {
+            Iterator<String> keys = SideIdentity.keys(programs.get(group).sideInputs()).iterator();
+            sideIntakes
+                    .get(group)
+                    .values()
+                    .forEach(intake -> intake.setUid(uid + "/SideInput/" + keys.next()));
+        }
     }
 
     public static <T, R> SingleOutputStreamOperator<R> single(

@@ -109,7 +109,8 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
         long stamp = element.hasTimestamp() ? element.getTimestamp() : RecordBatch.NO_STAMP;
         if (stamp == RecordBatch.NO_STAMP && rule.type() == RoundRule.Type.EVENT_TIME) {
             throw new IllegalArgumentException(
-                    "Rounds.eventTime got a record without a timestamp; give the stream a"
+                    (rule.slides() ? "Rounds.sliding" : "Rounds.eventTime")
+                            + " got a record without a timestamp; give the stream a"
                             + " WatermarkStrategy with a timestamp assigner");
         }
         Outlet<T> toRank = outlet == null ? connect() : outlet;

@@ -5,6 +5,7 @@ import static org.apache.flink.util.Preconditions.checkArgument;
 import io.flinkcollectives.streaming.internal.state.SideSpec;
 import java.io.Serializable;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.Stream;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.jspecify.annotations.Nullable;
@@ -30,6 +31,13 @@ public record FunctionSetup(
         checkArgument(
                 sideInputs.stream().noneMatch(other -> other.input().equals(side.input())),
                 "The operator has this side input already");
+        Optional<String> name = side.input().name();
+        checkArgument(
+                name.isEmpty()
+                        || sideInputs.stream()
+                                .noneMatch(other -> other.input().name().equals(name)),
+                "The operator has a side input named %s already",
+                name.orElse(""));
         checkArgument(
                 sideInputs.size() < MAX_SIDE_INPUTS,
                 "An operator has at most %s side inputs; make a union of some",

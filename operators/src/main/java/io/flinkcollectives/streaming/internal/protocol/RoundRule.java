@@ -28,6 +28,24 @@ public record RoundRule(
         PROCESSING_TIME
     }
 
+    /** Returns the call that makes such rounds, for messages. */
+    public String describe() {
+        String size = millis + " ms";
+        String from = offset == 0 ? ")" : ", offset " + offset + " ms)";
+        String call =
+                switch (type) {
+                    case END_OF_INPUT -> "endOfInput()";
+                    case COUNT -> "count(" + count + (millis == 0 ? "" : ", " + size) + ")";
+                    case UNTIL -> "until(...)";
+                    case EVENT_TIME ->
+                            slides()
+                                    ? "sliding(" + size + ", " + slide + " ms" + from
+                                    : "eventTime(" + size + from;
+                    case PROCESSING_TIME -> "processingTime(" + size + from;
+                };
+        return "Rounds." + call + (includesEmpty ? ".includingEmpty()" : "");
+    }
+
     public boolean hasWindows() {
         return type == Type.EVENT_TIME || type == Type.PROCESSING_TIME;
     }

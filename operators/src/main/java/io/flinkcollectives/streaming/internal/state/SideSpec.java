@@ -9,9 +9,10 @@ import org.apache.flink.api.common.typeinfo.TypeInformation;
  *
  * @param isSet whether every round sees all of it, and else only what is new
  */
-public record SideSpec<B>(SideInput<B> input, TypeInformation<B> type, boolean isSet)
+public record SideSpec<B>(
+        SideInput<B> input, TypeInformation<B> type, boolean isSet, SideIdentity identity)
         implements Serializable {
     public static <B> SideSpec<B> of(SideInput<B> input, boolean isSet) {
-        return new SideSpec<>(input, input.stream().getType(), isSet);
+        return new SideSpec<>(input, input.stream().getType(), isSet, new SideIdentity(input));
     }
 }

@@ -11,7 +11,10 @@ import io.flinkcollectives.streaming.internal.storage.RecordStore;
 import io.flinkcollectives.streaming.internal.storage.Records;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import org.apache.flink.api.common.serialization.SerializerConfig;
 import org.apache.flink.api.common.typeutils.TypeSerializerSnapshot;
 import org.apache.flink.core.memory.DataInputViewStreamWrapper;
@@ -21,8 +24,9 @@ import org.apache.flink.core.memory.DataOutputView;
  * The records of a group's side inputs, which are equal on all its ranks. A checkpoint holds:
  *
  * <pre>
- * for each side input: whether it is a set, its serializer's snapshot, two counts,
- *                      the records that a looping round has taken, and the others
+ * for each side input: its key, its sources' uids, whether it is a set, two counts, the length of
+ *                      the rest, its serializer's snapshot, the records that a looping round has
+ *                      taken, and the others
  * </pre>
  */
 public final class SideState {
@@ -30,9 +34,11 @@ public final class SideState {
     private static final long BYTES_AFTER_END = 64 << 20;
 
     private final List<Side<?>> sides = new ArrayList<>();
+    private final List<String> keys;
     private boolean inRound;
 
     public SideState(List<SideSpec<?>> specs, RecordStore store, SerializerConfig serializers) {
+        keys = SideIdentity.keys(specs);
         specs.forEach(spec -> sides.add(new Side<>(spec, store, serializers)));
     }
 
@@ -68,13 +74,32 @@ public final class SideState {
         void write(FrozenBytes bytes) throws IOException {
             Records<B> taken = spec.isSet() ? none() : visible;
             DataOutputView out = bytes.out();
+            Set<String> sources = spec.identity().sources();
+            out.writeInt(sources.size());
+            for (String source : sources) {
+                out.writeUTF(source);
+            }
             out.writeBoolean(spec.isSet());
-            TypeSerializerSnapshot.writeVersionedSnapshot(
-                    out, log.serializer().snapshotConfiguration());
             out.writeLong(taken.size());
             out.writeLong(log.size());
-            taken.writeTo(bytes, log.serializer());
-            log.peek().writeTo(bytes, log.serializer());
+            bytes.writeWithLength(
+                    rest -> {
+                        TypeSerializerSnapshot.writeVersionedSnapshot(
+                                rest.out(), log.serializer().snapshotConfiguration());
+                        taken.writeTo(rest, log.serializer());
+                        log.peek().writeTo(rest, log.serializer());
+                    });
+        }
+
+        void restore(Saved saved, DataInputViewStreamWrapper in, ClassLoader classLoader)
+                throws IOException {
+            TypeSerializerSnapshot<B> snapshot =
+                    TypeSerializerSnapshot.readVersionedSnapshot(in, classLoader);
+            NamedStates.checkCompatible(snapshot, log.serializer(), "side input " + saved.key);
+            RecordIterator<B> records = new RecordReader<>(snapshot.restoreSerializer(), in);
+            add(records, saved.taken);
+            visible = log.take(saved.taken);
+            add(records, saved.others);
         }
 
         void add(RecordIterator<B> records, long count) throws IOException {
@@ -137,43 +162,80 @@ public final class SideState {
 
     public void write(FrozenBytes bytes) throws IOException {
 
-        for (Side<?> side : sides) {
-            side.write(bytes);
+        for (int index = 0; index < sides.size(); index++) {
+            bytes.out().writeUTF(keys.get(index));
+            sides.get(index).write(bytes);
         }
     }
 
-    /** Side inputs are told apart by their order, so a job may add some behind the others. */
+    /** What a checkpoint says of a side input, ahead of its records. */
+    private record Saved(String key, Set<String> sources, boolean isSet, long taken, long others) {
+        static Saved read(DataInputViewStreamWrapper in) throws IOException {
+            String key = in.readUTF();
+            Set<String> sources = new HashSet<>();
+            for (int left = in.readInt(); left > 0; left--) {
+                sources.add(in.readUTF());
+            }
+            return new Saved(key, sources, in.readBoolean(), in.readLong(), in.readLong());
+        }
+
+        boolean hasRecords() {
+            return taken + others > 0;
+        }
+    }
+
+    /** Drops the side inputs that the job no longer has. Its new ones start empty. */
     public void restore(DataInputViewStreamWrapper in, boolean looping, ClassLoader classLoader)
             throws IOException {
         inRound = looping;
-        for (int index = 0; in.available() > 0; index++) {
-            restore(index, in, classLoader);
+        List<Side<?>> added = new ArrayList<>(sides);
+        List<Saved> dropped = new ArrayList<>();
+        while (in.available() > 0) {
+            Saved saved = Saved.read(in);
+            long length = in.readLong();
+            int index = keys.indexOf(saved.key);
+            if (index < 0) {
+                dropped.add(saved);
+                in.skipNBytes(length);
+                continue;
+            }
+            Side<?> side = sides.get(index);
+            added.remove(side);
+            checkState(
+                    side.spec.isSet() == saved.isSet,
+                    "The checkpoint has side input %s from %s, but the job reads it the other way."
+                            + " Keep that, or read a source with a new uid.",
+                    saved.key,
+                    saved.isSet ? "withBroadcastSet" : "withBroadcast");
+            if (saved.hasRecords()) {
+                side.restore(saved, in, classLoader);
+            } else {
+                in.skipNBytes(length);
+            }
         }
+        dropped.forEach(saved -> checkDroppable(saved, added, looping));
     }
 
-    @SuppressWarnings("unchecked")
-    private <B> void restore(int index, DataInputViewStreamWrapper in, ClassLoader classLoader)
-            throws IOException {
-        boolean isSet = in.readBoolean();
-        TypeSerializerSnapshot<B> snapshot =
-                TypeSerializerSnapshot.readVersionedSnapshot(in, classLoader);
-        long taken = in.readLong();
-        long others = in.readLong();
-        if (taken + others == 0) {
-            return;
-        }
+    private void checkDroppable(Saved saved, List<Side<?>> added, boolean looping) {
         checkState(
-                index < sides.size() && sides.get(index).spec.isSet() == isSet,
-                "The checkpoint holds records of side input %s, from %s, which the job no longer"
-                        + " has in that place. Keep the side inputs and their order, or give the"
-                        + " operator a new uid.",
-                index,
-                isSet ? "withBroadcastSet" : "withBroadcast");
-        Side<B> side = (Side<B>) sides.get(index);
-        NamedStates.checkCompatible(snapshot, side.log.serializer(), "side input " + index);
-        RecordIterator<B> records = new RecordReader<>(snapshot.restoreSerializer(), in);
-        side.add(records, taken);
-        side.visible = side.log.take(taken);
-        side.add(records, others);
+                !looping || (saved.isSet ? saved.others : saved.taken) == 0,
+                "A running loop reads side input %s, which the job no longer has. Keep it, or stop"
+                        + " the old job with drain.",
+                saved.key);
+        checkState(
+                !keys.contains(SideIdentity.nameOf(saved.key) + "#0"),
+                "The job lacks side input %s, and only their order tells it from the others. Keep"
+                        + " it, or give the operator a new uid.",
+                saved.key);
+        for (Side<?> side : added) {
+            // The source does not play its records again.
+            checkState(
+                    !(side.spec.isSet() || saved.hasRecords())
+                            || Collections.disjoint(saved.sources, side.spec.identity().sources()),
+                    "Side input %s takes the place of %s, but would lack what their source has"
+                            + " given so far. Keep the old name, or give the source a new uid.",
+                    keys.get(sides.indexOf(side)),
+                    saved.key);
+        }
     }
 }

@@ -9,6 +9,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import org.apache.flink.core.memory.DataOutputView;
+import org.apache.flink.util.function.ThrowingConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -89,6 +90,21 @@ public final class FrozenBytes {
         out.drain();
         store.files().keep(page);
         pieces.add(new Piece(null, page, true));
+    }
+
+    /** Writes a part behind its length, a long, so that a reader can skip it. */
+    public void writeWithLength(ThrowingConsumer<FrozenBytes, IOException> writer)
+            throws IOException {
+        FrozenBytes part = new FrozenBytes(store);
+        try {
+            writer.accept(part);
+            out.writeLong(part.pieces().stream().mapToLong(Piece::length).sum());
+            pieces().addAll(part.pieces);
+            reserved += part.reserved;
+            part.pieces.clear();
+        } finally {
+            part.release();
+        }
     }
 
     /** Ends the piece that is being written, and returns all. */
