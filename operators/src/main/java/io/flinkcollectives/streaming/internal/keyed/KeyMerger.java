@@ -1,6 +1,5 @@
 package io.flinkcollectives.streaming.internal.keyed;
 
-import io.flinkcollectives.streaming.internal.pending.RecordFold;
 import io.flinkcollectives.streaming.internal.storage.RecordLog;
 import io.flinkcollectives.streaming.internal.storage.RecordStore;
 import java.io.IOException;
@@ -11,11 +10,16 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Merges the folds of each key, in the order in which they come. If they do not fit the heap, it
- * divides them by their keys' hashes, as a grace hash join does, and merges part after part.
+ * divides them by their keys' hashes, as a grace hash join does, and merges part after part. If
+ * they outgrow the heap as they merge, it divides what it has by then.
  */
 final class KeyMerger<K, A> {
     private static final int LEAST_BITS = 2;
     private static final int MOST_BITS = 6;
+    private static final long UNLIMITED = Long.MAX_VALUE;
+
+    /** Stands for {@code all} folds of a merge that ran out of room after the first few. */
+    private record Rest<K, A>(RecordLog<KeyTable<K, A>> folds, int merged, int all) {}
 
     /** What comes out. */
     enum Yield {
@@ -53,18 +57,39 @@ final class KeyMerger<K, A> {
         merge(blocks, bytes, 0, out);
     }
 
+    /** Returns how much heap some folds may take, and how much what they are merged into. */
+    static long room(RecordStore store) {
+        return Math.max(2 * BlockWriter.BLOCK_BYTES, ByKey.tableBytes(store));
+    }
+
     private void merge(
             Iterable<KeyTable<K, A>> blocks, long bytes, int usedBits, FoldSink<K, A> out)
             throws IOException {
-        long room =
-                Math.max(
-                        2 * BlockWriter.BLOCK_BYTES,
-                        Math.min(RecordFold.MAX_DIVISIBLE_BYTES, store.share() / 2));
-        if (bytes <= room || usedBits == Integer.SIZE) {
-            mergeOnHeap(blocks, out);
+        long room = room(store);
+        if (bytes > room && usedBits < Integer.SIZE) {
+            divide(blocks, 2 * bytes / room, usedBits, out);
             return;
         }
-        int wanted = Long.SIZE - Long.numberOfLeadingZeros(2 * bytes / room);
+        Rest<K, A> rest = mergeOnHeap(blocks, usedBits < Integer.SIZE ? room : UNLIMITED, out);
+        if (rest != null) {
+            long[] answered = {yields == Yield.PREFIX_FOR_EACH ? rest.merged : 0};
+            divide(
+                    rest.folds.take(rest.folds.size()),
+                    2L * rest.all / Math.max(1, rest.merged),
+                    usedBits,
+                    (key, answer) -> {
+                        if (answered[0]-- <= 0) {
+                            out.add(key, answer);
+                        }
+                    });
+            rest.folds.forgetTaken();
+        }
+    }
+
+    private void divide(
+            Iterable<KeyTable<K, A>> blocks, long wantedParts, int usedBits, FoldSink<K, A> out)
+            throws IOException {
+        int wanted = Long.SIZE - Long.numberOfLeadingZeros(wantedParts);
         int bits =
                 Math.min(
                         Integer.SIZE - usedBits, Math.max(LEAST_BITS, Math.min(MOST_BITS, wanted)));
@@ -78,7 +103,10 @@ final class KeyMerger<K, A> {
         for (KeyTable<K, A> block : blocks) {
             for (int i = 0; i < block.size(); i++, count++) {
                 int part = (KeyTable.hashOf(block.key(i)) << usedBits) >>> (Integer.SIZE - bits);
-                writers.get(part).add(block.key(i), block.value(i));
+                // The block may stay on the heap, and must not keep alive what its fold grows into.
+                A value = block.value(i);
+                writers.get(part)
+                        .add(block.key(i), fold.grows() ? serializer.copyFold(value) : value);
                 if (yields != Yield.TOTALS) {
                     route.add(part);
                 }
@@ -123,8 +151,9 @@ final class KeyMerger<K, A> {
         answers.forEach(RecordLog::forgetTaken);
     }
 
-    private void mergeOnHeap(Iterable<KeyTable<K, A>> blocks, FoldSink<K, A> out)
-            throws IOException {
+    /** Returns null, unless the totals outgrow the room. */
+    private @Nullable Rest<K, A> mergeOnHeap(
+            Iterable<KeyTable<K, A>> blocks, long room, FoldSink<K, A> out) throws IOException {
         List<KeyTable<K, A>> loaded = new ArrayList<>();
         blocks.forEach(loaded::add);
         int[] indexes = new int[loaded.stream().mapToInt(KeyTable::size).sum()];
@@ -137,9 +166,12 @@ final class KeyMerger<K, A> {
                 indexes[at++] = index < 0 ? table.put(block.key(i), null, 0) : index;
             }
         }
-        if (earlier != null) {
-            earlier.lend(table);
+        boolean measures = fold.grows() && table.size() > 1 && room != UNLIMITED;
+        if (earlier != null
+                && !earlier.lend(table, measures ? table.heapBytes() + room : UNLIMITED)) {
+            return setAside(loaded, indexes, 0, table);
         }
+        FoldSizes<A> sizes = new FoldSizes<>(serializer.foldSizes());
         at = 0;
         for (KeyTable<K, A> block : loaded) {
             for (int i = 0; i < block.size(); i++) {
@@ -148,7 +180,11 @@ final class KeyMerger<K, A> {
                 if (yields == Yield.PREFIX_FOR_EACH) {
                     out.add(table.key(index), serializer.copyFold(table.value(index)));
                 }
-                table.set(index, fold.mergeFolds(table.value(index), block.value(i)));
+                A left = table.value(index);
+                table.set(index, fold.mergeFolds(left, block.value(i)));
+                if (measures && left != null && sizes.note(index, table.value(index)) > room) {
+                    return setAside(loaded, indexes, at, table);
+                }
             }
         }
         for (int i = 0; earlier != null && i < table.size(); i++) {
@@ -162,5 +198,33 @@ final class KeyMerger<K, A> {
                 out.add(table.key(indexes[i]), serializer.copyFold(table.value(indexes[i])));
             }
         }
+        return null;
+    }
+
+    /**
+     * Each fold keeps its place, for its answer. Those that were merged are now empty: their total
+     * is among the earlier ones, or else in the place of the first.
+     */
+    private Rest<K, A> setAside(
+            List<KeyTable<K, A>> loaded, int[] indexes, int merged, KeyTable<K, A> table)
+            throws IOException {
+        for (int i = 0; earlier != null && i < table.size(); i++) {
+            if (merged > 0 || table.value(i) != null) {
+                earlier.put(
+                        serializer.keys.copy(table.key(i)), serializer.copyFold(table.value(i)));
+                table.set(i, null);
+            }
+        }
+        RecordLog<KeyTable<K, A>> folds = emptyLog.sibling();
+        BlockWriter<K, A> writer = writerOf(folds, BlockWriter.BLOCK_BYTES);
+        int at = 0;
+        for (KeyTable<K, A> block : loaded) {
+            for (int i = 0; i < block.size(); i++, at++) {
+                writer.add(block.key(i), at < merged ? table.value(indexes[at]) : block.value(i));
+                table.set(indexes[at], null);
+            }
+        }
+        writer.flush();
+        return new Rest<>(folds, merged, indexes.length);
     }
 }

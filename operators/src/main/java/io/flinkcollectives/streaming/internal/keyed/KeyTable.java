@@ -45,6 +45,11 @@ public final class KeyTable<K, A> extends Measured {
     /** How many more updates may go unmeasured. */
     int untilSample;
 
+    /** How many updates the next measurement stands for, and what was counted for them ahead. */
+    int sampled = 1;
+
+    long expectedGrowth;
+
     KeyTable(int capacity) {
         keys = new Object[Math.max(1, capacity)];
         values = new Object[keys.length];

@@ -33,8 +33,11 @@ final class KeyTotals<K, A> {
         this.store = store;
     }
 
-    /** Gives each key of the table its total, which the caller may change and must {@link #put}. */
-    void lend(KeyTable<K, A> table) throws IOException {
+    /**
+     * Gives each key of the table its total, which the caller may change and must {@link #put}.
+     * Gives up, and returns false, when those that it reads make the table larger than the limit.
+     */
+    boolean lend(KeyTable<K, A> table, long limit) throws IOException {
         BitSet missing = new BitSet();
         for (int i = 0; i < table.size(); i++) {
             int index = recent.indexOf(table.key(i));
@@ -45,10 +48,35 @@ final class KeyTotals<K, A> {
                 missing.set(i);
             }
         }
+        return read(table, missing, limit);
+    }
+
+    private boolean read(KeyTable<K, A> table, BitSet missing, long limit) throws IOException {
         long[] sorted = SortedRun.byHash(table, missing);
         for (int run = runs.size() - 1; run >= 0 && !missing.isEmpty(); run--) {
-            runs.get(run).find(table, sorted, missing);
+            if (!runs.get(run).find(table, sorted, missing, limit)) {
+                return false;
+            }
         }
+        return true;
+    }
+
+    @Nullable A copyOf(K key) throws IOException {
+        int index = recent.indexOf(key);
+        if (index >= 0) {
+            return serializer.copyFold(recent.value(index));
+        }
+        KeyTable<K, A> table = new KeyTable<>(1);
+        BitSet missing = new BitSet();
+        missing.set(table.put(key, null, 0));
+        read(table, missing, Long.MAX_VALUE);
+        return table.value(0);
+    }
+
+    /** Gives back the heap and the disk. Nothing may be called afterwards. */
+    void free() {
+        runs.forEach(SortedRun::free);
+        count(0);
     }
 
     /** Takes over a key and its new total. */

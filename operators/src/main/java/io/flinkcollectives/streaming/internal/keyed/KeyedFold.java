@@ -58,6 +58,11 @@ public final class KeyedFold<T, K, A> implements RecordFold<T, KeyTable<K, A>> {
         return serializer;
     }
 
+    /** Tells whether a key's fold may change its size. */
+    boolean grows() {
+        return foldsGrow;
+    }
+
     @Override
     public KeyTable<K, A> add(@Nullable KeyTable<K, A> folded, T record) {
         KeyTable<K, A> table = folded == null ? new KeyTable<>(4) : folded;
@@ -133,7 +138,11 @@ public final class KeyedFold<T, K, A> implements RecordFold<T, KeyTable<K, A>> {
         return key;
     }
 
-    /** Measuring every update would cost more than the update, so this one stands for the next. */
+    /**
+     * Measuring every update would cost more than the update, so this one stands for those since
+     * the last. For the next it is only a guess: their number depends on it, which would hide rare
+     * leaps.
+     */
     private void addAndMeasure(KeyTable<K, A> table, int index, T record) {
         SizeEstimator<A> sizes = serializer().foldSizes();
         long before = sizes.sizeOf(table.value(index));
@@ -146,7 +155,10 @@ public final class KeyedFold<T, K, A> implements RecordFold<T, KeyTable<K, A>> {
                                 UNMEASURED_BYTES / Math.max(1, Math.abs(growth)))
                         + sizes.effort() / 8 * 2;
         table.untilSample = (int) Math.min(Integer.MAX_VALUE, updates);
-        table.grow(growth * table.untilSample);
+        long expected = Math.max(0, growth) * (table.untilSample - 1);
+        table.grow(growth * table.sampled - table.expectedGrowth + expected);
+        table.sampled = table.untilSample;
+        table.expectedGrowth = expected;
     }
 
     @Override

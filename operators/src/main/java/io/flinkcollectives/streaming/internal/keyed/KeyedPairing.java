@@ -18,6 +18,7 @@ import java.util.stream.IntStream;
 import org.apache.flink.api.common.serialization.SerializerConfig;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.api.common.typeutils.TypeSerializer;
+import org.apache.flink.api.common.typeutils.base.IntSerializer;
 import org.apache.flink.api.java.tuple.Tuple2;
 import org.jspecify.annotations.Nullable;
 
@@ -59,6 +60,8 @@ public final class KeyedPairing<T, K, A, V, R> extends ByKey<T, K, A, R> {
     private transient @Nullable TypeSerializer<T> recordSerializer;
     private transient @Nullable TypeSerializer<V> sharedSerializer;
     private transient @Nullable IntQueue indexes;
+    private transient @Nullable KeyTableSerializer<Integer, V> resultSerializer;
+    private transient @Nullable KeyTableSerializer<Integer, A> prefixSerializer;
 
     private KeyedPairing(
             KeyedFold<T, K, A> fold,
@@ -104,6 +107,12 @@ public final class KeyedPairing<T, K, A, V, R> extends ByKey<T, K, A, R> {
         recordSerializer = recordType.createSerializer(serializers).duplicate();
         sharedSerializer =
                 sharedType == null ? null : sharedType.createSerializer(serializers).duplicate();
+        resultSerializer =
+                sharedSerializer == null
+                        ? null
+                        : new KeyTableSerializer<>(IntSerializer.INSTANCE, sharedSerializer);
+        prefixSerializer =
+                new KeyTableSerializer<>(IntSerializer.INSTANCE, fold.serializer().folds);
     }
 
     /** A fold may keep and change what it is given. */
@@ -160,34 +169,58 @@ public final class KeyedPairing<T, K, A, V, R> extends ByKey<T, K, A, R> {
             Iterable<T> records,
             IntQueue.Reader noted,
             Supplier<@Nullable A> answers,
-            Emitter<R> out) {
+            RecordStore store,
+            Emitter<R> out)
+            throws IOException {
         TypeSerializer<V> shared = sharedSerializer;
-        KeyTable<K, A> prefixes = new KeyTable<>(4);
-        KeyTable<K, V> results = new KeyTable<>(4);
-        for (T record : records) {
-            int index = noted.nextIn(shared == null ? prefixes : results);
-            if (index == NEW_TABLE) {
-                prefixes = new KeyTable<>(4);
-                results = new KeyTable<>(4);
-                index = noted.next();
-            }
-            V value;
-            if (shared != null) {
-                if (index == results.size()) {
-                    results.append(null, result.of(answers.get()), 0);
-                }
-                value = results.value(index);
-                // What comes after us may change it.
-                value = value == null ? value : shared.copy(value);
-            } else {
-                if (index == prefixes.size()) {
-                    prefixes.append(null, answers.get(), 0);
-                }
-                prefixes.set(index, fold.ofKey.add(prefixes.value(index), copy(record)));
-                value = result.of(fold.serializer().copyFold(prefixes.value(index)));
-            }
-            out.collect(pair.of(record, value));
+        if (shared == null) {
+            emitPrefixes(
+                    records,
+                    noted,
+                    answers,
+                    new AnswerTable<>(requireNonNull(prefixSerializer), store),
+                    out);
+            return;
         }
+        AnswerTable<V> results = new AnswerTable<>(requireNonNull(resultSerializer), store);
+        for (T record : records) {
+            int index = nextIndex(noted, results);
+            if (index == results.held().size()) {
+                results.add(result.of(answers.get()));
+            }
+            V value = results.get(index);
+            // What comes after us may change it.
+            out.collect(pair.of(record, value == null ? value : shared.copy(value)));
+        }
+        results.clear();
+    }
+
+    private void emitPrefixes(
+            Iterable<T> records,
+            IntQueue.Reader noted,
+            Supplier<@Nullable A> answers,
+            AnswerTable<A> prefixes,
+            Emitter<R> out)
+            throws IOException {
+        for (T record : records) {
+            int index = nextIndex(noted, prefixes);
+            if (index == prefixes.held().size()) {
+                prefixes.add(answers.get());
+            }
+            A prefix = fold.ofKey.add(prefixes.get(index), copy(record));
+            prefixes.set(index, prefix);
+            out.collect(pair.of(record, result.of(fold.serializer().copyFold(prefix))));
+        }
+        prefixes.clear();
+    }
+
+    private static int nextIndex(IntQueue.Reader noted, AnswerTable<?> answers) {
+        int index = noted.nextIn(answers.held());
+        if (index != NEW_TABLE) {
+            return index;
+        }
+        answers.clear();
+        return noted.next();
     }
 
     @Override
@@ -200,7 +233,7 @@ public final class KeyedPairing<T, K, A, V, R> extends ByKey<T, K, A, R> {
         IntQueue.Reader noted = new IntQueue.Reader(indexes(store).take());
         for (Round<T> round : rounds) {
             out.stamp(round.stamp());
-            emit(out.following(round.records(), round.stamp()), noted, answers::next, out);
+            emit(out.following(round.records(), round.stamp()), noted, answers::next, store, out);
         }
         indexes(store).forgetTaken();
         exchange.forgetAnswers();
@@ -261,6 +294,7 @@ public final class KeyedPairing<T, K, A, V, R> extends ByKey<T, K, A, R> {
                 out.following(in.read(rank, RECORDS, requireNonNull(recordSerializer)), in.stamp()),
                 new IntQueue.Reader(in.read(rank, INDEXES, IntQueue.ARRAYS)),
                 reader::next,
+                in.store(),
                 out);
         answers.forgetTaken();
     }

@@ -40,11 +40,18 @@ public final class KeyedReduction<K, A, R> extends ByKey<KeyTable<K, A>, K, A, T
     private void give(Records<KeyTable<K, A>> blocks, RecordStore store, FoldSink<K, A> out)
             throws IOException {
         KeyTable<K, A> table = null;
+        boolean copies = false;
         for (KeyTable<K, A> block : blocks) {
-            table = keysRepeat ? fold.merge(table, block) : block;
+            table =
+                    keysRepeat
+                            ? fold.merge(table, copies ? fold.serializer().copy(block) : block)
+                            : block;
             if (!keysRepeat || table.heapBytes() > tableBytes(store)) {
                 table.forEach(out);
                 table = null;
+                // Blocks on the heap would keep alive what their folds grow into, table after
+                // table.
+                copies = fold.grows();
             }
         }
         if (table != null) {

@@ -164,8 +164,17 @@ final class SortedRun<K, A> {
         return merged.end();
     }
 
-    /** Sets the totals of those {@code missing} keys that are here, which are then not missing. */
-    void find(KeyTable<K, A> table, long[] byHash, BitSet missing) throws IOException {
+    void free() {
+        filter.free();
+        log.clear();
+    }
+
+    /**
+     * Sets the totals of those {@code missing} keys that are here, which are then not missing.
+     * Gives up, and returns false, when the table is larger than the limit.
+     */
+    boolean find(KeyTable<K, A> table, long[] byHash, BitSet missing, long limit)
+            throws IOException {
         Cursor<K, A> entry = new Cursor<>(List.of(), serializer);
         int loaded = -1;
         for (long key : byHash) {
@@ -187,9 +196,14 @@ final class SortedRun<K, A> {
                 if (index >= 0 && missing.get(index)) {
                     table.set(index, entry.totalAfterKey());
                     missing.clear(index);
+                    table.grow(serializer.sizeOf(null, table.value(index)));
+                    if (table.heapBytes() > limit) {
+                        return false;
+                    }
                 }
             }
         }
+        return true;
     }
 
     /** A position among the entries of some blocks. */
