@@ -48,10 +48,6 @@ final class KeyTotals<K, A> {
                 missing.set(i);
             }
         }
-        return read(table, missing, limit);
-    }
-
-    private boolean read(KeyTable<K, A> table, BitSet missing, long limit) throws IOException {
         long[] sorted = SortedRun.byHash(table, missing);
         for (int run = runs.size() - 1; run >= 0 && !missing.isEmpty(); run--) {
             if (!runs.get(run).find(table, sorted, missing, limit)) {
@@ -59,24 +55,6 @@ final class KeyTotals<K, A> {
             }
         }
         return true;
-    }
-
-    @Nullable A copyOf(K key) throws IOException {
-        int index = recent.indexOf(key);
-        if (index >= 0) {
-            return serializer.copyFold(recent.value(index));
-        }
-        KeyTable<K, A> table = new KeyTable<>(1);
-        BitSet missing = new BitSet();
-        missing.set(table.put(key, null, 0));
-        read(table, missing, Long.MAX_VALUE);
-        return table.value(0);
-    }
-
-    /** Gives back the heap and the disk. Nothing may be called afterwards. */
-    void free() {
-        runs.forEach(SortedRun::free);
-        count(0);
     }
 
     /** Takes over a key and its new total. */

@@ -18,7 +18,6 @@ import java.util.stream.IntStream;
 import org.apache.flink.api.common.serialization.SerializerConfig;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.api.common.typeutils.TypeSerializer;
-import org.apache.flink.api.common.typeutils.base.IntSerializer;
 import org.apache.flink.api.java.tuple.Tuple2;
 import org.jspecify.annotations.Nullable;
 
@@ -60,8 +59,7 @@ public final class KeyedPairing<T, K, A, V, R> extends ByKey<T, K, A, R> {
     private transient @Nullable TypeSerializer<T> recordSerializer;
     private transient @Nullable TypeSerializer<V> sharedSerializer;
     private transient @Nullable IntQueue indexes;
-    private transient @Nullable KeyTableSerializer<Integer, V> resultSerializer;
-    private transient @Nullable KeyTableSerializer<Integer, A> prefixSerializer;
+    private transient @Nullable KeyTableSerializer<K, V> resultSerializer;
 
     private KeyedPairing(
             KeyedFold<T, K, A> fold,
@@ -110,9 +108,7 @@ public final class KeyedPairing<T, K, A, V, R> extends ByKey<T, K, A, R> {
         resultSerializer =
                 sharedSerializer == null
                         ? null
-                        : new KeyTableSerializer<>(IntSerializer.INSTANCE, sharedSerializer);
-        prefixSerializer =
-                new KeyTableSerializer<>(IntSerializer.INSTANCE, fold.serializer().folds);
+                        : new KeyTableSerializer<>(fold.serializer().keys, sharedSerializer);
     }
 
     /** A fold may keep and change what it is given. */
@@ -174,12 +170,7 @@ public final class KeyedPairing<T, K, A, V, R> extends ByKey<T, K, A, R> {
             throws IOException {
         TypeSerializer<V> shared = sharedSerializer;
         if (shared == null) {
-            emitPrefixes(
-                    records,
-                    noted,
-                    answers,
-                    new AnswerTable<>(requireNonNull(prefixSerializer), store),
-                    out);
+            emitPrefixes(records, noted, answers, new AnswerTable<>(fold.serializer(), store), out);
             return;
         }
         AnswerTable<V> results = new AnswerTable<>(requireNonNull(resultSerializer), store);

@@ -164,11 +164,6 @@ final class SortedRun<K, A> {
         return merged.end();
     }
 
-    void free() {
-        filter.free();
-        log.clear();
-    }
-
     /**
      * Sets the totals of those {@code missing} keys that are here, which are then not missing.
      * Gives up, and returns false, when the table is larger than the limit.

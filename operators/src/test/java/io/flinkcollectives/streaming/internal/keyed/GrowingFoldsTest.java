@@ -15,7 +15,6 @@ import org.apache.flink.api.common.functions.ReduceFunction;
 import org.apache.flink.api.common.serialization.SerializerConfigImpl;
 import org.apache.flink.api.common.typeinfo.PrimitiveArrayTypeInfo;
 import org.apache.flink.api.common.typeinfo.Types;
-import org.apache.flink.api.common.typeutils.base.IntSerializer;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -115,11 +114,7 @@ class GrowingFoldsTest {
     @Test
     void answersSpillAndComeBack() throws IOException {
         try (RecordStore store = store()) {
-            AnswerTable<long[]> answers =
-                    new AnswerTable<>(
-                            new KeyTableSerializer<>(
-                                    IntSerializer.INSTANCE, fold.serializer().folds),
-                            store);
+            AnswerTable<long[]> answers = new AnswerTable<>(fold.serializer(), store);
             for (int i = 0; i < KEYS; i++) {
                 answers.add(new long[] {i, 1});
             }
@@ -128,6 +123,10 @@ class GrowingFoldsTest {
                 assertThat(Arrays.copyOf(answer, 2)).containsExactly(i % KEYS, 1 + i / KEYS);
                 answers.set(i % KEYS, fold.mergeFolds(answer, new long[] {0, 1}));
             }
+            long[] longer = new long[2 * LONGS];
+            longer[longer.length - 1] = 7;
+            answers.set(KEYS - 1, longer);
+            assertThat(answers.get(KEYS - 1)).isEqualTo(longer);
             assertThat(store.spilledBytes()).isGreaterThan(KEYS * LONGS * 6L);
             answers.clear();
             assertThat(store.spilledBytes()).isZero();
