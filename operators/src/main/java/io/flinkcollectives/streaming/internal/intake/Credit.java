@@ -9,7 +9,7 @@ import io.flinkcollectives.streaming.internal.storage.HeapBudget;
 /** Turns a grant into a limit, by the size of this Intake's records and its share of the heap. */
 final class Credit implements AutoCloseable {
     private static final long BYTES = 4 << 20;
-    private static final long MAX_RECORDS = 16 << 10;
+    private static final long MAX_RECORDS = 32 << 10;
 
     /** Each window costs a round trip to the Conductor, so one of large records may be larger. */
     private static final long LARGE_RECORDS = 16;

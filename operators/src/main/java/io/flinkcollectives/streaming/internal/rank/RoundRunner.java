@@ -20,7 +20,7 @@ import java.util.List;
  * when its output is full, so that a barrier never waits for a backlog.
  */
 final class RoundRunner<IN, E, T, R> {
-    private static final int MAX_BATCH = 4096;
+    private static final int MAX_BATCH = 16 << 10;
     static final long SLICE_NANOS = 25_000_000;
 
     /** A fast consumer makes room within this time. */
