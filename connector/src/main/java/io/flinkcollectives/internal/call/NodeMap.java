@@ -18,7 +18,7 @@ public final class NodeMap {
     private final int[] @Nullable [] alone;
     private final int fewest;
     private final int most;
-    private final @Nullable Runs[] runs = new Runs[2 * Runs.Order.values().length];
+    private final @Nullable Runs[] runs = new Runs[2 * Runs.FoldOrder.values().length];
 
     NodeMap(Groups groups, IntPredicate takesPart) {
         this.groups = groups;
@@ -92,7 +92,7 @@ public final class NodeMap {
 
     /** Returns the runs of the first group, which is side 0, or of the second. */
     @SuppressWarnings("EnumOrdinal")
-    public Runs runs(int side, Runs.Order order) {
+    public Runs runs(int side, Runs.FoldOrder order) {
         int key = 2 * order.ordinal() + side;
         Runs known = runs[key];
         if (known == null) {

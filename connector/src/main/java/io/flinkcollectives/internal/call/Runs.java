@@ -31,28 +31,30 @@ public record Runs(
         int[] shifts,
         int[] merges) {
     /** How freely a fold may be rearranged. */
-    public enum Order {
+    public enum FoldOrder {
         COMMUTATIVE,
         /** Any brackets, but no swaps. */
         ORDERED,
         /** Strictly from the first rank to the last. */
         REPRODUCIBLE;
 
-        public static Order of(boolean commutative, boolean reproducible) {
+        public static FoldOrder of(boolean commutative, boolean reproducible) {
             return reproducible ? REPRODUCIBLE : commutative ? COMMUTATIVE : ORDERED;
         }
     }
 
-    static Runs of(NodeMap map, int from, int to, Order order) {
+    static Runs of(NodeMap map, int from, int to, FoldOrder order) {
         Map<Integer, IntStream.Builder> members = new LinkedHashMap<>();
         for (int index = from, run = 0; index < to; index++) {
             int node = map.nodeOf(index);
-            if (order == Order.REPRODUCIBLE || (index > from && node != map.nodeOf(index - 1))) {
+            if (order == FoldOrder.REPRODUCIBLE
+                    || (index > from && node != map.nodeOf(index - 1))) {
                 run++;
             }
             if (node >= 0) {
                 members.computeIfAbsent(
-                                order == Order.COMMUTATIVE ? node : run, any -> IntStream.builder())
+                                order == FoldOrder.COMMUTATIVE ? node : run,
+                                any -> IntStream.builder())
                         .add(index);
             }
         }

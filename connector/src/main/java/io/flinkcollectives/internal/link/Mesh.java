@@ -87,7 +87,7 @@ public final class Mesh implements AutoCloseable {
     DataLink open(int peer, int lane, Waiter waiter) {
         NodeMap nodes = world();
         int rank = nodes.groups().self();
-        NodeLinks.End end = new NodeLinks.End(rank, peer, lane);
+        NodeLinks.LinkEnd end = new NodeLinks.LinkEnd(rank, peer, lane);
         boolean dials = nodes.own() < nodes.nodeOf(peer);
         if (dials) {
             int position = nodes.position(rank);

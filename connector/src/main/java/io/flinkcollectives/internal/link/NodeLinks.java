@@ -25,14 +25,14 @@ final class NodeLinks {
     private static final int SPARE_SOCKETS = 8;
 
     /** The end of a link at one of this node's ranks. */
-    record End(int rank, int peer, int lane) {}
+    record LinkEnd(int rank, int peer, int lane) {}
 
     final CompletableFuture<Control.Roster> roster = new CompletableFuture<>();
 
     private final DefaultNode node;
     private final Secret secret;
     private final MessageChannel.Server server;
-    private final Map<End, CompletableFuture<ByteStream>> streams = new ConcurrentHashMap<>();
+    private final Map<LinkEnd, CompletableFuture<ByteStream>> streams = new ConcurrentHashMap<>();
     private final Map<Address, Integer> spareTaken = new ConcurrentHashMap<>();
     private final Set<Integer> left = ConcurrentHashMap.newKeySet();
     private volatile boolean closed;
@@ -46,26 +46,26 @@ final class NodeLinks {
                         node,
                         secret,
                         (stream, from, lane) ->
-                                arrive(new End(lane >> 8, from, lane & 0xFF), stream));
+                                arrive(new LinkEnd(lane >> 8, from, lane & 0xFF), stream));
     }
 
     Address address() {
         return server.address();
     }
 
-    private void arrive(End end, ByteStream stream) {
+    private void arrive(LinkEnd end, ByteStream stream) {
         if (!stream(end).complete(stream) || closed || left.contains(end.rank)) {
             stream.close();
         }
     }
 
-    CompletableFuture<ByteStream> stream(End end) {
+    CompletableFuture<ByteStream> stream(LinkEnd end) {
         return streams.computeIfAbsent(end, key -> new CompletableFuture<>());
     }
 
     /** Opens a link. Of two nodes, always the same one must dial. */
     @SuppressWarnings("FutureReturnValueIgnored")
-    void dial(End end, Address to, boolean betweenWorkers) {
+    void dial(LinkEnd end, Address to, boolean betweenWorkers) {
         int lane = end.peer << 8 | end.lane;
         CompletableFuture<? extends ByteStream> dialled =
                 betweenWorkers || spareTaken.merge(to, 1, Integer::sum) <= SPARE_SOCKETS
@@ -93,7 +93,7 @@ final class NodeLinks {
         server.close();
     }
 
-    private void closeStreams(Predicate<End> which) {
+    private void closeStreams(Predicate<LinkEnd> which) {
         streams.forEach(
                 (end, stream) -> {
                     if (which.test(end)

@@ -93,7 +93,7 @@ public abstract class ValueCargo extends Cargo {
     }
 
     /** A message's parcels, as one run of bytes. */
-    private static final class Body {
+    private static final class CargoBody {
         final List<Parcel> parcels = new ArrayList<>();
         long bytes;
         private int index;
@@ -127,7 +127,7 @@ public abstract class ValueCargo extends Cargo {
     }
 
     private final class ValueSend extends ActiveSend {
-        private final Body body = new Body();
+        private final CargoBody body = new CargoBody();
 
         ValueSend(Transfer plan, Route route) {
             super(plan, route, Math.toIntExact(plan.length()));
@@ -170,7 +170,7 @@ public abstract class ValueCargo extends Cargo {
     }
 
     private final class ValueReceive extends ActiveReceive {
-        private final Body body = new Body();
+        private final CargoBody body = new CargoBody();
         private long filled;
         private int stored;
 

@@ -37,7 +37,7 @@ public final class ChannelStream implements ByteStream {
         record Data(byte[] bytes) implements Frame {}
 
         /** So many more bytes may be sent. The first one answers {@link Open}. */
-        record Credit(int bytes) implements Frame {}
+        record Allowance(int bytes) implements Frame {}
     }
 
     private final MessageChannel<Frame> channel;
@@ -91,7 +91,7 @@ public final class ChannelStream implements ByteStream {
                     ChannelStream open(MessageChannel<Frame> channel, Frame first) {
                         Frame.Open name = (Frame.Open) first;
                         ChannelStream stream = new ChannelStream(channel);
-                        channel.send(new Frame.Credit(WINDOW_BYTES));
+                        channel.send(new Frame.Allowance(WINDOW_BYTES));
                         stream.credit.set(WINDOW_BYTES);
                         taker.take(stream, name.from, name.lane);
                         return stream;
@@ -137,7 +137,7 @@ public final class ChannelStream implements ByteStream {
         if (frame instanceof Frame.Data data) {
             arrived.add(ByteBuffer.wrap(data.bytes));
         } else {
-            credit.addAndGet(((Frame.Credit) frame).bytes);
+            credit.addAndGet(((Frame.Allowance) frame).bytes);
         }
         wake();
     }
@@ -167,7 +167,7 @@ public final class ChannelStream implements ByteStream {
         }
         unreturned += count;
         if (unreturned >= FRAME_BYTES) {
-            channel.send(new Frame.Credit(unreturned));
+            channel.send(new Frame.Allowance(unreturned));
             unreturned = 0;
         }
         return count;

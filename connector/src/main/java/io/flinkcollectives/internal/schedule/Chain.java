@@ -45,7 +45,7 @@ final class Chain {
 
     /** Passes the prefix through all ranks in order, and so crosses at each change of node. */
     static void scan(Schedule schedule, Spans spans) {
-        Runs runs = schedule.nodes().runs(0, Runs.Order.ORDERED);
+        Runs runs = schedule.nodes().runs(0, Runs.FoldOrder.ORDERED);
         for (int run : runs.byNode()[schedule.node()]) {
             int[] ranks = runs.ranks()[run];
             boolean last = run == runs.size() - 1;

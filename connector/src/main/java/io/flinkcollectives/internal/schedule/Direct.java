@@ -158,7 +158,7 @@ final class Direct {
     /** Tells whether to fold so many bytes for each owner {@link #foldInTurns in turns}. */
     static boolean takesTurns(Facts facts, long bytes) {
         return !facts.inter()
-                && facts.order() != Runs.Order.REPRODUCIBLE
+                && facts.order() != Runs.FoldOrder.REPRODUCIBLE
                 && facts.runs().most() == 1
                 && facts.nodes().size() > 2
                 && facts.divisible()

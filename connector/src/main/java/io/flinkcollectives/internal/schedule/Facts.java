@@ -20,7 +20,7 @@ public record Facts(
         int root,
         long bytes,
         int width,
-        Runs.Order order,
+        Runs.FoldOrder order,
         boolean divisible,
         LinkCost cost,
         int slices) {
@@ -34,10 +34,10 @@ public record Facts(
         long length = agreedLength(call);
         long bytes = length < 0 ? -1 : length * call.type().bytes();
         Operation op = call.op();
-        Runs.Order order =
+        Runs.FoldOrder order =
                 op == null
-                        ? Runs.Order.COMMUTATIVE
-                        : Runs.Order.of(op.isCommutative(), reproducible);
+                        ? Runs.FoldOrder.COMMUTATIVE
+                        : Runs.FoldOrder.of(op.isCommutative(), reproducible);
         int blocks = kind.sendsBlocks() || kind.receivesBlocks() ? call.groups().total() : 1;
         double work = (double) bytes * blocks * nodes.most();
         int slices = (int) Math.max(1, Math.min(cost.workers(nodes), work / SLICE_BYTES));
@@ -65,7 +65,12 @@ public record Facts(
      * @param positions how many values of each rank are folded side by side
      */
     public static Facts ofValues(
-            Kind kind, NodeMap nodes, int root, Runs.Order order, int positions, LinkCost cost) {
+            Kind kind,
+            NodeMap nodes,
+            int root,
+            Runs.FoldOrder order,
+            int positions,
+            LinkCost cost) {
         long bytes = kind.reduces() ? 2 * cost.message() : kind == Kind.BROADCAST ? 0 : -1;
         int slices = Math.min(cost.workers(nodes), 1 + positions / SLICE_POSITIONS);
         return new Facts(kind, nodes, root, bytes, 1, order, false, cost, slices);
@@ -84,7 +89,9 @@ public record Facts(
     Runs runs(int side) {
         return nodes.runs(
                 side,
-                kind.isScan() && order == Runs.Order.COMMUTATIVE ? Runs.Order.ORDERED : order);
+                kind.isScan() && order == Runs.FoldOrder.COMMUTATIVE
+                        ? Runs.FoldOrder.ORDERED
+                        : order);
     }
 
     /** Returns the runs of the group whose inputs a rooted call folds, or else of the first. */

@@ -129,7 +129,7 @@ public final class Planner {
 
     /** Returns the ranks that get a group's data, with one run for each node. */
     private Runs takers(int side) {
-        return nodes.runs(sides - 1 - side, Runs.Order.COMMUTATIVE);
+        return nodes.runs(sides - 1 - side, Runs.FoldOrder.COMMUTATIVE);
     }
 
     private Subgroup takingNodes(int side) {
@@ -171,7 +171,7 @@ public final class Planner {
         Messages messages = new Messages(schedule);
         List<List<List<Span>>> blocks = new ArrayList<>();
         for (int side = 0; side < sides; side++) {
-            Runs givers = nodes.runs(side, Runs.Order.COMMUTATIVE);
+            Runs givers = nodes.runs(side, Runs.FoldOrder.COMMUTATIVE);
             Runs takers = takers(side);
             int[] own = ownTakers(side);
             List<List<Span>> held = new ArrayList<>();

@@ -14,10 +14,10 @@ public final class RecentSchedules {
     /** A schedule may have a piece for each pair of a node's rank and any other. */
     private static final int MAX_PAIRS = 4096;
 
-    private record Entry(Facts facts, int elementBytes, boolean inPlace, Schedule schedule) {}
+    private record Recent(Facts facts, int elementBytes, boolean inPlace, Schedule schedule) {}
 
     private final AlgorithmChoice forced;
-    private final @Nullable Entry[] entries = new Entry[KEPT];
+    private final @Nullable Recent[] entries = new Recent[KEPT];
     private int next;
 
     public RecentSchedules(AlgorithmChoice forced) {
@@ -34,7 +34,7 @@ public final class RecentSchedules {
             return Planner.plan(call, facts, Selection.choose(facts, forced));
         }
         boolean inPlace = call.inPlace();
-        for (Entry entry : entries) {
+        for (Recent entry : entries) {
             if (entry != null
                     && entry.facts.kind() == facts.kind()
                     && entry.elementBytes == elementBytes
@@ -44,7 +44,7 @@ public final class RecentSchedules {
             }
         }
         Schedule schedule = Planner.plan(call, facts, Selection.choose(facts, forced));
-        entries[next] = new Entry(facts, elementBytes, inPlace, schedule);
+        entries[next] = new Recent(facts, elementBytes, inPlace, schedule);
         next = (next + 1) % KEPT;
         return schedule;
     }

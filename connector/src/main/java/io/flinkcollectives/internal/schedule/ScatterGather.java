@@ -37,7 +37,7 @@ final class ScatterGather {
     static void foldParts(
             Schedule schedule, Spans spans, Runs runs, Subgroup owners, @Nullable Span result) {
         Facts facts = spans.facts();
-        if (facts.order() == Runs.Order.COMMUTATIVE && !facts.inter()) {
+        if (facts.order() == Runs.FoldOrder.COMMUTATIVE && !facts.inter()) {
             Span input = spans.sent(runs.ranks()[owners.rank()], 0);
             Span all = requireNonNull(result);
             Span work = all.first();

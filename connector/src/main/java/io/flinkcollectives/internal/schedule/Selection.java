@@ -109,7 +109,9 @@ public final class Selection {
     private double allReduce(AlgorithmChoice algorithm, int side) {
         Runs runs = facts.runs(side);
         int takers =
-                facts.inter() ? facts.nodes().runs(1 - side, Runs.Order.COMMUTATIVE).size() : nodes;
+                facts.inter()
+                        ? facts.nodes().runs(1 - side, Runs.FoldOrder.COMMUTATIVE).size()
+                        : nodes;
         int away = facts.inter() ? 1 : 0;
         boolean foldsTwice =
                 facts.divisible()
@@ -130,7 +132,7 @@ public final class Selection {
             case SCATTER_GATHER ->
                     indivisible()
                             + gathered(takers, bytes)
-                            + (facts.order() == Runs.Order.COMMUTATIVE && away == 0
+                            + (facts.order() == Runs.FoldOrder.COMMUTATIVE && away == 0
                                     ? gathered(nodes, bytes)
                                     : scattered(runs, takers));
             default -> tree(runs) + away * (message + bytes) + tree(takers);
@@ -140,7 +142,7 @@ public final class Selection {
     private double scan(AlgorithmChoice algorithm, Runs runs) {
         return switch (algorithm) {
             case CHAIN -> {
-                Runs hops = facts.nodes().runs(0, Runs.Order.ORDERED);
+                Runs hops = facts.nodes().runs(0, Runs.FoldOrder.ORDERED);
                 yield pipeline(hops.size() - 1, Math.min(hops.most(), hops.size() / 2));
             }
             case BRUCK -> gatheredRuns(runs);
@@ -168,7 +170,9 @@ public final class Selection {
     private double indivisible() {
         return facts.divisible()
                 ? 0
-                : facts.order() == Runs.Order.REPRODUCIBLE ? tree(nodes) : Double.POSITIVE_INFINITY;
+                : facts.order() == Runs.FoldOrder.REPRODUCIBLE
+                        ? tree(nodes)
+                        : Double.POSITIVE_INFINITY;
     }
 
     /** The cost of passing all the data on at each level of a tree. */
@@ -234,8 +238,8 @@ public final class Selection {
         }
         boolean intra = !facts.inter();
         boolean anyBrackets =
-                facts.order() != Runs.Order.REPRODUCIBLE || facts.nodes().groups().total() <= 2;
-        boolean anyOrder = intra && facts.order() == Runs.Order.COMMUTATIVE;
+                facts.order() != Runs.FoldOrder.REPRODUCIBLE || facts.nodes().groups().total() <= 2;
+        boolean anyOrder = intra && facts.order() == Runs.FoldOrder.COMMUTATIVE;
         return switch (algorithm) {
             case AUTO, HIERARCHICAL -> false;
             case DIRECT -> !kind.isScan();

@@ -27,7 +27,7 @@ final class FoldCargo<T> extends ValueCargo {
      *
      * @param spendable whether its values may be changed
      */
-    record Offer<T>(
+    record FoldOffer<T>(
             Peers peers,
             List<List<@Nullable T>> inputs,
             boolean spendable,
@@ -48,7 +48,7 @@ final class FoldCargo<T> extends ValueCargo {
     private record Input(int firstRank, int slot) {}
 
     private final ValueFolds<T>.Fold fold;
-    private final IntFunction<Offer<T>> offers;
+    private final IntFunction<FoldOffer<T>> offers;
     private final Arena arena;
     private final int slices;
     private final int slice;
@@ -61,7 +61,7 @@ final class FoldCargo<T> extends ValueCargo {
             CallId id,
             Facts facts,
             ValueFolds<T>.Fold fold,
-            IntFunction<Offer<T>> offers,
+            IntFunction<FoldOffer<T>> offers,
             Arena arena) {
         super(id, facts.slices());
         this.fold = fold;
@@ -105,7 +105,7 @@ final class FoldCargo<T> extends ValueCargo {
     }
 
     private Partial<T> input(Span span, int position) {
-        Offer<T> offer = offers.apply(span.ranks()[position]);
+        FoldOffer<T> offer = offers.apply(span.ranks()[position]);
         // A view would not do: another rank may read this as its result after the caller has
         // returned.
         Partial<T> input =

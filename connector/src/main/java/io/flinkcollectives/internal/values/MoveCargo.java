@@ -20,12 +20,13 @@ final class MoveCargo extends ValueCargo {
      * @param local what the ranks of its own node take
      */
     @SuppressWarnings("ArrayRecordComponent")
-    record Offer<T>(Peers peers, List<TaggedValues<T>> local, Parcel[] sent, Parcel[] received) {}
+    record MoveOffer<T>(
+            Peers peers, List<TaggedValues<T>> local, Parcel[] sent, Parcel[] received) {}
 
-    private final IntFunction<? extends Offer<?>> offers;
+    private final IntFunction<? extends MoveOffer<?>> offers;
     private final Arena arena;
 
-    MoveCargo(CallId id, IntFunction<? extends Offer<?>> offers, Arena arena) {
+    MoveCargo(CallId id, IntFunction<? extends MoveOffer<?>> offers, Arena arena) {
         super(id, 1);
         this.offers = offers;
         this.arena = arena;
@@ -43,7 +44,7 @@ final class MoveCargo extends ValueCargo {
 
     @Override
     protected Parcel read(Span span, int skip) {
-        Offer<?> offer = offers.apply(span.ranks()[0]);
+        MoveOffer<?> offer = offers.apply(span.ranks()[0]);
         return (span.area() == Span.Area.SEND ? offer.sent : offer.received)[span.slot(0)];
     }
 

@@ -184,8 +184,8 @@ final class ValueExchange<T> {
         if (mayAnnounce && sent.length > 0 && sent[0].length() >= ANNOUNCE_FROM_BYTES) {
             sent = new Parcel[] {announce(sent[0].length()), sent[0]};
         }
-        MoveCargo.Offer<T> offer =
-                new MoveCargo.Offer<>(
+        MoveCargo.MoveOffer<T> offer =
+                new MoveCargo.MoveOffer<>(
                         move.peers, offer(move, batches), sent, new Parcel[sources.length + 1]);
         List<TaggedValues<T>> received = new ArrayList<>(Collections.nCopies(sources.length, null));
         context.meet(
@@ -195,7 +195,7 @@ final class ValueExchange<T> {
                                 move.kind,
                                 groups.nodeMap(move.kind, rootIndex, move.topology),
                                 rootIndex,
-                                Runs.Order.COMMUTATIVE,
+                                Runs.FoldOrder.COMMUTATIVE,
                                 0,
                                 cost),
                 offer,
@@ -265,7 +265,7 @@ final class ValueExchange<T> {
     /**
      * Gives all of this node's ranks the one place of an announced broadcast, as a second parcel.
      */
-    private void shareBulk(int root, IntFunction<MoveCargo.Offer<T>> offers, int[] ranks) {
+    private void shareBulk(int root, IntFunction<MoveCargo.MoveOffer<T>> offers, int[] ranks) {
         Parcel first =
                 isHere(root)
                         ? offers.apply(root).sent()[0]

@@ -101,14 +101,14 @@ final class ValueFolds<T> {
 
         private List<@Nullable T> betweenNodes(List<List<@Nullable T>> inputs, boolean spendable) {
             int rootIndex = kind.isRooted() ? groups.rootIndex(root) : 0;
-            Runs.Order order =
-                    Runs.Order.of(
+            Runs.FoldOrder order =
+                    Runs.FoldOrder.of(
                             op instanceof Op<T> known && Internals.operation(known).isCommutative(),
                             context.self().reproducible());
             // The ranks of two groups need not have as many positions, and a root has none.
             int agreed = groups.isInter() ? 0 : count;
-            FoldCargo.Offer<T> offer =
-                    new FoldCargo.Offer<>(
+            FoldCargo.FoldOffer<T> offer =
+                    new FoldCargo.FoldOffer<>(
                             groups.peers(kind, root, null),
                             inputs,
                             spendable,

@@ -35,7 +35,7 @@ public final class NetworkModel {
     /** The modelled times of one call at one size. */
     record Cell(
             Kind kind,
-            Runs.Order order,
+            Runs.FoldOrder order,
             String placement,
             long bytes,
             AlgorithmChoice chosen,
@@ -98,10 +98,10 @@ public final class NetworkModel {
                         : placement.length + " on " + nodes.size();
         List<Cell> cells = new ArrayList<>();
         for (Kind kind : EnumSet.range(Kind.BARRIER, Kind.EXCLUSIVE_SCAN)) {
-            for (Runs.Order order :
+            for (Runs.FoldOrder order :
                     kind.reduces()
-                            ? EnumSet.allOf(Runs.Order.class)
-                            : EnumSet.of(Runs.Order.COMMUTATIVE)) {
+                            ? EnumSet.allOf(Runs.FoldOrder.class)
+                            : EnumSet.of(Runs.FoldOrder.COMMUTATIVE)) {
 
                 for (int i = 0; i < (kind == Kind.BARRIER ? 1 : BYTES.length); i++) {
                     Facts facts =

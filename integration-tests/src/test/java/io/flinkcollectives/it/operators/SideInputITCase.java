@@ -259,6 +259,7 @@ class SideInputITCase {
             job.interrupt("events", 1);
             control.side = 400;
             checkpoint(job);
+            job.awaitFinished("table");
             savepoint = CLUSTER.stop(job.id(), folder, false);
         }
         control.main = LENGTH - 1;

@@ -58,11 +58,11 @@ public final class CollectiveHarness<IN, OUT> implements AutoCloseable {
     /** The state of all ranks between two rounds, or two steps of a loop. */
     public static final class Checkpoint {
         private final long nextRound;
-        private final List<HarnessRank.Saved> ranks;
+        private final List<HarnessRank.SavedRank> ranks;
 
         private final int keyGroups;
 
-        private Checkpoint(long nextRound, int keyGroups, List<HarnessRank.Saved> ranks) {
+        private Checkpoint(long nextRound, int keyGroups, List<HarnessRank.SavedRank> ranks) {
             this.keyGroups = keyGroups;
             this.nextRound = nextRound;
             this.ranks = ranks;
@@ -387,7 +387,7 @@ public final class CollectiveHarness<IN, OUT> implements AutoCloseable {
     }
 
     private RankThreads<HarnessRank<IN, OUT>> start(
-            List<HarnessRank.Saved> saved, @Nullable KeySelector<IN, ?> key) throws Exception {
+            List<HarnessRank.SavedRank> saved, @Nullable KeySelector<IN, ?> key) throws Exception {
         TypeInformation<?> keyType = setup.keyType();
         byte[] program = InstantiationUtil.serializeObject(programs.apply(setup));
         checkState(

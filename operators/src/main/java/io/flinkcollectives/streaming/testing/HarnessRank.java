@@ -52,7 +52,7 @@ import org.jspecify.annotations.Nullable;
 final class HarnessRank<IN, OUT> implements AutoCloseable {
     /** One rank's part of a checkpoint. */
     @SuppressWarnings("ArrayRecordComponent")
-    record Saved(
+    record SavedRank(
             byte[] groupState,
             byte[] rankState,
             byte[] loopState,
@@ -154,8 +154,8 @@ final class HarnessRank<IN, OUT> implements AutoCloseable {
         return values;
     }
 
-    Saved save() throws Exception {
-        return new Saved(
+    SavedRank save() throws Exception {
+        return new SavedRank(
                 groupState().toBytes(),
                 rankState().toBytes(),
                 services.loopState().toBytes(),
@@ -168,22 +168,22 @@ final class HarnessRank<IN, OUT> implements AutoCloseable {
         FrozenBytes frozen = new FrozenBytes(services.store());
         services.sideState().write(frozen);
         ByteArrayOutputStream bytes = new ByteArrayOutputStream();
-        for (FrozenBytes.Piece piece : frozen.pieces()) {
+        for (FrozenBytes.FrozenPiece piece : frozen.pieces()) {
             piece.writeTo(bytes);
         }
         frozen.release();
         return bytes.toByteArray();
     }
 
-    void restore(List<Saved> old, @Nullable KeySelector<IN, ?> key) throws Exception {
-        Saved first = old.get(0);
+    void restore(List<SavedRank> old, @Nullable KeySelector<IN, ?> key) throws Exception {
+        SavedRank first = old.get(0);
         groupState().restore(first.groupState, classLoader);
-        inherit(rankState(), old.stream().map(Saved::rankState).toList());
+        inherit(rankState(), old.stream().map(SavedRank::rankState).toList());
         if (old.size() > 1
                 && old.stream().allMatch(rank -> Arrays.equals(rank.loopState, first.loopState))) {
             services.loopState().restore(first.loopState, classLoader);
         } else {
-            inherit(services.loopState(), old.stream().map(Saved::loopState).toList());
+            inherit(services.loopState(), old.stream().map(SavedRank::loopState).toList());
         }
         services.sideState()
                 .restore(
@@ -208,7 +208,7 @@ final class HarnessRank<IN, OUT> implements AutoCloseable {
     }
 
     @SuppressWarnings("unchecked")
-    private List<Timestamped<IN>> loopRecords(List<Saved> old, @Nullable KeySelector<IN, ?> key)
+    private List<Timestamped<IN>> loopRecords(List<SavedRank> old, @Nullable KeySelector<IN, ?> key)
             throws Exception {
         List<Records<IN>> all =
                 old.stream()

@@ -49,14 +49,14 @@ final class BlockStream {
     static void write(
             OutputStream stream,
             byte[] head,
-            List<List<FrozenBytes.Piece>> sections,
+            List<List<FrozenBytes.FrozenPiece>> sections,
             Map<Extent, Range> shared)
             throws IOException {
         BlockStream blocks = new BlockStream(stream);
         blocks.mark(head.length);
         stream.write(head);
         for (int i = 0; i < sections.size(); i++) {
-            for (FrozenBytes.Piece piece : sections.get(i)) {
+            for (FrozenBytes.FrozenPiece piece : sections.get(i)) {
                 Range place = piece.lasts() ? shared.get(piece.extent()) : null;
                 if (place == null) {
                     blocks.mark(piece.length());
@@ -70,7 +70,7 @@ final class BlockStream {
     }
 
     /** Returns how long a partition is if it has no references. */
-    static long length(byte[] head, List<List<FrozenBytes.Piece>> sections) {
+    static long length(byte[] head, List<List<FrozenBytes.FrozenPiece>> sections) {
         return Integer.BYTES * (1L + sections.size())
                 + head.length
                 + sections.stream()

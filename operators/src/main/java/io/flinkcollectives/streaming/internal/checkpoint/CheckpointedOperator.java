@@ -55,7 +55,7 @@ public abstract class CheckpointedOperator<IN, OUT> extends TaskOperator<IN, OUT
      */
     protected abstract void restore(List<StatePartition> partitions) throws IOException;
 
-    protected abstract Snapshot freeze(long checkpointId, boolean savepoint) throws IOException;
+    protected abstract FrozenState freeze(long checkpointId, boolean savepoint) throws IOException;
 
     /** Tells of a failure that is about to be thrown at a barrier. */
     protected void onFailure(Exception cause) throws InterruptedException {}
@@ -88,8 +88,8 @@ public abstract class CheckpointedOperator<IN, OUT> extends TaskOperator<IN, OUT
                 super.snapshotState(checkpointId, timestamp, options, storage);
         SnapshotType type = options.getCheckpointType();
         store.sealForCheckpoint();
-        Snapshot snapshot = freeze(checkpointId, type.isSavepoint());
-        List<List<FrozenBytes.Piece>> sections = snapshot.pieces();
+        FrozenState snapshot = freeze(checkpointId, type.isSavepoint());
+        List<List<FrozenBytes.FrozenPiece>> sections = snapshot.pieces();
         byte[] head = StatePartition.head(role, subtask(), parallelism());
         boolean inMemory = storage instanceof MemCheckpointStreamFactory;
         IOException tooLarge =
@@ -113,7 +113,7 @@ public abstract class CheckpointedOperator<IN, OUT> extends TaskOperator<IN, OUT
         List<Extent> pages =
                 sections.stream()
                         .flatMap(List::stream)
-                        .filter(FrozenBytes.Piece::lasts)
+                        .filter(FrozenBytes.FrozenPiece::lasts)
                         .map(piece -> requireNonNull(piece.extent()))
                         .distinct()
                         .toList();

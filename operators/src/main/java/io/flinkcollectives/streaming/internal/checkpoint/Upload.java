@@ -32,7 +32,7 @@ final class Upload implements Closeable {
     private final CloseableRegistry streams = new CloseableRegistry();
     private final CompletableFuture<SharedFiles> written = new CompletableFuture<>();
     private final CompletableFuture<Boolean> completed = new CompletableFuture<>();
-    private List<List<FrozenBytes.Piece>> sections;
+    private List<List<FrozenBytes.FrozenPiece>> sections;
 
     /** The upload before this one, until this one has taken over its files. */
     private volatile @Nullable Upload previous;
@@ -40,7 +40,7 @@ final class Upload implements Closeable {
     Upload(
             CheckpointStreamFactory storage,
             byte[] head,
-            List<List<FrozenBytes.Piece>> sections,
+            List<List<FrozenBytes.FrozenPiece>> sections,
             @Nullable Upload previous) {
         this.storage = storage;
         this.head = head;

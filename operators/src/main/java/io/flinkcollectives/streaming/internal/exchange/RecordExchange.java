@@ -61,7 +61,7 @@ public final class RecordExchange<T> {
 
     /** What one call has brought from a source, with its timestamps if they are moved. */
     @SuppressWarnings("ArrayRecordComponent")
-    private record Parcel<T>(TaggedValues<T> records, long @Nullable [] stamps) {}
+    private record Delivery<T>(TaggedValues<T> records, long @Nullable [] stamps) {}
 
     private final GroupCommunicator communicator;
     private final GroupValues<T> values;
@@ -106,7 +106,7 @@ public final class RecordExchange<T> {
     public void run(List<Records<T>> rounds, boolean stamped, Router<T> router, Arrivals<T> sink)
             throws Exception {
         Packer packer = new Packer(rounds, stamped, router);
-        List<Parcel<T>> received = packer.moveNext();
+        List<Delivery<T>> received = packer.moveNext();
         int left = greatest(packer.left());
         if (left == NOTHING) {
             deliver(received, rounds.size(), sink);
@@ -179,7 +179,7 @@ public final class RecordExchange<T> {
         } while (greatest(large.isSending() ? A_LARGE_RECORD : NOTHING) != NOTHING);
     }
 
-    private static <T> void deliver(List<Parcel<T>> parcels, int rounds, Arrivals<T> sink)
+    private static <T> void deliver(List<Delivery<T>> parcels, int rounds, Arrivals<T> sink)
             throws Exception {
         int[] next = new int[parcels.size()];
         for (int round = 0; round < rounds; round++) {
@@ -191,7 +191,7 @@ public final class RecordExchange<T> {
     }
 
     /** Delivers a parcel's records of one round, and returns where the next round's begin. */
-    private static <T> int deliver(Parcel<T> parcel, int from, int round, Arrivals<T> sink)
+    private static <T> int deliver(Delivery<T> parcel, int from, int round, Arrivals<T> sink)
             throws Exception {
         int at = from;
         for (; at < parcel.records.size() && parcel.records.tag(at) == round; at++) {
@@ -203,7 +203,8 @@ public final class RecordExchange<T> {
         return at;
     }
 
-    private static <T> void keep(List<Parcel<T>> parcels, List<RecordLog<T>> logs, long[][] counts)
+    private static <T> void keep(
+            List<Delivery<T>> parcels, List<RecordLog<T>> logs, long[][] counts)
             throws IOException {
         for (int source = 0; source < parcels.size(); source++) {
             TaggedValues<T> parcel = parcels.get(source).records;
@@ -241,7 +242,7 @@ public final class RecordExchange<T> {
             return large.isSending() ? A_LARGE_RECORD : left > 0 ? RECORDS : NOTHING;
         }
 
-        List<Parcel<T>> moveNext() throws IOException {
+        List<Delivery<T>> moveNext() throws IOException {
             List<LongStream.Builder> stamps =
                     stamped
                             ? Stream.generate(LongStream::builder).limit(slots).toList()
@@ -255,10 +256,10 @@ public final class RecordExchange<T> {
                                     topology,
                                     stamps.stream().map(this::asOneValue).toList())
                             : List.of();
-            List<Parcel<T>> parcels = new ArrayList<>(received.size());
+            List<Delivery<T>> parcels = new ArrayList<>(received.size());
             for (int source = 0; source < received.size(); source++) {
                 parcels.add(
-                        new Parcel<>(
+                        new Delivery<>(
                                 received.get(source),
                                 stamped && times.get(source).size() > 0
                                         ? times.get(source).value(0)

@@ -11,13 +11,16 @@ final class Credit implements AutoCloseable {
     private static final long BYTES = 4 << 20;
     private static final long MAX_RECORDS = 32 << 10;
 
-    /** Each window costs a round trip to the Conductor, so one of large records may be larger. */
+    /**
+     * Each grant costs a round trip to the Conductor, so the credit for large records may be
+     * larger.
+     */
     private static final long LARGE_RECORDS = 16;
 
     private static final long LARGE_BYTES = 16 << 20;
 
     /** One is filling, and two wait for the cues that have admitted them. */
-    private static final long WINDOWS_UNDER_WAY = 3;
+    private static final long CREDITS_UNDER_WAY = 3;
 
     private final HeapBudget budget;
     private final RoundRule rule;
@@ -46,7 +49,7 @@ final class Credit implements AutoCloseable {
         if (bytes != recordBytes) {
             recordBytes =
                     bytes > recordBytes ? bytes : recordBytes - (recordBytes - bytes + 15) / 16;
-            long room = budget.share() / WINDOWS_UNDER_WAY;
+            long room = budget.share() / CREDITS_UNDER_WAY;
             records =
                     Math.max(
                             fitting(Math.min(BYTES, room), maxRecords),
@@ -59,7 +62,7 @@ final class Credit implements AutoCloseable {
         return Math.max(2, Math.min(atMost, bytes / Math.max(1, recordBytes)));
     }
 
-    /** Tells whether the records are so large that the least window is more than the share. */
+    /** Tells whether the records are so large that the least credit is more than the share. */
     boolean isOversized() {
         return oversized;
     }

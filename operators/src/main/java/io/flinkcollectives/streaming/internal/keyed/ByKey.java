@@ -63,7 +63,7 @@ abstract class ByKey<I, K, A, R> implements ReadyMade<I, R>, Shuffled<I, R> {
 
     @Override
     public final Program<I, R> direct() {
-        return new Direct<>(this);
+        return new OverLinks<>(this);
     }
 
     @Override
@@ -120,7 +120,7 @@ abstract class ByKey<I, K, A, R> implements ReadyMade<I, R>, Shuffled<I, R> {
         }
     }
 
-    private static final class Direct<I, K, A, R> implements Program<I, R> {
+    private static final class OverLinks<I, K, A, R> implements Program<I, R> {
         private static final long serialVersionUID = 1L;
 
         private final ByKey<I, K, A, R> operator;
@@ -128,7 +128,7 @@ abstract class ByKey<I, K, A, R> implements ReadyMade<I, R>, Shuffled<I, R> {
         private transient @Nullable RecordStore store;
         private transient @Nullable FoldExchange<K, A> exchange;
 
-        Direct(ByKey<I, K, A, R> operator) {
+        OverLinks(ByKey<I, K, A, R> operator) {
             this.operator = operator;
         }
 

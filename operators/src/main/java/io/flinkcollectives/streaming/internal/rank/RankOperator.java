@@ -7,8 +7,8 @@ import io.flinkcollectives.CollectiveException;
 import io.flinkcollectives.spi.GroupCommunicator;
 import io.flinkcollectives.spi.Member;
 import io.flinkcollectives.streaming.internal.checkpoint.CheckpointedOperator;
+import io.flinkcollectives.streaming.internal.checkpoint.FrozenState;
 import io.flinkcollectives.streaming.internal.checkpoint.Section;
-import io.flinkcollectives.streaming.internal.checkpoint.Snapshot;
 import io.flinkcollectives.streaming.internal.checkpoint.StatePartition;
 import io.flinkcollectives.streaming.internal.handover.HandOverMessage;
 import io.flinkcollectives.streaming.internal.handover.Inlet;
@@ -72,7 +72,7 @@ public final class RankOperator<IN, E, T, R> extends CheckpointedOperator<byte[]
     private transient @Nullable RoundRunner<IN, E, T, R> runner;
 
     /** The start of the snapshot for the barrier that is about to come. */
-    private transient @Nullable Snapshot begun;
+    private transient @Nullable FrozenState begun;
 
     private long begunFor;
     private boolean awaitsSets;
@@ -366,7 +366,7 @@ public final class RankOperator<IN, E, T, R> extends CheckpointedOperator<byte[]
     }
 
     private void beginSnapshot(long checkpointId) throws IOException {
-        begun = new Snapshot(store);
+        begun = new FrozenState(store);
         begunFor = checkpointId;
         state.freezeTogether(begun, requireNonNull(communicator).local());
     }
@@ -392,12 +392,12 @@ public final class RankOperator<IN, E, T, R> extends CheckpointedOperator<byte[]
     }
 
     @Override
-    protected Snapshot freeze(long checkpointId, boolean savepoint) throws IOException {
-        Snapshot snapshot = begun;
+    protected FrozenState freeze(long checkpointId, boolean savepoint) throws IOException {
+        FrozenState snapshot = begun;
         if (snapshot == null || begunFor != checkpointId) {
             // The Conductor has finished.
             dropSnapshot();
-            snapshot = new Snapshot(store);
+            snapshot = new FrozenState(store);
             state.freezeAlone(snapshot);
         }
         begun = null;

@@ -4,8 +4,8 @@ import static java.util.stream.Collectors.toSet;
 import static org.apache.flink.util.Preconditions.checkState;
 
 import io.flinkcollectives.streaming.internal.checkpoint.CheckpointedOperator;
+import io.flinkcollectives.streaming.internal.checkpoint.FrozenState;
 import io.flinkcollectives.streaming.internal.checkpoint.Section;
-import io.flinkcollectives.streaming.internal.checkpoint.Snapshot;
 import io.flinkcollectives.streaming.internal.checkpoint.StatePartition;
 import io.flinkcollectives.streaming.internal.handover.RecordBatch;
 import io.flinkcollectives.streaming.internal.program.Shuffled;
@@ -211,8 +211,8 @@ public final class ReceiverOperator<R>
     }
 
     @Override
-    protected Snapshot freeze(long checkpointId, boolean savepoint) throws IOException {
-        Snapshot snapshot = new Snapshot(store);
+    protected FrozenState freeze(long checkpointId, boolean savepoint) throws IOException {
+        FrozenState snapshot = new FrozenState(store);
         DataOutputView out = snapshot.section(Section.STRUCTURE).out();
         for (Map.Entry<Sender, RecordLog<byte[]>> stream : received.entrySet()) {
             out.writeInt(stream.getKey().source);

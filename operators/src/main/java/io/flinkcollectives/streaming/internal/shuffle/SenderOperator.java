@@ -3,7 +3,7 @@ package io.flinkcollectives.streaming.internal.shuffle;
 import static org.apache.flink.util.Preconditions.checkState;
 
 import io.flinkcollectives.streaming.internal.checkpoint.CheckpointedOperator;
-import io.flinkcollectives.streaming.internal.checkpoint.Snapshot;
+import io.flinkcollectives.streaming.internal.checkpoint.FrozenState;
 import io.flinkcollectives.streaming.internal.checkpoint.StatePartition;
 import io.flinkcollectives.streaming.internal.handover.RecordBatch;
 import io.flinkcollectives.streaming.internal.pending.OpenRound;
@@ -183,8 +183,8 @@ public final class SenderOperator<IN, E, T>
     }
 
     @Override
-    protected Snapshot freeze(long checkpointId, boolean savepoint) throws IOException {
-        Snapshot snapshot = new Snapshot(store);
+    protected FrozenState freeze(long checkpointId, boolean savepoint) throws IOException {
+        FrozenState snapshot = new FrozenState(store);
         format.write(
                 snapshot,
                 RankHeader.of(format.contents(), nextRound, pending.position()),

@@ -3,8 +3,8 @@ package io.flinkcollectives.streaming.internal.state;
 import io.flinkcollectives.Buffer;
 import io.flinkcollectives.Communicator;
 import io.flinkcollectives.Ops;
+import io.flinkcollectives.streaming.internal.checkpoint.FrozenState;
 import io.flinkcollectives.streaming.internal.checkpoint.Section;
-import io.flinkcollectives.streaming.internal.checkpoint.Snapshot;
 import io.flinkcollectives.streaming.internal.checkpoint.StatePartition;
 import io.flinkcollectives.streaming.internal.exchange.RecordExchange;
 import io.flinkcollectives.streaming.internal.storage.FrozenBytes;
@@ -70,7 +70,8 @@ final class EqualPieces {
     }
 
     /** Adds a kind of state to a snapshot. All ranks call this together. */
-    static void freeze(NamedStates states, Snapshot snapshot, Section section, Communicator group)
+    static void freeze(
+            NamedStates states, FrozenState snapshot, Section section, Communicator group)
             throws IOException {
         LongStream.Builder digests = LongStream.builder();
         FrozenBytes bytes =

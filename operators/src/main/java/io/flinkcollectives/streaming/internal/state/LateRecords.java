@@ -1,7 +1,7 @@
 package io.flinkcollectives.streaming.internal.state;
 
+import io.flinkcollectives.streaming.internal.checkpoint.FrozenState;
 import io.flinkcollectives.streaming.internal.checkpoint.Section;
-import io.flinkcollectives.streaming.internal.checkpoint.Snapshot;
 import io.flinkcollectives.streaming.internal.checkpoint.StatePartition;
 import io.flinkcollectives.streaming.internal.storage.FrozenBytes;
 import io.flinkcollectives.streaming.internal.storage.RecordIterator;
@@ -38,7 +38,7 @@ public final class LateRecords<T> {
         log.forgetTaken();
     }
 
-    public void freeze(Snapshot snapshot) throws IOException {
+    public void freeze(FrozenState snapshot) throws IOException {
         if (!isEmpty()) {
             FrozenBytes section = snapshot.section(Section.LATE_RECORDS);
             TypeSerializerSnapshot.writeVersionedSnapshot(

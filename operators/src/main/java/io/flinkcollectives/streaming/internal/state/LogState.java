@@ -1,7 +1,7 @@
 package io.flinkcollectives.streaming.internal.state;
 
+import io.flinkcollectives.streaming.internal.checkpoint.FrozenState;
 import io.flinkcollectives.streaming.internal.checkpoint.Section;
-import io.flinkcollectives.streaming.internal.checkpoint.Snapshot;
 import io.flinkcollectives.streaming.internal.checkpoint.StatePartition;
 import io.flinkcollectives.streaming.internal.storage.RecordLog;
 import io.flinkcollectives.streaming.internal.storage.RecordReader;
@@ -35,7 +35,7 @@ public final class LogState {
         logs = supplier;
     }
 
-    void freeze(Snapshot snapshot) throws IOException {
+    void freeze(FrozenState snapshot) throws IOException {
         for (RecordLog<byte[]> log : logs.get()) {
             log.peek()
                     .writeTo(

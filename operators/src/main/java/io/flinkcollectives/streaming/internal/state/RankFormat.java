@@ -3,8 +3,8 @@ package io.flinkcollectives.streaming.internal.state;
 import static java.util.Objects.requireNonNull;
 import static org.apache.flink.util.Preconditions.checkState;
 
+import io.flinkcollectives.streaming.internal.checkpoint.FrozenState;
 import io.flinkcollectives.streaming.internal.checkpoint.Section;
-import io.flinkcollectives.streaming.internal.checkpoint.Snapshot;
 import io.flinkcollectives.streaming.internal.checkpoint.StatePartition;
 import io.flinkcollectives.streaming.internal.pending.PendingRounds;
 import io.flinkcollectives.streaming.internal.pending.Round;
@@ -67,7 +67,7 @@ public final class RankFormat<E> {
     }
 
     public void write(
-            Snapshot snapshot,
+            FrozenState snapshot,
             RankHeader header,
             @Nullable Round<E> looping,
             PendingRounds<?, E> pending)

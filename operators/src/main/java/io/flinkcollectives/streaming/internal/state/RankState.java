@@ -1,8 +1,8 @@
 package io.flinkcollectives.streaming.internal.state;
 
 import io.flinkcollectives.Communicator;
+import io.flinkcollectives.streaming.internal.checkpoint.FrozenState;
 import io.flinkcollectives.streaming.internal.checkpoint.Section;
-import io.flinkcollectives.streaming.internal.checkpoint.Snapshot;
 import io.flinkcollectives.streaming.internal.handover.RecordBatch;
 import io.flinkcollectives.streaming.internal.pending.PendingRounds;
 import io.flinkcollectives.streaming.internal.pending.Round;
@@ -94,19 +94,20 @@ public final class RankState<IN, E> implements RecordBatch.RecordSink<IN> {
     }
 
     /** Begins a snapshot with what may be equal on all ranks. All call this together. */
-    public void freezeTogether(Snapshot snapshot, Communicator group) throws IOException {
+    public void freezeTogether(FrozenState snapshot, Communicator group) throws IOException {
         EqualPieces.freeze(groupState, snapshot, Section.GROUP_STATE, group);
         EqualPieces.freeze(loopState, snapshot, Section.LOOP_STATE, group);
     }
 
     /** Stands in for {@link #freezeTogether} where the ranks cannot meet. */
-    public void freezeAlone(Snapshot snapshot) throws IOException {
+    public void freezeAlone(FrozenState snapshot) throws IOException {
         groupState.write(snapshot.section(Section.GROUP_STATE).out());
         loopState.write(snapshot.section(Section.LOOP_STATE).out());
     }
 
     /** Completes a snapshot, which this {@code job} may fail over to. */
-    public void freezeRest(Snapshot snapshot, RankFormat<E> format, String job) throws IOException {
+    public void freezeRest(FrozenState snapshot, RankFormat<E> format, String job)
+            throws IOException {
         rankState.write(snapshot.section(Section.RANK_STATE).out());
         logState.freeze(snapshot);
         format.write(

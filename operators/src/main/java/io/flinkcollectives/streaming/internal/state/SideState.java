@@ -91,7 +91,7 @@ public final class SideState {
                     });
         }
 
-        void restore(Saved saved, DataInputViewStreamWrapper in, ClassLoader classLoader)
+        void restore(SavedSide saved, DataInputViewStreamWrapper in, ClassLoader classLoader)
                 throws IOException {
             TypeSerializerSnapshot<B> snapshot =
                     TypeSerializerSnapshot.readVersionedSnapshot(in, classLoader);
@@ -169,14 +169,15 @@ public final class SideState {
     }
 
     /** What a checkpoint says of a side input, ahead of its records. */
-    private record Saved(String key, Set<String> sources, boolean isSet, long taken, long others) {
-        static Saved read(DataInputViewStreamWrapper in) throws IOException {
+    private record SavedSide(
+            String key, Set<String> sources, boolean isSet, long taken, long others) {
+        static SavedSide read(DataInputViewStreamWrapper in) throws IOException {
             String key = in.readUTF();
             Set<String> sources = new HashSet<>();
             for (int left = in.readInt(); left > 0; left--) {
                 sources.add(in.readUTF());
             }
-            return new Saved(key, sources, in.readBoolean(), in.readLong(), in.readLong());
+            return new SavedSide(key, sources, in.readBoolean(), in.readLong(), in.readLong());
         }
 
         boolean hasRecords() {
@@ -189,9 +190,9 @@ public final class SideState {
             throws IOException {
         inRound = looping;
         List<Side<?>> added = new ArrayList<>(sides);
-        List<Saved> dropped = new ArrayList<>();
+        List<SavedSide> dropped = new ArrayList<>();
         while (in.available() > 0) {
-            Saved saved = Saved.read(in);
+            SavedSide saved = SavedSide.read(in);
             long length = in.readLong();
             int index = keys.indexOf(saved.key);
             if (index < 0) {
@@ -216,7 +217,7 @@ public final class SideState {
         dropped.forEach(saved -> checkDroppable(saved, added, looping));
     }
 
-    private void checkDroppable(Saved saved, List<Side<?>> added, boolean looping) {
+    private void checkDroppable(SavedSide saved, List<Side<?>> added, boolean looping) {
         checkState(
                 !looping || (saved.isSet ? saved.others : saved.taken) == 0,
                 "A running loop reads side input %s, which the job no longer has. Keep it, or stop"

@@ -28,7 +28,7 @@ public final class FrozenBytes {
      * @param lasts whether it is a page, which later checkpoints may hold too
      */
     @SuppressWarnings("ArrayRecordComponent")
-    public record Piece(byte @Nullable [] bytes, @Nullable Extent extent, boolean lasts) {
+    public record FrozenPiece(byte @Nullable [] bytes, @Nullable Extent extent, boolean lasts) {
         public int length() {
             return bytes != null ? bytes.length : requireNonNull(extent).length();
         }
@@ -43,7 +43,7 @@ public final class FrozenBytes {
     }
 
     private final RecordStore store;
-    private final List<Piece> pieces = new ArrayList<>();
+    private final List<FrozenPiece> pieces = new ArrayList<>();
     private final PieceOutput out = new PieceOutput(PIECE_BYTES - Long.BYTES, this::addPiece);
     private final PieceOutput.PieceSink listener;
     private long reserved;
@@ -76,10 +76,10 @@ public final class FrozenBytes {
         boolean free = pieces.isEmpty() && length <= FREE_BYTES;
         if (free || store.reserve(length)) {
             reserved += free ? 0 : length;
-            pieces.add(new Piece(Arrays.copyOf(bytes, length), null, false));
+            pieces.add(new FrozenPiece(Arrays.copyOf(bytes, length), null, false));
         } else {
             pieces.add(
-                    new Piece(
+                    new FrozenPiece(
                             null,
                             store.files().append(file -> file.write(bytes, 0, length)),
                             false));
@@ -89,7 +89,7 @@ public final class FrozenBytes {
     void addPage(Extent page) throws IOException {
         out.drain();
         store.files().keep(page);
-        pieces.add(new Piece(null, page, true));
+        pieces.add(new FrozenPiece(null, page, true));
     }
 
     /** Writes a part behind its length, a long, so that a reader can skip it. */
@@ -98,7 +98,7 @@ public final class FrozenBytes {
         FrozenBytes part = new FrozenBytes(store);
         try {
             writer.accept(part);
-            out.writeLong(part.pieces().stream().mapToLong(Piece::length).sum());
+            out.writeLong(part.pieces().stream().mapToLong(FrozenPiece::length).sum());
             pieces().addAll(part.pieces);
             reserved += part.reserved;
             part.pieces.clear();
@@ -108,14 +108,14 @@ public final class FrozenBytes {
     }
 
     /** Ends the piece that is being written, and returns all. */
-    public List<Piece> pieces() throws IOException {
+    public List<FrozenPiece> pieces() throws IOException {
         out.drain();
         return pieces;
     }
 
     /** Puts an empty piece in the place of one that is saved elsewhere. */
     public void leaveOut(int index) {
-        Piece piece = pieces.set(index, new Piece(new byte[0], null, false));
+        FrozenPiece piece = pieces.set(index, new FrozenPiece(new byte[0], null, false));
         if (piece.extent != null) {
             store.files().free(piece.extent);
         } else {

@@ -57,8 +57,8 @@ final class Page {
                         .orElse(Long.MAX_VALUE);
     }
 
-    <T> Slice<T> slice(int from, int to) {
-        return new Slice<>(requireNonNull(values), stamps, from, to, largestBytes);
+    <T> PageRange<T> slice(int from, int to) {
+        return new PageRange<>(requireNonNull(values), stamps, from, to, largestBytes);
     }
 
     void dropValues() {

@@ -13,7 +13,7 @@ final class PageView<T> implements Records<T> {
     private final RecordLog<T> log;
     private final Page page;
     private final int count;
-    private @Nullable Slice<T> onHeap;
+    private @Nullable PageRange<T> onHeap;
     private byte @Nullable [] serialized;
     private @Nullable Extent extent;
 

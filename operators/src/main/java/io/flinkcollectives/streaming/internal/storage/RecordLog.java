@@ -177,7 +177,7 @@ public final class RecordLog<T> {
 
     private void spill(Page page) throws IOException {
         // What was taken belongs to others now, who may be changing it.
-        Slice<T> values = page.slice(page.taken, page.count);
+        PageRange<T> values = page.slice(page.taken, page.count);
         page.earliestStamp = page.earliestWaiting();
         page.dropValues();
         page.count -= page.taken;

@@ -5,7 +5,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A part of a page that is on the heap. */
 @SuppressWarnings("ArrayRecordComponent")
-record Slice<T>(Object[] values, long @Nullable [] stamps, int from, int to, long largestBytes)
+record PageRange<T>(Object[] values, long @Nullable [] stamps, int from, int to, long largestBytes)
         implements Records<T> {
     @Override
     public long size() {

@@ -10,11 +10,11 @@ import java.util.List;
 import java.util.Map;
 
 /** One subtask's state at a barrier, as bytes that a background thread may read. */
-public final class Snapshot {
+public final class FrozenState {
     private final RecordStore store;
     private final Map<Section, FrozenBytes> sections = new EnumMap<>(Section.class);
 
-    public Snapshot(RecordStore store) {
+    public FrozenState(RecordStore store) {
         this.store = store;
     }
 
@@ -28,8 +28,8 @@ public final class Snapshot {
     }
 
     /** Ends the writing, and returns each section's pieces. */
-    List<List<FrozenBytes.Piece>> pieces() throws IOException {
-        List<List<FrozenBytes.Piece>> all = new ArrayList<>();
+    List<List<FrozenBytes.FrozenPiece>> pieces() throws IOException {
+        List<List<FrozenBytes.FrozenPiece>> all = new ArrayList<>();
         for (Section section : Section.values()) {
             all.add(section(section).pieces());
         }
