@@ -179,7 +179,7 @@ class IncrementalCheckpointITCase {
                                             .get())
                     .hasStackTraceContaining("execution.checkpointing.dir");
             int steps = job.control.steps.get();
-            running.await(() -> job.control.steps.get() > steps);
+            running.await(() -> job.control.steps.get() > steps + 100);
         }
     }
 }

@@ -17,6 +17,8 @@ import java.util.TreeMap;
 import java.util.concurrent.FutureTask;
 import org.apache.flink.configuration.CheckpointingOptions;
 import org.apache.flink.core.fs.CloseableRegistry;
+import org.apache.flink.runtime.checkpoint.CheckpointException;
+import org.apache.flink.runtime.checkpoint.CheckpointFailureReason;
 import org.apache.flink.runtime.checkpoint.CheckpointOptions;
 import org.apache.flink.runtime.checkpoint.SnapshotType;
 import org.apache.flink.runtime.execution.SuppressRestartsException;
@@ -180,7 +182,9 @@ public abstract class CheckpointedOperator<IN, OUT> extends TaskOperator<IN, OUT
         futures.setOperatorStateRawFuture(
                 new FutureTask<>(
                         () -> {
-                            throw refusal;
+                            // Flink fails the job for most other reasons.
+                            throw new CheckpointException(
+                                    CheckpointFailureReason.TASK_CHECKPOINT_FAILURE, refusal);
                         }));
         return futures;
     }
