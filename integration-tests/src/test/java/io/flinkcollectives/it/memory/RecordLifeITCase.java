@@ -79,17 +79,21 @@ class RecordLifeITCase {
                             }
                             return index < count;
                         });
-        Results.of(
-                Collectives.on(
-                                input,
-                                Rounds.<long[]>until(
-                                        record ->
-                                                !seen.get()
-                                                        .add(new PhantomReference<>(record, null))))
-                        .barrier());
+        Results<long[]> results =
+                Results.of(
+                        Collectives.on(
+                                        input,
+                                        Rounds.<long[]>until(
+                                                record ->
+                                                        !seen.get()
+                                                                .add(
+                                                                        new PhantomReference<>(
+                                                                                record, null))))
+                                .barrier());
         JobID job = CLUSTER.submit(env);
         CLUSTER.awaitWhileRunning(job, () -> seen.get().size() == count);
         CLUSTER.cancel(job);
+        assertThat(results.all()).isEmpty();
         System.gc();
         assertThat(seen.get()).allMatch(record -> record.refersTo(null));
     }
