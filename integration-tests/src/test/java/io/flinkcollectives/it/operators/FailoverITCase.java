@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.flinkcollectives.Ops;
+import io.flinkcollectives.it.support.Committed;
 import io.flinkcollectives.it.support.Results;
 import io.flinkcollectives.it.support.ScriptedSource;
 import io.flinkcollectives.it.support.Shared;
@@ -69,12 +70,13 @@ class FailoverITCase {
     void aWindowThatHasRunStaysClosedAndWatermarksStartAgain() throws Exception {
         Shared<AtomicInteger> checkpoints = completed;
         Shared<AtomicBoolean> failed = new Shared<>(new AtomicBoolean());
+        Shared<Committed<Long>> sums = new Shared<>(new Committed<>());
         StreamExecutionEnvironment env = environment();
         DataStream<Long> input =
                 ScriptedSource.add(
                         env,
                         Types.LONG,
-                        new long[] {2},
+                        new long[] {3},
                         (unused, step, out) -> {
                             if (step == 0) {
                                 out.collect(1L, 5);
@@ -84,20 +86,28 @@ class FailoverITCase {
                             if (checkpoints.get().get() < 2) {
                                 return false;
                             }
-                            checkState(failed.get().getAndSet(true), "planned");
-                            out.collect(2L, 6);
-                            out.emitWatermark(new Watermark(20));
+                            if (step == 1) {
+                                checkState(failed.get().getAndSet(true), "planned");
+                                out.collect(2L, 6);
+                                out.emitWatermark(new Watermark(20));
+                                return true;
+                            }
+                            // A busy group passes on only the latest of several watermarks.
+                            if (!sums.get().watermarks().contains(20L)) {
+                                return false;
+                            }
                             out.collect(4L, 55);
                             return true;
                         });
-        Results<Long> sums =
-                Results.of(
+        sums.get()
+                .collect(
                         Collectives.on(input, Rounds.eventTime(Duration.ofMillis(10)))
-                                .process(new Listening(completed)));
+                                .process(new Listening(completed)),
+                        "sums");
         CLUSTER.run(env);
         assertThat(failed.get()).isTrue();
-        assertThat(sums.all()).containsExactly(1L, 4L);
-        assertThat(sums.entries().get(0).get(1).watermark()).isEqualTo(20);
+        assertThat(sums.get().entries()).map(Committed.Entry::value).containsExactly(1L, 4L);
+        assertThat(sums.get().entries().get(1).watermark()).isEqualTo(20);
     }
 
     /** The cluster's timeout is not the job's, so a barrier that outlasts it is still in time. */

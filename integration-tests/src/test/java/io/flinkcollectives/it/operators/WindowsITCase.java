@@ -18,8 +18,11 @@ import io.flinkcollectives.streaming.Rounds;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Random;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Function;
 import java.util.stream.IntStream;
@@ -30,6 +33,7 @@ import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.datastream.SingleOutputStreamOperator;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.apache.flink.streaming.api.windowing.assigners.SlidingEventTimeWindows;
 import org.apache.flink.streaming.api.windowing.windows.TimeWindow;
 import org.apache.flink.util.OutputTag;
 import org.junit.jupiter.api.Test;
@@ -165,6 +169,38 @@ class WindowsITCase {
                 });
         CLUSTER.run(env);
         checks.forEach(Runnable::run);
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {10, 3, 25})
+    void behindAShuffleTheSameRecordsAreLateAsInFlinksWindows(int slide) throws Exception {
+        Random random = new Random(slide);
+        long[] steps = new long[3_000];
+        Arrays.setAll(steps, i -> i % 3 == 0 ? -(i + 100) : i + 85 + random.nextInt(30));
+        StreamExecutionEnvironment env = TestCluster.environment(3);
+        OutputTag<Long> tag = new OutputTag<>("late") {};
+        DataStream<Long> input = play(env, steps);
+        SingleOutputStreamOperator<Long> plain =
+                input.windowAll(SlidingEventTimeWindows.of(TEN, Duration.ofMillis(slide)))
+                        .sideOutputLateData(tag)
+                        .reduce(Long::sum);
+        Results<Long> sums = Results.of(plain);
+        Results<Long> late = Results.of(plain.getSideOutput(tag));
+        Map<Results<Long>, Results<Long>> twins = new HashMap<>();
+        for (DataStream<Long> shuffled :
+                List.of(input.global(), input.rebalance(), input.keyBy(time -> time, Types.LONG))) {
+            SingleOutputStreamOperator<Long> ours =
+                    Collectives.on(shuffled, Rounds.sliding(TEN, Duration.ofMillis(slide)))
+                            .sideOutputLateData(tag)
+                            .reduce(Long::sum, 0);
+            twins.put(Results.of(ours), sums);
+            twins.put(Results.of(ours.getSideOutput(tag)), late);
+        }
+        CLUSTER.run(env);
+        assertThat(late.size()).isGreaterThan(100);
+        twins.forEach(
+                (ours, twin) ->
+                        assertThat(ours.all()).containsExactlyInAnyOrderElementsOf(twin.all()));
     }
 
     @Test

@@ -77,7 +77,7 @@ public final class DirectGraph {
         RouteChoice.requireDirect(name, groups.get(0), readyMade);
         StreamExecutionEnvironment environment = groups.get(0).environment();
         for (GroupInput<?, ?> group : groups) {
-            intakes.add(intake(group, intakes.size()));
+            intakes.add(intake(group, intakes.size(), groups.size() == 1));
         }
         keeper = kept ? keeper(environment) : null;
         List<Boolean> sets = new ArrayList<>();
@@ -174,7 +174,8 @@ public final class DirectGraph {
                 graph.ranks(1, second, secondProgram, secondType));
     }
 
-    private static <IN> Transformation<byte[]> intake(GroupInput<IN, ?> group, int side) {
+    private static <IN> Transformation<byte[]> intake(
+            GroupInput<IN, ?> group, int side, boolean onlyGroup) {
         RoundRule rule = group.rule();
         FilterFunction<? super IN> marker = group.marker();
         Preparation<IN, ?, ?> preparation = group.preparation();
@@ -182,7 +183,8 @@ public final class DirectGraph {
                 new OperatorFactory<>(
                         IntakeOperator.class,
                         parameters ->
-                                new IntakeOperator<>(parameters, side, rule, marker, preparation));
+                                new IntakeOperator<>(
+                                        parameters, side, onlyGroup, rule, marker, preparation));
         Transformation<IN> input = group.input().getTransformation();
         if (Placement.followsLegacySource(input)) {
             factory.setChainingStrategy(ChainingStrategy.HEAD);
@@ -202,7 +204,8 @@ public final class DirectGraph {
                                     stream,
                                     new RoundRule(RoundRule.Type.END_OF_INPUT, 1, 0, 0),
                                     null),
-                            IntakeId.sideOf(group, number));
+                            IntakeId.sideOf(group, number),
+                            false);
             Partitioning<?> partitioning = Partitioning.of(stream);
             if (partitioning != null && partitioning.copies()) {
                 // Each Intake would get a copy.

@@ -31,6 +31,9 @@ public sealed interface HandOverMessage {
     record Packed(byte[] bytes, int count, long earliestStamp, long latestStamp)
             implements HandOverMessage {}
 
+    /** Intake to Rank: the watermark by which the next records are late, whatever the group's. */
+    record Passed(long watermark) implements HandOverMessage {}
+
     /** Rank to Intake, now and then: how many bytes in all no longer wait in the inlet. */
     record Taken(long bytes) implements HandOverMessage {}
 

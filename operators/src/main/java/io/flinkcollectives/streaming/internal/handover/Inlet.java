@@ -33,6 +33,7 @@ public final class Inlet<T> implements MessageChannel.Receiver<HandOverMessage>,
     private long takenBytes;
     private long countedBytes;
     private long toldBytes;
+    private long passed = Long.MIN_VALUE;
 
     public Inlet(
             Node node,
@@ -76,6 +77,7 @@ public final class Inlet<T> implements MessageChannel.Receiver<HandOverMessage>,
      * reports a total, so a count always ends where a message does.
      */
     public boolean take(long count, RecordBatch.RecordSink<T> sink) throws Exception {
+        sink.follow(passed);
         for (long left = count; left > 0; ) {
             HandOverMessage message = arrived.take();
             if (message instanceof HandOverMessage.Objects objects) {
@@ -101,6 +103,9 @@ public final class Inlet<T> implements MessageChannel.Receiver<HandOverMessage>,
                 left -= packed.count();
             } else if (message instanceof HandOverMessage.Bytes bytes) {
                 left -= read(bytes, sink);
+            } else if (message instanceof HandOverMessage.Passed watermark) {
+                passed = watermark.watermark();
+                sink.follow(passed);
             } else {
                 return false;
             }

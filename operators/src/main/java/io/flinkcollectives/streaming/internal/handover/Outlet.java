@@ -24,6 +24,7 @@ public final class Outlet<T> {
     private boolean withinRecords;
     private RecordBatch delivery = new RecordBatch(1);
     private final boolean packs;
+    private long passed = Long.MIN_VALUE;
     private int packed;
     private long earliestStamp = Long.MAX_VALUE;
     private long latestStamp = RecordBatch.NO_STAMP;
@@ -56,6 +57,15 @@ public final class Outlet<T> {
             if (withinRecords || bytes.length() >= PIECE_BYTES / 2) {
                 flush();
             }
+        }
+    }
+
+    /** Makes the next records late if their windows have ended by this watermark. */
+    public void follow(long watermark) {
+        if (watermark > passed) {
+            passed = watermark;
+            flush();
+            rank.send(new HandOverMessage.Passed(watermark));
         }
     }
 

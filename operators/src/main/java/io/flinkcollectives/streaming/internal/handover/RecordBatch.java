@@ -28,6 +28,9 @@ public final class RecordBatch {
          */
         default void expect(long bytes) {}
 
+        /** Tells that the next records came after this watermark of the whole input. */
+        default void follow(long watermark) {}
+
         /** Only a Rank that has asked for packed records gets these. */
         default void addSerialized(SerializedRecords records) throws IOException {
             throw new UnsupportedOperationException();

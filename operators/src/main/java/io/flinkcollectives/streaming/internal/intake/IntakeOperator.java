@@ -42,6 +42,12 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
     private final transient SizeEstimator<T> estimator;
     private final transient Credit credit;
 
+    /**
+     * Whether this subtask's watermark is the whole input's, as behind a shuffle. It then says
+     * which records are late, as in Flink's windows; the group's may still wait for other subtasks.
+     */
+    private final boolean judgesLateness;
+
     private final transient Preparation<T, ?, ?> preparation;
     private transient @Nullable Outlet<T> outlet;
     private transient @Nullable EarlyFold<T, ?> earlyFold;
@@ -73,12 +79,15 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
     public IntakeOperator(
             StreamOperatorParameters<byte[]> parameters,
             int side,
+            boolean onlyGroup,
             RoundRule rule,
             @Nullable FilterFunction<? super T> marker,
             Preparation<T, ?, ?> preparation) {
         super(parameters);
         this.rule = rule;
         this.marker = marker;
+        this.judgesLateness =
+                onlyGroup && rule.type() == RoundRule.Type.EVENT_TIME && readsEverySubtask();
         this.origin = new IntakeId(side, subtask(), parallelism());
         this.preparation = preparation;
         this.serializer = serializerOf(preparation.inputType());
@@ -89,6 +98,12 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
                                 rule,
                                 options().get(CollectiveOptions.MAX_SKEW).getBytes(),
                                 HeapBudget.JVM));
+    }
+
+    private boolean readsEverySubtask() {
+        return config.isChainStart()
+                && config.getInPhysicalEdges(getUserCodeClassloader()).stream()
+                        .noneMatch(edge -> edge.getPartitioner().isPointwise());
     }
 
     @Override
@@ -123,6 +138,9 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
                 }
             }
             return;
+        }
+        if (judgesLateness) {
+            toRank.follow(forwardedWatermark);
         }
         boolean isMarker = marker != null && marker.filter(value);
         long bytes = estimator.sizeOf(value);

@@ -52,6 +52,9 @@ public final class PendingWindows<IN, E> extends PendingRounds<IN, E> {
     /** Windows that end by this time take no more records. */
     private long closedUpTo = Long.MIN_VALUE;
 
+    /** The next records came after this watermark, which the group's may not have reached yet. */
+    private long followed = Long.MIN_VALUE;
+
     /** As {@link #closedUpTo}, but without the final watermark. */
     private long passedUpTo = Long.MIN_VALUE;
 
@@ -96,13 +99,22 @@ public final class PendingWindows<IN, E> extends PendingRounds<IN, E> {
     }
 
     @Override
+    public void follow(long watermark) {
+        if (watermark != followed) {
+            followed = watermark;
+            recent = null;
+        }
+    }
+
+    @Override
     public void add(IN record, long stamp, boolean marker) throws Exception {
         long time = eventTime ? stamp : clock;
         OpenRound<IN, E> round = recent;
         if (round == null || time < recentStart || time >= recentEnd) {
-            TimeWindow pane = paneOf(time);
+            long lateUpTo = Math.max(closedUpTo, followed);
+            TimeWindow pane = paneOf(time, lateUpTo);
             if (pane == null) {
-                if (time <= closedUpTo) {
+                if (time <= lateUpTo) {
                     late.add(record, stamp, false);
                 }
                 return;
@@ -122,11 +134,11 @@ public final class PendingWindows<IN, E> extends PendingRounds<IN, E> {
     }
 
     /** Returns null for a time that is in no open window. */
-    private @Nullable TimeWindow paneOf(long time) {
+    private @Nullable TimeWindow paneOf(long time, long lateUpTo) {
         long start = rule.windowStart(time);
         long end = rule.windowEnd(time);
         if (!rule.slides()) {
-            return end - 1 <= closedUpTo ? null : new TimeWindow(start, end);
+            return end - 1 <= lateUpTo ? null : new TimeWindow(start, end);
         }
         long margin = 2 * (rule.millis() + rule.slide());
         checkArgument(
@@ -134,9 +146,9 @@ public final class PendingWindows<IN, E> extends PendingRounds<IN, E> {
                 "The sliding windows of the timestamp %s would not fit a long",
                 time);
         long lastEnd = start + rule.millis();
-        return lastEnd <= time || lastEnd - 1 <= closedUpTo
+        return lastEnd <= time || lastEnd - 1 <= lateUpTo
                 ? null
-                : new TimeWindow(start, Math.max(end, rule.windowEnd(closedUpTo + 1)));
+                : new TimeWindow(start, Math.max(end, rule.windowEnd(lateUpTo + 1)));
     }
 
     private OpenRound<IN, E> turnTo(TimeWindow window) throws IOException {

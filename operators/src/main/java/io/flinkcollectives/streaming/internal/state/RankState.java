@@ -68,6 +68,11 @@ public final class RankState<IN, E> implements RecordBatch.RecordSink<IN> {
     }
 
     @Override
+    public void follow(long watermark) {
+        pending.follow(watermark);
+    }
+
+    @Override
     public void expect(long bytes) {
         recordSizes.accept(bytes);
     }
