@@ -7,6 +7,7 @@ import io.flinkcollectives.testing.Scenario;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
+import java.util.function.BiFunction;
 import java.util.function.ToIntBiFunction;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
@@ -38,6 +39,14 @@ class BufferPropertiesTest {
 
     private static void check(
             RandomGroup group, int repeats, ToIntBiFunction<Random, Elements> lengths) {
+        check(group, repeats, lengths, Scenario::part);
+    }
+
+    static void check(
+            RandomGroup group,
+            int repeats,
+            ToIntBiFunction<Random, Elements> lengths,
+            BiFunction<Scenario, Integer, Scenario.Part> arguments) {
         Random random = group.random();
         List<Scenario> scenarios = new ArrayList<>();
         for (Exchange exchange : group.exchanges(repeats)) {
@@ -55,7 +64,9 @@ class BufferPropertiesTest {
         group.run(
                 (communicator, rank) -> {
                     List<Scenario.Part> parts =
-                            scenarios.stream().map(scenario -> scenario.part(rank)).toList();
+                            scenarios.stream()
+                                    .map(scenario -> arguments.apply(scenario, rank))
+                                    .toList();
                     if (async) {
                         parts.stream()
                                 .map(part -> part.start(communicator))

@@ -18,6 +18,7 @@ import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Random;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.IntStream;
 
@@ -126,6 +127,7 @@ public final class Scenario {
     public final class Part {
         private final int rank;
         private final IdentityHashMap<Object, Object> expected = new IdentityHashMap<>();
+        private final IdentityHashMap<Object, Relocation> relocations = new IdentityHashMap<>();
         private Buffer<Object> send;
         private Buffer<Object> receive;
 
@@ -161,6 +163,25 @@ public final class Scenario {
             if (receive != null) {
                 store(results, receive, expected.computeIfAbsent(receive.array(), this::copyOf));
             }
+        }
+
+        /**
+         * Moves the arguments to random kinds of buffers, which in place are two views of one
+         * memory.
+         */
+        public Part relocate(Random random) {
+            boolean broadcasts = kind == Kind.BROADCAST && send != null;
+            send = relocate(send, random, random.nextBoolean());
+            receive = broadcasts ? send : relocate(receive, random, false);
+            return this;
+        }
+
+        private Buffer<Object> relocate(Buffer<Object> buffer, Random random, boolean readOnly) {
+            return buffer == null
+                    ? null
+                    : relocations
+                            .computeIfAbsent(buffer.array(), array -> new Relocation(array, random))
+                            .view(buffer, readOnly);
         }
 
         private Object copyOf(Object array) {
@@ -226,6 +247,7 @@ public final class Scenario {
 
         /** Checks the result, and that inputs, gaps and margins are as they were. */
         public void verify() {
+            relocations.values().forEach(Relocation::restore);
             expected.forEach(
                     (actual, wanted) -> {
                         if (!Objects.deepEquals(actual, wanted)) {

@@ -11,7 +11,8 @@ import io.flinkcollectives.spi.Peers;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A checked call. A side that this rank does not use is an empty layout.
+ * A checked call. A side that this rank does not use is an empty layout. The two sides share memory
+ * only if they have the same data object, or if the call needs a snapshot.
  *
  * @param root the root's index, if the call has one and this rank knows it
  * @param needsSnapshot whether blocks arrive on top of others that are still to be sent
@@ -80,6 +81,6 @@ public record Call<A>(
     }
 
     public boolean isInPlace() {
-        return send.array() == receive.array() && send.offset() == receive.offset();
+        return send.data() == receive.data() && send.offset() == receive.offset();
     }
 }

@@ -6,6 +6,7 @@ import io.flinkcollectives.Buffer;
 import io.flinkcollectives.Topology;
 import io.flinkcollectives.internal.element.Operation;
 import io.flinkcollectives.internal.element.Primitive;
+import io.flinkcollectives.internal.element.View;
 import io.flinkcollectives.spi.Kind;
 import io.flinkcollectives.spi.Peers;
 import org.jspecify.annotations.Nullable;
@@ -13,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 /** Checks one rank's arguments, for every collective by the same rules. */
 public final class Calls {
     private static final Layout<byte[]> NOTHING = Layout.whole(new byte[0], 0, 0);
-    private static final Primitive<byte[]> BYTES = Primitive.of(NOTHING.array());
+    private static final Primitive<byte[]> BYTES = NOTHING.type();
 
     private Calls() {}
 
@@ -65,17 +66,28 @@ public final class Calls {
                                     kind, Signature.NO_TYPE, 0, 0, Signature.PAIRWISE, detail);
             return withoutData(kind, signature, groups, peers, rootIndex, topology);
         }
-        Primitive<A> type = Primitive.of(either.array());
+        Primitive<A> type = either.type();
         boolean both = send != null && receive != null;
-        boolean sameView = send != null && receive != null && send.isSameView(receive);
         if (send == null || receive == null) {
-            Layout<A> empty = Layout.whole(either.array(), 0, 0);
+            Layout<A> empty = Layout.whole(either.data(), 0, 0);
             send = send == null ? empty : send;
             receive = receive == null ? empty : receive;
         }
-        if (send.array().getClass() != receive.array().getClass()) {
+        if (receive.data().getClass() != type.arrayType() && receive.type() != type) {
             throw new IllegalArgumentException(
-                    "send holds " + type + " but receive holds " + Primitive.of(receive.array()));
+                    "send holds " + type + " but receive holds " + receive.type());
+        }
+        // A broadcast's root gets its own data, and so is never written.
+        if (receives && View.isReadOnly(receive.data()) && !(sends && kind == Kind.BROADCAST)) {
+            throw new IllegalArgumentException(
+                    name(kind, "receive")
+                            + " is read-only, but "
+                            + kind
+                            + " writes to it on this rank");
+        }
+        boolean sameView = both && send.isSameView(receive);
+        if (sameView) {
+            send = receive;
         }
         if (sends && kind.sendsBlocks()) {
             send = send.cut(peers.destinations().length, "send");
@@ -91,7 +103,20 @@ public final class Calls {
             receive = kind.sendsBlocks() ? send.block(groups.rank()) : receive;
         }
         checkBlocks(kind, send, receive);
-        boolean snapshot = both && checkTogether(kind, groups, send, receive, sameView);
+        boolean snapshot = false;
+        int own = groups.rank();
+        if (both && !checkOwnBlock(kind, groups, send, receive)) {
+            snapshot = checkOverlap(kind, groups, send, receive, sameView);
+        } else if (both && send.data() != receive.data()) {
+            // Two views of one memory: from here on, only one of them is used.
+            if (!kind.sendsBlocks()) {
+                send = receive.block(own);
+            } else if (!View.isReadOnly(send.data())) {
+                receive = send.block(own);
+            } else {
+                snapshot = true;
+            }
+        }
         if (op != null) {
             checkOp(op, type, peers, send, receive);
         }
@@ -103,10 +128,14 @@ public final class Calls {
 
     private static <A> Layout<A> required(@Nullable Buffer<A> buffer, Kind kind, String side) {
         if (buffer == null) {
-            String name = kind == Kind.BROADCAST ? "buffer" : side;
-            throw new IllegalArgumentException(name + " is null, but this rank uses it");
+            throw new IllegalArgumentException(
+                    name(kind, side) + " is null, but this rank uses it");
         }
         return Internals.layout(buffer);
+    }
+
+    private static String name(Kind kind, String side) {
+        return kind == Kind.BROADCAST ? "buffer" : side;
     }
 
     private static void checkBlocks(Kind kind, Layout<?> send, Layout<?> receive) {
@@ -120,24 +149,26 @@ public final class Calls {
         checkArgument(!receive.blocksOverlap(), "The blocks of receive overlap");
     }
 
-    /** Checks a rank that both sends and receives, and tells whether it needs a snapshot. */
-    private static boolean checkTogether(
-            Kind kind, Groups groups, Layout<?> send, Layout<?> receive, boolean sameView) {
+    /** Checks what a rank sends to itself, and tells whether that is in place. */
+    private static boolean checkOwnBlock(
+            Kind kind, Groups groups, Layout<?> send, Layout<?> receive) {
+        if (groups.isInter() || kind.isNeighbor()) {
+            return false;
+        }
         int own = groups.rank();
-        boolean toSelf = !groups.isInter() && !kind.isNeighbor();
-        if (toSelf && send.count(own) != receive.count(own)) {
+        if (send.count(own) != receive.count(own)) {
             throw new IllegalArgumentException(
                     "In %s, this rank sends %s elements to itself but receive has room for %s"
                             .formatted(kind, send.count(own), receive.count(own)));
         }
-        if (send.array() != receive.array()) {
-            return false;
-        }
-        boolean exchange = kind == Kind.ALL_TO_ALL || kind.isNeighbor();
-        if (toSelf && !exchange && send.at(own) == receive.at(own)) {
-            checkArgument(!send.blocksOverlap(), "The blocks of an in-place send overlap");
-            return false;
-        }
+        boolean inPlace = kind != Kind.ALL_TO_ALL && send.sharesBlock(receive, own);
+        checkArgument(!inPlace || !send.blocksOverlap(), "The blocks of an in-place send overlap");
+        return inPlace;
+    }
+
+    /** Refuses any other overlap than that of an exchange in place, and tells whether it is one. */
+    private static boolean checkOverlap(
+            Kind kind, Groups groups, Layout<?> send, Layout<?> receive, boolean sameView) {
         if (!send.overlaps(receive)) {
             return false;
         }
@@ -145,7 +176,7 @@ public final class Calls {
                 !groups.isInter(),
                 "send and receive overlap, but an inter-communicator has no in-place calls");
         checkArgument(
-                exchange && sameView,
+                (kind == Kind.ALL_TO_ALL || kind.isNeighbor()) && sameView,
                 "send and receive overlap; in place is the same buffer twice, or this rank's own"
                         + " block of the other buffer");
         return true;

@@ -1,19 +1,26 @@
 package io.flinkcollectives.internal.call;
 
+import static io.flinkcollectives.internal.call.Stretches.end;
+import static io.flinkcollectives.internal.call.Stretches.range;
+import static io.flinkcollectives.internal.call.Stretches.start;
+
+import io.flinkcollectives.internal.element.Primitive;
+import io.flinkcollectives.internal.element.View;
 import java.util.Arrays;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Where each slot's data lies in an array. In a whole layout, every slot has all of it.
+ * Where each slot's data lies in an array or a view. In a whole layout, every slot has all of it.
  *
+ * @param data an array, or a {@link View}
  * @param stride the distance between the starts of two blocks, or {@link #VARYING}
  * @param <A> the array type
  */
 @SuppressWarnings("ArrayRecordComponent")
 public record Layout<A>(
-        A array,
+        Object data,
         int offset,
         int length,
         int stride,
@@ -22,13 +29,18 @@ public record Layout<A>(
         int @Nullable [] displacements) {
     public static final int VARYING = -1;
 
-    public static <A> Layout<A> whole(A array, int offset, int length) {
-        return new Layout<>(array, offset, length, 0, length, null, null);
+    public static <A> Layout<A> whole(Object data, int offset, int length) {
+        return new Layout<>(data, offset, length, 0, length, null, null);
     }
 
     public static <A> Layout<A> varying(
-            A array, int offset, int length, int[] counts, int[] displacements) {
-        return new Layout<>(array, offset, length, VARYING, 0, counts, displacements);
+            Object data, int offset, int length, int[] counts, int[] displacements) {
+        return new Layout<>(data, offset, length, VARYING, 0, counts, displacements);
+    }
+
+    @SuppressWarnings("unchecked")
+    public Primitive<A> type() {
+        return (Primitive<A>) View.typeOf(data);
     }
 
     /** Returns this layout with one block for each of so many slots. */
@@ -46,16 +58,16 @@ public record Layout<A>(
                     "The length %s of %s does not divide into %s equal blocks"
                             .formatted(length, name, slots));
         }
-        return new Layout<>(array, offset, length, count, count, null, null);
+        return new Layout<>(data, offset, length, count, count, null, null);
     }
 
     public Layout<A> block(int slot) {
-        return whole(array, at(slot), count(slot));
+        return whole(data, at(slot), count(slot));
     }
 
     /** Copies the data to the start of another array, and returns its layout there. */
     Layout<A> copyTo(A other) {
-        System.arraycopy(array, offset, other, 0, length);
+        View.copy(data, offset, other, 0, length);
         return new Layout<>(other, 0, length, stride, equalCount, counts, displacements);
     }
 
@@ -90,14 +102,18 @@ public record Layout<A>(
     }
 
     boolean isSameView(Layout<?> other) {
-        return array == other.array
-                && offset == other.offset
-                && length == other.length
+        return length == other.length
+                && Stretches.same(data, offset, other.data, other.offset, length)
                 && Arrays.equals(counts, other.counts)
                 && Arrays.equals(displacements, other.displacements);
     }
 
-    /** Returns the non-empty ranges in order, each as its start above its end in one long. */
+    /** Tells whether a slot has the same elements in both layouts, which agree on its count. */
+    boolean sharesBlock(Layout<?> other, int slot) {
+        return Stretches.same(data, at(slot), other.data, other.at(slot), count(slot));
+    }
+
+    /** Returns the non-empty ranges in order. */
     private long[] ranges() {
         LongStream ranges =
                 counts == null
@@ -123,35 +139,19 @@ public record Layout<A>(
                 .anyMatch(i -> start(ranges[i]) < end(ranges[i - 1]));
     }
 
-    boolean overlaps(Layout<?> other) {
-        if (array != other.array
-                || offset >= other.offset + other.length
-                || other.offset >= offset + length) {
-            return false;
-        }
-        long[] mine = ranges();
-        long[] theirs = other.ranges();
-        for (int i = 0, j = 0; i < mine.length && j < theirs.length; ) {
-            if (end(mine[i]) <= start(theirs[j])) {
-                i++;
-            } else if (end(theirs[j]) <= start(mine[i])) {
-                j++;
-            } else {
-                return true;
-            }
-        }
-        return false;
+    public boolean overlaps(Layout<?> other) {
+        return View.baseOf(data) == View.baseOf(other.data)
+                && length > 0
+                && other.length > 0
+                && startsBeforeEndOf(other)
+                && other.startsBeforeEndOf(this)
+                && new Stretches(data, ranges())
+                        .overlaps(new Stretches(other.data, other.ranges()));
     }
 
-    private static long range(int at, int count) {
-        return (long) at << 32 | (at + count);
-    }
-
-    private static int start(long range) {
-        return (int) (range >>> 32);
-    }
-
-    private static int end(long range) {
-        return (int) range;
+    private boolean startsBeforeEndOf(Layout<?> other) {
+        return View.addressOf(data, offset)
+                < View.addressOf(other.data, other.offset + other.length - 1)
+                        + other.type().bytes();
     }
 }

@@ -3,12 +3,6 @@ package io.flinkcollectives.internal.element;
 import java.nio.Buffer;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
-import java.nio.CharBuffer;
-import java.nio.DoubleBuffer;
-import java.nio.FloatBuffer;
-import java.nio.IntBuffer;
-import java.nio.LongBuffer;
-import java.nio.ShortBuffer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -18,60 +12,50 @@ import org.jspecify.annotations.Nullable;
 public final class Chunk {
     private final ByteBuffer bytes;
     private @Nullable Primitive<?> viewedAs;
-    private Buffer view;
+    private Buffer typed;
+    private @Nullable View<?> view;
 
     public Chunk(ByteBuffer bytes) {
         this.bytes = bytes.order(ByteOrder.LITTLE_ENDIAN);
-        this.view = bytes;
+        this.typed = bytes;
     }
 
     public ByteBuffer bytes() {
         return bytes;
     }
 
-    public <A> void pack(Primitive<A> type, A array, int at, int count) {
-        Buffer typed = view(type);
-        int index = advance(type, count);
-        switch (type.code()) {
-            case 'D' -> ((DoubleBuffer) typed).put(index, (double[]) array, at, count);
-            case 'F' -> ((FloatBuffer) typed).put(index, (float[]) array, at, count);
-            case 'J' -> ((LongBuffer) typed).put(index, (long[]) array, at, count);
-            case 'I' -> ((IntBuffer) typed).put(index, (int[]) array, at, count);
-            case 'S' -> ((ShortBuffer) typed).put(index, (short[]) array, at, count);
-            case 'C' -> ((CharBuffer) typed).put(index, (char[]) array, at, count);
-            case 'B' -> ((ByteBuffer) typed).put(index, (byte[]) array, at, count);
-            default -> {
-                boolean[] flags = (boolean[]) array;
-                for (int i = 0; i < count; i++)
-                    bytes.put(index + i, (byte) (flags[at + i] ? 1 : 0));
-            }
+    /** Packs a range of an array or a view. */
+    public void pack(Primitive<?> type, Object data, int at, int count) {
+        if (data instanceof View) {
+            View.copy(data, at, view(type), advance(type, count), count);
+        } else {
+            NioView.put(type, typed(type), advance(type, count), data, at, count);
         }
     }
 
-    public <A> void unpack(Primitive<A> type, A array, int at, int count) {
-        Buffer typed = view(type);
-        int index = advance(type, count);
-        switch (type.code()) {
-            case 'D' -> ((DoubleBuffer) typed).get(index, (double[]) array, at, count);
-            case 'F' -> ((FloatBuffer) typed).get(index, (float[]) array, at, count);
-            case 'J' -> ((LongBuffer) typed).get(index, (long[]) array, at, count);
-            case 'I' -> ((IntBuffer) typed).get(index, (int[]) array, at, count);
-            case 'S' -> ((ShortBuffer) typed).get(index, (short[]) array, at, count);
-            case 'C' -> ((CharBuffer) typed).get(index, (char[]) array, at, count);
-            case 'B' -> ((ByteBuffer) typed).get(index, (byte[]) array, at, count);
-            default -> {
-                boolean[] flags = (boolean[]) array;
-                for (int i = 0; i < count; i++) flags[at + i] = bytes.get(index + i) != 0;
-            }
+    public void unpack(Primitive<?> type, Object data, int at, int count) {
+        if (data instanceof View) {
+            View.copy(view(type), advance(type, count), data, at, count);
+        } else {
+            NioView.get(type, typed(type), advance(type, count), data, at, count);
         }
     }
 
-    /** Keeps the view, as a new one for each tile would be garbage that grows with the call. */
-    private Buffer view(Primitive<?> type) {
+    private View<?> view(Primitive<?> type) {
+        Buffer elements = typed(type);
+        if (view == null) {
+            view = new NioView<>(type, elements);
+        }
+        return view;
+    }
+
+    /** Keeps the buffer, as a new one for each tile would be garbage that grows with the call. */
+    private Buffer typed(Primitive<?> type) {
         if (type != viewedAs) {
             viewedAs = type;
             ByteBuffer all = bytes.duplicate().clear().order(bytes.order());
-            view =
+            view = null;
+            typed =
                     switch (type.code()) {
                         case 'D' -> all.asDoubleBuffer();
                         case 'F' -> all.asFloatBuffer();
@@ -82,7 +66,7 @@ public final class Chunk {
                         default -> all;
                     };
         }
-        return view;
+        return typed;
     }
 
     /** Moves past so many elements, and returns the index of the first. */

@@ -69,9 +69,28 @@ public record Operation(
         }
     }
 
-    /** Combines two ranges into a third, which may be the same range as either. */
+    /**
+     * Combines two ranges of arrays or views into a third, which may be the same range as either.
+     */
     @SuppressWarnings("unchecked")
     public <A> void combine(
+            Tiles<A> tiles,
+            Object left,
+            int leftAt,
+            Object right,
+            int rightAt,
+            Object out,
+            int outAt,
+            int length) {
+        if (left instanceof View || right instanceof View || out instanceof View) {
+            combineInTiles(tiles, left, leftAt, right, rightAt, out, outAt, length);
+        } else {
+            combineArrays(tiles, (A) left, leftAt, (A) right, rightAt, (A) out, outAt, length);
+        }
+    }
+
+    @SuppressWarnings("unchecked")
+    private <A> void combineArrays(
             Tiles<A> tiles,
             A left,
             int leftAt,
@@ -102,29 +121,38 @@ public record Operation(
             tiles.type().combine(builtIn, left, right, out, outAt, outAt + length);
         } else {
             // Copying within the cache costs less than the vector instructions gain.
-            for (int done = 0, count; done < length; done += count) {
-                count = Math.min(tiles.length(), length - done);
-                A result = outAt + done == 0 ? out : tiles.left();
-                tiles.type()
-                        .combine(
-                                builtIn,
-                                atZero(left, leftAt + done, count, tiles.left()),
-                                atZero(right, rightAt + done, count, tiles.right()),
-                                result,
-                                0,
-                                count);
-                if (result != out) {
-                    System.arraycopy(result, 0, out, outAt + done, count);
-                }
-            }
+            combineInTiles(tiles, left, leftAt, right, rightAt, out, outAt, length);
         }
     }
 
-    private static <A> A atZero(A array, int at, int count, A tile) {
-        if (at == 0) {
-            return array;
+    /** Brings each tile of the three ranges to the start of an array, unless it is there. */
+    @SuppressWarnings("unchecked")
+    private <A> void combineInTiles(
+            Tiles<A> tiles,
+            Object left,
+            int leftAt,
+            Object right,
+            int rightAt,
+            Object out,
+            int outAt,
+            int length) {
+        int step = tiles.length(width);
+        for (int done = 0, count; done < length; done += count) {
+            count = Math.min(step, length - done);
+            A first = atZero(left, leftAt + done, count, tiles.left(step));
+            A second = atZero(right, rightAt + done, count, tiles.right(step));
+            A result = outAt + done == 0 && !(out instanceof View) ? (A) out : tiles.left(step);
+            combineArrays(tiles, first, 0, second, 0, result, 0, count);
+            View.copy(result, 0, out, outAt + done, count);
         }
-        System.arraycopy(array, at, tile, 0, count);
+    }
+
+    @SuppressWarnings("unchecked")
+    private static <A> A atZero(Object data, int at, int count, A tile) {
+        if (at == 0 && !(data instanceof View)) {
+            return (A) data;
+        }
+        View.copy(data, at, tile, 0, count);
         return tile;
     }
 

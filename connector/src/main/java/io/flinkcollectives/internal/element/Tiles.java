@@ -36,13 +36,13 @@ public final class Tiles<A> {
         return width == 1 ? length() : Math.max(width, length() - length() % width);
     }
 
-    A left() {
-        left = atLeast(left, length());
+    A left(int length) {
+        left = atLeast(left, length);
         return left;
     }
 
-    A right() {
-        right = atLeast(right, length());
+    A right(int length) {
+        right = atLeast(right, length);
         return right;
     }
 

@@ -70,7 +70,7 @@ public final class BufferCargo<A> extends Cargo {
         NodeMap nodes = own.nodeMap();
         for (int rank : nodes.ranks(nodes.own())) {
             Call<A> call = calls.apply(rank);
-            if (call.send().array() == call.receive().array() && call.receive().length() > 0) {
+            if (call.send().data() == call.receive().data() && call.receive().length() > 0) {
                 return true;
             }
         }

@@ -6,6 +6,7 @@ import io.flinkcollectives.internal.call.Call;
 import io.flinkcollectives.internal.call.Layout;
 import io.flinkcollectives.internal.element.Chunk;
 import io.flinkcollectives.internal.element.Tiles;
+import io.flinkcollectives.internal.element.View;
 import io.flinkcollectives.internal.schedule.Piece;
 import io.flinkcollectives.internal.schedule.Span;
 import java.util.function.IntFunction;
@@ -35,8 +36,8 @@ public final class SpanAccess<A> {
         return span.area() == Span.Area.SEND ? call.send() : call.receive();
     }
 
-    private A array(Span span, int position) {
-        return span.area() == Span.Area.SCRATCH ? scratch : layout(span, position).array();
+    private Object data(Span span, int position) {
+        return span.area() == Span.Area.SCRATCH ? scratch : layout(span, position).data();
     }
 
     private int at(Span span, int position) {
@@ -49,7 +50,7 @@ public final class SpanAccess<A> {
     /** Packs a part of a span, which may cut an op's element. */
     public void pack(Span span, int skip, int count, Chunk chunk) {
         if (!span.folds()) {
-            chunk.pack(own.type(), array(span, 0), at(span, 0) + skip, count);
+            chunk.pack(own.type(), data(span, 0), at(span, 0) + skip, count);
             return;
         }
         int width = own.width();
@@ -66,13 +67,14 @@ public final class SpanAccess<A> {
     /** Stores or combines whole elements from a chunk. */
     public void unpack(Chunk chunk, Piece piece, int skip, int count) {
         Span operand = piece.operand();
-        A out = array(piece.span(), 0);
+        Object out = data(piece.span(), 0);
         int outAt = at(piece.span(), 0) + skip;
         // Ranges with equal indexes combine without a detour through tiles.
         if (operand == null
                 || (!operand.folds()
+                        && !(out instanceof View)
                         && at(operand, 0) + skip == outAt
-                        && array(operand, 0) != out)) {
+                        && data(operand, 0) != out)) {
             chunk.unpack(own.type(), out, outAt, count);
             store(out, outAt, piece, skip, count);
             return;
@@ -91,7 +93,7 @@ public final class SpanAccess<A> {
         Span source = requireNonNull(piece.source());
         Span operand = piece.operand();
         if (!source.folds() && (operand == null || !operand.folds())) {
-            store(array(source, 0), at(source, 0) + skip, piece, skip, count);
+            store(data(source, 0), at(source, 0) + skip, piece, skip, count);
             return;
         }
         int tileLength = tiles.length(own.width());
@@ -102,13 +104,13 @@ public final class SpanAccess<A> {
                 fold(source, from, part, tile, 0);
                 store(tile, 0, piece, from, part);
             } else {
-                store(array(source, 0), at(source, 0) + from, piece, from, part);
+                store(data(source, 0), at(source, 0) + from, piece, from, part);
             }
         }
     }
 
-    private void fold(Span span, int skip, int count, A out, int outAt) {
-        A partial = array(span, 0);
+    private void fold(Span span, int skip, int count, Object out, int outAt) {
+        Object partial = data(span, 0);
         int partialAt = at(span, 0) + skip;
         for (int i = 1; i < span.ranks().length; i++) {
             own.requiredOp()
@@ -116,7 +118,7 @@ public final class SpanAccess<A> {
                             tiles,
                             partial,
                             partialAt,
-                            array(span, i),
+                            data(span, i),
                             at(span, i) + skip,
                             out,
                             outAt,
@@ -127,18 +129,18 @@ public final class SpanAccess<A> {
     }
 
     /** Combines an input with a piece's operand, and writes that to each of its ranks. */
-    private void store(A input, int inputAt, Piece piece, int skip, int count) {
+    private void store(Object input, int inputAt, Piece piece, int skip, int count) {
         Span span = piece.span();
         Span operand = piece.operand();
-        A result = input;
+        Object result = input;
         int resultAt = inputAt;
         if (operand != null) {
-            A other = operand.folds() ? tiles.spare(count) : array(operand, 0);
+            Object other = operand.folds() ? tiles.spare(count) : data(operand, 0);
             int otherAt = operand.folds() ? 0 : at(operand, 0) + skip;
             if (operand.folds()) {
                 fold(operand, skip, count, other, 0);
             }
-            result = array(span, 0);
+            result = data(span, 0);
             resultAt = at(span, 0) + skip;
             if (piece.operandFirst()) {
                 own.requiredOp()
@@ -149,11 +151,7 @@ public final class SpanAccess<A> {
             }
         }
         for (int i = operand == null ? 0 : 1; i < span.ranks().length; i++) {
-            A out = array(span, i);
-            int outAt = at(span, i) + skip;
-            if (out != result || outAt != resultAt) {
-                System.arraycopy(result, resultAt, out, outAt, count);
-            }
+            View.copy(result, resultAt, data(span, i), at(span, i) + skip, count);
         }
     }
 }

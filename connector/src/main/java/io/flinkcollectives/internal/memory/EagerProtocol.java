@@ -7,8 +7,8 @@ import io.flinkcollectives.internal.call.CallId;
 import io.flinkcollectives.internal.call.Groups;
 import io.flinkcollectives.internal.call.Layout;
 import io.flinkcollectives.internal.call.Signature;
-import io.flinkcollectives.internal.element.Primitive;
 import io.flinkcollectives.internal.element.Tiles;
+import io.flinkcollectives.internal.element.View;
 import io.flinkcollectives.internal.link.Waiter;
 import io.flinkcollectives.spi.Kind;
 import java.io.IOException;
@@ -80,13 +80,15 @@ public final class EagerProtocol implements Waiter.Wait {
         int own = place(groups.self());
         Layout<A> send = call.send();
         for (int block = 0, at = own + 1; block < blocks(call); block++) {
-            for (int i = 0; i < send.count(block); i++) {
-                places[at++] = call.type().bits(send.array(), send.at(block) + i);
-            }
+            write(tiles, at, send.data(), send.at(block), send.count(block));
+            at += send.count(block);
         }
         long stamp = id.fingerprint();
         STAMP.setVolatile(places, own, stamp);
         await(id, stamp);
+        if (call.kind() == Kind.BROADCAST && call.root() == groups.self()) {
+            return; // Its buffer may be read-only.
+        }
         Layout<A> receive = call.receive();
         for (int slot = 0; slot < call.inputs(); slot++) {
             int count = receive.count(slot);
@@ -95,20 +97,40 @@ public final class EagerProtocol implements Waiter.Wait {
                             + 1
                             + (call.kind().sendsBlocks() ? groups.rank() * count : 0);
             if (slot == 0 || call.op() == null) {
-                read(call.type(), from, receive.array(), receive.at(slot), count);
+                read(tiles, from, receive.data(), receive.at(slot), count);
             } else {
                 A next = tiles.fold(ELEMENTS);
-                read(call.type(), from, next, 0, count);
-                A out = receive.array();
+                read(tiles, from, next, 0, count);
+                Object out = receive.data();
                 int at = receive.offset();
                 call.op().combine(tiles, out, at, next, 0, out, at, count);
             }
         }
     }
 
-    private <A> void read(Primitive<A> type, int from, A array, int at, int count) {
+    @SuppressWarnings("unchecked")
+    private <A> void write(Tiles<A> tiles, int to, Object data, int at, int count) {
+        if (data instanceof View) {
+            A tile = tiles.spare(ELEMENTS);
+            View.copy(data, at, tile, 0, count);
+            write(tiles, to, tile, 0, count);
+            return;
+        }
         for (int i = 0; i < count; i++) {
-            type.setBits(array, at + i, places[from + i]);
+            places[to + i] = tiles.type().bits((A) data, at + i);
+        }
+    }
+
+    @SuppressWarnings("unchecked")
+    private <A> void read(Tiles<A> tiles, int from, Object data, int at, int count) {
+        if (data instanceof View) {
+            A tile = tiles.spare(ELEMENTS);
+            read(tiles, from, tile, 0, count);
+            View.copy(tile, 0, data, at, count);
+            return;
+        }
+        for (int i = 0; i < count; i++) {
+            tiles.type().setBits((A) data, at + i, places[from + i]);
         }
     }
 

@@ -60,7 +60,7 @@ public final class RendezvousProtocol implements Waiter.Wait {
         own.offer = offer;
 
         if (offer instanceof Call<?> call) {
-            own.array = call.send().array();
+            own.data = call.send().data();
             own.offset = call.send().offset();
             own.stride = call.send().stride();
         }
@@ -79,7 +79,7 @@ public final class RendezvousProtocol implements Waiter.Wait {
             throw failure;
         } finally {
             own.offer = null;
-            own.array = null;
+            own.data = null;
         }
     }
 
@@ -89,13 +89,12 @@ public final class RendezvousProtocol implements Waiter.Wait {
         return (T) requireNonNull(exposures[index].offer);
     }
 
-    /** Returns the array that a rank sends in a buffer call. */
-    @SuppressWarnings({"unchecked", "TypeParameterUnusedInFormals"})
-    <A> A sendArray(int index) {
-        return (A) requireNonNull(exposures[index].array);
+    /** Returns the array or view that a rank sends in a buffer call. */
+    Object sendData(int index) {
+        return requireNonNull(exposures[index].data);
     }
 
-    /** Returns where one of a rank's blocks starts in that array. */
+    /** Returns where one of a rank's blocks starts in that data. */
     int sendAt(int index, int block) {
         SharedMemory.Exposure exposure = exposures[index];
         return exposure.stride == Layout.VARYING

@@ -1,5 +1,7 @@
 package io.flinkcollectives.internal.memory;
 
+import static io.flinkcollectives.internal.element.View.copy;
+
 import io.flinkcollectives.CollectiveException;
 import io.flinkcollectives.internal.call.Call;
 import io.flinkcollectives.internal.call.CallId;
@@ -8,6 +10,7 @@ import io.flinkcollectives.internal.call.Layout;
 import io.flinkcollectives.internal.call.Signature;
 import io.flinkcollectives.internal.element.Operation;
 import io.flinkcollectives.internal.element.Tiles;
+import io.flinkcollectives.internal.element.View;
 import io.flinkcollectives.spi.Kind;
 import io.flinkcollectives.spi.Peers;
 import java.io.IOException;
@@ -46,7 +49,7 @@ public final class SharedCall<A> implements ThrowingRunnable<IOException> {
         rendezvous.run(id, call, call.kind().isNeighbor() ? call.peers() : null, share);
         if (share.heldBack != null) {
             Layout<A> receive = call.receive();
-            copy(share.heldBack, 0, receive.array(), receive.offset(), receive.length());
+            copy(share.heldBack, 0, receive.data(), receive.offset(), receive.length());
         }
     }
 
@@ -100,9 +103,9 @@ public final class SharedCall<A> implements ThrowingRunnable<IOException> {
             int slot = (groups.rank() + i) % slots;
             int source = peers.sources()[slot];
             if (source >= 0) {
-                A from = rendezvous.sendArray(source);
+                Object from = rendezvous.sendData(source);
                 int fromAt = rendezvous.sendAt(source, peers.sourceSlot(slot));
-                copy(from, fromAt, receive.array(), receive.at(slot), receive.count(slot));
+                copy(from, fromAt, receive.data(), receive.at(slot), receive.count(slot));
             }
         }
     }
@@ -121,23 +124,25 @@ public final class SharedCall<A> implements ThrowingRunnable<IOException> {
             fold(sources, inputs, block, 0, receive.length(), heldBack, 0);
             return;
         }
-        boolean overwritesInput = call.send().array() == receive.array() && groups.rank() > 1;
+        boolean overwritesInput = call.send().data() == receive.data() && groups.rank() > 1;
+        boolean inTile = overwritesInput || receive.data() instanceof View;
         int step = tiles.length(call.width());
         for (int at = 0, count; at < receive.length(); at += count) {
             count = Math.min(step, receive.length() - at);
-            A out = overwritesInput ? tiles.fold(step) : receive.array();
-            int outAt = overwritesInput ? 0 : receive.offset() + at;
+            Object out = inTile ? tiles.fold(step) : receive.data();
+            int outAt = inTile ? 0 : receive.offset() + at;
             fold(sources, inputs, block, at, count, out, outAt);
-            copy(out, outAt, receive.array(), receive.offset() + at, count);
+            copy(out, outAt, receive.data(), receive.offset() + at, count);
         }
     }
 
-    private void fold(int[] sources, int inputs, int block, int at, int count, A out, int outAt) {
+    private void fold(
+            int[] sources, int inputs, int block, int at, int count, Object out, int outAt) {
         Operation op = call.requiredOp();
-        A partial = rendezvous.sendArray(sources[0]);
+        Object partial = rendezvous.sendData(sources[0]);
         int partialAt = rendezvous.sendAt(sources[0], block) + at;
         for (int i = 1; i < inputs; i++) {
-            A next = rendezvous.sendArray(sources[i]);
+            Object next = rendezvous.sendData(sources[i]);
             int nextAt = rendezvous.sendAt(sources[i], block) + at;
             op.combine(tiles, partial, partialAt, next, nextAt, out, outAt, count);
             partial = out;
@@ -166,46 +171,48 @@ public final class SharedCall<A> implements ThrowingRunnable<IOException> {
     }
 
     private void broadcastTile(Layout<A> data, int at, int count) {
-        handOut(data.array(), data.offset() + at, at, count);
+        handOut(data.data(), data.offset() + at, at, count);
     }
 
     private void reduceTile(int at, int count) {
-        // Folding straight into a result saves a copy, unless that result is a later input.
+        // Folding straight into a result's array saves a copy, unless that result is a later input.
         int target =
                 call.kind() == Kind.REDUCE
                         ? call.root()
                         : groups.rank() > 1 && call.isInPlace() ? 0 : groups.rank();
-        boolean direct = target <= 1 || !of(target).isInPlace();
-        A out = direct ? of(target).receive().array() : tiles.fold(count);
+        boolean direct =
+                (target <= 1 || !of(target).isInPlace())
+                        && !(of(target).receive().data() instanceof View);
+        Object out = direct ? of(target).receive().data() : tiles.fold(count);
         int outAt = direct ? of(target).receive().offset() + at : 0;
         fold(groups.own(), groups.total(), 0, at, count, out, outAt);
         handOut(out, outAt, at, count);
     }
 
-    private void handOut(A from, int fromAt, int at, int count) {
+    private void handOut(Object from, int fromAt, int at, int count) {
         for (int index = 0; index < groups.total(); index++) {
             deliver(index, from, fromAt, at, count);
         }
     }
 
     private void scanTile(int at, int count) {
-        A prefix = of(0).send().array();
+        Object prefix = of(0).send().data();
         int prefixAt = of(0).send().offset() + at;
         deliver(0, prefix, prefixAt, at, count);
         for (int index = 1; index < groups.total(); index++) {
             Layout<A> receive = of(index).receive();
-            extend(prefix, prefixAt, index, at, receive.array(), receive.offset() + at, count);
-            prefix = receive.array();
+            extend(prefix, prefixAt, index, at, receive.data(), receive.offset() + at, count);
+            prefix = receive.data();
             prefixAt = receive.offset() + at;
         }
     }
 
     /** Reads each input before it writes that rank's result, which may be in place. */
     private void exclusiveScanTile(int at, int count) {
-        A prefix = of(0).send().array();
+        Object prefix = of(0).send().data();
         int prefixAt = of(0).send().offset() + at;
         for (int index = 1; index < groups.total(); index++) {
-            A next = index % 2 == 0 ? tiles.fold(count) : tiles.spare(count);
+            Object next = index % 2 == 0 ? tiles.fold(count) : tiles.spare(count);
             if (index < groups.total() - 1) {
                 extend(prefix, prefixAt, index, at, next, 0, count);
             }
@@ -216,23 +223,18 @@ public final class SharedCall<A> implements ThrowingRunnable<IOException> {
     }
 
     /** Combines a prefix with a tile of one rank's input. */
-    private void extend(A prefix, int prefixAt, int index, int at, A out, int outAt, int count) {
+    private void extend(
+            Object prefix, int prefixAt, int index, int at, Object out, int outAt, int count) {
         Layout<A> send = of(index).send();
         Operation op = call.requiredOp();
-        op.combine(tiles, prefix, prefixAt, send.array(), send.offset() + at, out, outAt, count);
+        op.combine(tiles, prefix, prefixAt, send.data(), send.offset() + at, out, outAt, count);
     }
 
     /** Writes a tile of one rank's result, if it gets one. */
-    private void deliver(int index, A from, int fromAt, int at, int count) {
+    private void deliver(int index, Object from, int fromAt, int at, int count) {
         Layout<A> receive = of(index).receive();
         if (receive.length() > 0) {
-            copy(from, fromAt, receive.array(), receive.offset() + at, count);
-        }
-    }
-
-    private static <A> void copy(A from, int fromAt, A to, int toAt, int count) {
-        if (count > 0 && (from != to || fromAt != toAt)) {
-            System.arraycopy(from, fromAt, to, toAt, count);
+            copy(from, fromAt, receive.data(), receive.offset() + at, count);
         }
     }
 }

@@ -52,7 +52,7 @@ public final class SharedMemory {
         long fingerprint;
 
         /** What the rank sends in a buffer call, where that starts, and the blocks' distance. */
-        @Nullable Object array;
+        @Nullable Object data;
 
         int offset;
         int stride;
