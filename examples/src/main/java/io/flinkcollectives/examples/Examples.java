@@ -10,6 +10,8 @@ import io.flinkcollectives.examples.sgd.ParameterServer;
 import io.flinkcollectives.examples.sort.Sort;
 import io.flinkcollectives.examples.support.ExampleException;
 import io.flinkcollectives.examples.train.Train;
+import org.apache.flink.streaming.api.environment.LocalStreamEnvironment;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.slf4j.LoggerFactory;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
@@ -46,7 +48,10 @@ public final class Examples {
 
     public static void main(String[] arguments) {
         int status = run(arguments);
-        if (status != 0) {
+        // Netty's last thread would keep the process of an embedded cluster for another second.
+        if (status != 0
+                || StreamExecutionEnvironment.getExecutionEnvironment()
+                        instanceof LocalStreamEnvironment) {
             System.exit(status);
         }
     }

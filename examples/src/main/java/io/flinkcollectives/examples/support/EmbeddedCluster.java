@@ -90,8 +90,12 @@ final class EmbeddedCluster implements PipelineExecutorServiceLoader, AutoClosea
         return Stream.of(LocalExecutor.NAME);
     }
 
+    /** Waits until the cluster has deleted its files. */
     @Override
     public void close() {
         released.complete(true);
+        if (started.isDone()) {
+            started.join().closeAsync().join();
+        }
     }
 }
