@@ -10,6 +10,7 @@ import io.flinkcollectives.streaming.CollectiveStream;
 import io.flinkcollectives.streaming.Collectives;
 import io.flinkcollectives.streaming.ConnectedCollectiveStreams;
 import io.flinkcollectives.streaming.Rounds;
+import java.io.IOException;
 import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -36,8 +37,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 /**
  * Restores the savepoints in {@code src/test/resources/savepoints}, which hold every kind of
  * operator in the middle of its work. They are never rewritten, and neither are these jobs. A new
- * format version adds a folder: run this with {@code -Dsavepoints.write=FOLDER} on the oldest
- * Flink.
+ * format version adds a folder: run {@code Released*} with {@code -Dsavepoints.write=FOLDER} on the
+ * oldest Flink.
  */
 class ReleasedSavepointITCase {
     @RegisterExtension static final TestCluster CLUSTER = new TestCluster(1, 3);
@@ -191,9 +192,13 @@ class ReleasedSavepointITCase {
                                         || (probe.get().step.get() > 3
                                                 && results.get("carry").size() == 6
                                                 && results.get("state").size() == 12)));
-        Path savepoint = Path.of(URI.create(CLUSTER.stop(job, scratch, false)));
+        keep(CLUSTER.stop(job, scratch, false), route);
+    }
+
+    static void keep(String location, String name) throws IOException {
+        Path savepoint = Path.of(URI.create(location));
         Path folder =
-                Files.createDirectories(Path.of(System.getProperty("savepoints.write"), route));
+                Files.createDirectories(Path.of(System.getProperty("savepoints.write"), name));
         assertThat(savepoint.toFile().list()).containsExactly("_metadata");
         Files.copy(savepoint.resolve("_metadata"), folder.resolve("_metadata"));
     }
