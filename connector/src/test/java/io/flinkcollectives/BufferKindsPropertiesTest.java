@@ -44,10 +44,11 @@ class BufferKindsPropertiesTest {
         RandomGroup group = new RandomGroup(seed);
         List<Random> ranks =
                 new SplittableRandom(seed).longs(group.size()).mapToObj(Random::new).toList();
+        boolean plain = group.random().nextInt(3) == 0;
         BufferPropertiesTest.check(
                 group,
                 repeats,
                 lengths,
-                (scenario, rank) -> scenario.part(rank).relocate(ranks.get(rank)));
+                (scenario, rank) -> scenario.part(rank).relocate(ranks.get(rank), plain));
     }
 }

@@ -41,15 +41,20 @@ final class Relocation {
     private final List<java.nio.Buffer> given = new ArrayList<>();
     private final int extent;
 
-    Relocation(Object original, Random random) {
+    /**
+     * A {@code plain} one is direct, little-endian and without gaps, as a framework's tensor is.
+     */
+    Relocation(Object original, Random random, boolean plain) {
         this.original = original;
         this.length = Array.getLength(original);
         this.memory =
                 original instanceof boolean[]
                         ? Memory.ARRAY
-                        : random.nextBoolean() ? Memory.DIRECT : Memory.values()[random.nextInt(3)];
+                        : plain || random.nextBoolean()
+                                ? Memory.DIRECT
+                                : Memory.values()[random.nextInt(3)];
         int covered = length;
-        while (strides.size() < 2 && random.nextInt(3) == 0) {
+        while (!plain && strides.size() < 2 && random.nextInt(3) == 0) {
             int run = 1 + random.nextInt(random.nextBoolean() ? 3 : covered + 1);
             int count = covered / run + 1;
             int stride = run + random.nextInt(3);
@@ -76,7 +81,7 @@ final class Relocation {
                                     : ByteBuffer.allocate(size))
                             .position(skew)
                             .order(
-                                    random.nextInt(4) == 0
+                                    !plain && random.nextInt(3) == 0
                                             ? ByteOrder.BIG_ENDIAN
                                             : ByteOrder.LITTLE_ENDIAN);
             invoke(nio(), "put", array);

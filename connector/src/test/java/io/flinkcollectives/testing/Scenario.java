@@ -20,6 +20,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Random;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 
 /**
@@ -169,19 +170,19 @@ public final class Scenario {
          * Moves the arguments to random kinds of buffers, which in place are two views of one
          * memory.
          */
-        public Part relocate(Random random) {
+        public Part relocate(Random random, boolean plain) {
             boolean broadcasts = kind == Kind.BROADCAST && send != null;
-            send = relocate(send, random, random.nextBoolean());
-            receive = broadcasts ? send : relocate(receive, random, false);
+            Function<Object, Relocation> draw = array -> new Relocation(array, random, plain);
+            send = relocate(send, draw, random.nextBoolean());
+            receive = broadcasts ? send : relocate(receive, draw, false);
             return this;
         }
 
-        private Buffer<Object> relocate(Buffer<Object> buffer, Random random, boolean readOnly) {
+        private Buffer<Object> relocate(
+                Buffer<Object> buffer, Function<Object, Relocation> draw, boolean readOnly) {
             return buffer == null
                     ? null
-                    : relocations
-                            .computeIfAbsent(buffer.array(), array -> new Relocation(array, random))
-                            .view(buffer, readOnly);
+                    : relocations.computeIfAbsent(buffer.array(), draw).view(buffer, readOnly);
         }
 
         private Object copyOf(Object array) {

@@ -1,5 +1,7 @@
 package io.flinkcollectives.benchmarks.calls;
 
+import static org.apache.flink.util.Preconditions.checkState;
+
 import io.flinkcollectives.Buffer;
 import io.flinkcollectives.Communicator;
 import io.flinkcollectives.LocalGroup;
@@ -7,10 +9,13 @@ import io.flinkcollectives.Op;
 import io.flinkcollectives.Ops;
 import io.flinkcollectives.benchmarks.Timing;
 import io.flinkcollectives.spi.Buffers;
+import java.lang.reflect.Array;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.regex.Pattern;
 
@@ -18,7 +23,18 @@ import java.util.regex.Pattern;
 public final class BufferBench {
     private static final int MIB = 1 << 20;
 
-    private record Pair<A>(String cell, Supplier<Buffer<A>> ours, Supplier<A> array) {}
+    /** The two differ by less than the machine does from second to second, so turns are short. */
+    private static final int TURNS = 8;
+
+    private static final long TURN_NANOS = 8_000_000;
+
+    private record Contender<A>(String name, Runnable refill, Runnable call, Consumer<A> result) {}
+
+    private record Pair<A>(String cell, Supplier<Buffer<A>> ours, Supplier<A> array, Op<A> op) {
+        Pair(String cell, Supplier<Buffer<A>> ours, Supplier<A> array) {
+            this(cell, ours, array, Ops.sum());
+        }
+    }
 
     private BufferBench() {}
 
@@ -57,6 +73,14 @@ public final class BufferBench {
                             () -> Buffer.of(direct(bytes).asDoubleBuffer()),
                             () -> new double[bytes / 8]));
         }
+        for (int bytes : new int[] {MIB, 32 * MIB}) {
+            pairs.add(
+                    new Pair<>(
+                            "max of direct floats, " + Timing.size(bytes),
+                            () -> Buffer.of(direct(bytes).asFloatBuffer()),
+                            () -> new float[bytes / 4],
+                            Ops.max()));
+        }
         Supplier<double[]> plain = () -> new double[MIB / 8];
         pairs.add(
                 new Pair<>(
@@ -81,21 +105,46 @@ public final class BufferBench {
 
     private static <A> void compare(Communicator world, String group, Pair<A> pair) {
         A values = pair.array.get();
-        for (String contender : List.of(Timing.OURS, "arrays")) {
-            Supplier<Buffer<A>> buffers =
-                    contender.equals(Timing.OURS)
-                            ? pair.ours
-                            : () -> Buffer.ofArray(pair.array.get());
-            Buffer<A> send = buffers.get();
-            Buffer<A> receive = buffers.get();
-            Op<A> sum = Ops.sum();
-            Stopwatch.report(
-                    world,
-                    group,
-                    pair.cell,
-                    contender,
-                    () -> Buffers.write(send, 0, values, 0, send.length()),
-                    () -> world.allReduce(send, receive, sum));
+        for (int i = 0; i < Array.getLength(values); i++) {
+            Array.setFloat(values, i, i % 1001 + world.rank());
         }
+        List<Contender<A>> both =
+                List.of(
+                        contender(world, Timing.OURS, pair.ours, values, pair.op),
+                        contender(
+                                world,
+                                "arrays",
+                                () -> Buffer.ofArray(pair.array.get()),
+                                values,
+                                pair.op));
+        // Only to warm up.
+        both.forEach(each -> Stopwatch.micros(world, each.refill, each.call));
+        for (int turn = 0; turn < TURNS; turn++) {
+            for (Contender<A> each : both) {
+                double micros =
+                        world.allReduce(
+                                Stopwatch.median(world, each.refill, each.call, 3, TURN_NANOS),
+                                Ops.max());
+                if (world.rank() == 0) {
+                    new Timing(group, pair.cell, each.name, micros).print();
+                }
+            }
+        }
+        A ours = pair.array.get();
+        both.get(0).result.accept(ours);
+        both.get(1).result.accept(values);
+        checkState(Objects.deepEquals(ours, values), "The results of %s differ", pair.cell);
+    }
+
+    private static <A> Contender<A> contender(
+            Communicator world, String name, Supplier<Buffer<A>> buffers, A values, Op<A> op) {
+        Buffer<A> send = buffers.get();
+        Buffer<A> receive = buffers.get();
+
+        return new Contender<>(
+                name,
+                () -> Buffers.write(send, 0, values, 0, send.length()),
+                () -> world.allReduce(send, receive, op),
+                array -> Buffers.read(receive, 0, array, 0, receive.length()));
     }
 }

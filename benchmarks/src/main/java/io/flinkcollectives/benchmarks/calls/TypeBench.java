@@ -76,6 +76,7 @@ public final class TypeBench {
                         }
                     }
                 });
+        BufferBench.main(arguments);
     }
 
     @SuppressWarnings("unchecked")

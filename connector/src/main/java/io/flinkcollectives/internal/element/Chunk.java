@@ -41,7 +41,10 @@ public final class Chunk {
         }
     }
 
-    private View<?> view(Primitive<?> type) {
+    /**
+     * Returns all of this chunk as elements, to be used at the index that {@link #advance} gives.
+     */
+    public View<?> view(Primitive<?> type) {
         Buffer elements = typed(type);
         if (view == null) {
             view = new NioView<>(type, elements);
@@ -70,7 +73,7 @@ public final class Chunk {
     }
 
     /** Moves past so many elements, and returns the index of the first. */
-    private int advance(Primitive<?> type, int count) {
+    public int advance(Primitive<?> type, int count) {
         int position = bytes.position();
         bytes.position(position + count * type.bytes());
         return position / type.bytes();

@@ -18,7 +18,13 @@ import org.jspecify.annotations.Nullable;
  */
 public final class NioView<A> extends View<A> {
     /** A slice of our own, which is only ever used with absolute indexes. */
-    private final Buffer buffer;
+    final Buffer buffer;
+
+    /** Whether it is direct, and in the processor's byte order. */
+    final boolean isNative;
+
+    /** Its bytes, if a socket can take them as they are. */
+    private final @Nullable ByteBuffer wire;
 
     private final @Nullable Object base;
     private final long address;
@@ -30,6 +36,25 @@ public final class NioView<A> extends View<A> {
         // A CharBuffer over a string has no array, and nothing can write to it.
         base = array == null && !buffer.isDirect() ? buffer : array;
         address = NioFields.address(buffer, array);
+        isNative = buffer.isDirect() && hasOrder(ByteOrder.nativeOrder());
+        wire = buffer.isDirect() && hasOrder(ByteOrder.LITTLE_ENDIAN) ? bytes() : null;
+    }
+
+    private @Nullable ByteBuffer bytes() {
+        if (buffer instanceof ByteBuffer bytes) {
+            return bytes;
+        }
+        ByteBuffer origin = NioFields.origin(buffer);
+        if (origin == null) {
+            return null;
+        }
+        int start = Math.toIntExact(address - NioFields.address(origin, null));
+        return origin.duplicate().clear().slice(start, buffer.capacity() * type.bytes());
+    }
+
+    @Override
+    @Nullable ByteBuffer wire(int at, int count) {
+        return wire == null ? null : wire.slice(at * type.bytes(), count * type.bytes());
     }
 
     @Override

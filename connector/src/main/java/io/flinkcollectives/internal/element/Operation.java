@@ -21,6 +21,9 @@ public record Operation(
      */
     private static final int VECTOR_FROM = 64;
 
+    /** A loop over direct buffers takes long to start, so its tiles fit the second-level cache. */
+    private static final int DIRECT_TILE_BYTES = 64 << 10;
+
     public static Operation of(BuiltIn op) {
         return new Operation(op, null, null, op.width, true);
     }
@@ -69,6 +72,16 @@ public record Operation(
         }
     }
 
+    /** Returns how much of such data to fold over all ranks before going on to the next part. */
+    public int tileLength(Tiles<?> tiles, Object data) {
+        return worksOn(data) ? tiles.length(width, DIRECT_TILE_BYTES) : tiles.length(width);
+    }
+
+    /** Tells whether data is a view that this op combines with its like without a copy. */
+    public boolean worksOn(Object data) {
+        return builtIn == BuiltIn.SUM && DirectSums.takes(data);
+    }
+
     /**
      * Combines two ranges of arrays or views into a third, which may be the same range as either.
      */
@@ -83,7 +96,26 @@ public record Operation(
             int outAt,
             int length) {
         if (left instanceof View || right instanceof View || out instanceof View) {
-            combineInTiles(tiles, left, leftAt, right, rightAt, out, outAt, length);
+            int done =
+                    worksOn(left) && worksOn(right) && worksOn(out)
+                            ? DirectSums.sum(
+                                    (NioView<?>) left,
+                                    leftAt,
+                                    (NioView<?>) right,
+                                    rightAt,
+                                    (NioView<?>) out,
+                                    outAt,
+                                    length)
+                            : 0;
+            combineInTiles(
+                    tiles,
+                    left,
+                    leftAt + done,
+                    right,
+                    rightAt + done,
+                    out,
+                    outAt + done,
+                    length - done);
         } else {
             combineArrays(tiles, (A) left, leftAt, (A) right, rightAt, (A) out, outAt, length);
         }

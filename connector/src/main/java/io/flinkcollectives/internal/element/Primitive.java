@@ -138,6 +138,14 @@ public abstract class Primitive<A> {
         }
     }
 
+    /** Copies between arrays whose elements lie a step apart. */
+    void copyApart(
+            Object from, int fromAt, int fromStep, Object to, int toAt, int toStep, int count) {
+        for (int i = 0, f = fromAt, t = toAt; i < count; i++, f += fromStep, t += toStep) {
+            setBits(arrayType.cast(to), t, bits(arrayType.cast(from), f));
+        }
+    }
+
     boolean supports(BuiltIn op) {
         return true;
     }

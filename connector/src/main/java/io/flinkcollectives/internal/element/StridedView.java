@@ -1,5 +1,6 @@
 package io.flinkcollectives.internal.element;
 
+import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -8,6 +9,8 @@ import org.jspecify.annotations.Nullable;
  * @param <A> the array type
  */
 public final class StridedView<A> extends View<A> {
+    static final int BULK_FROM = 8;
+
     private final Object data;
     private final int start;
     private final int length;
@@ -27,24 +30,43 @@ public final class StridedView<A> extends View<A> {
 
     @Override
     void read(int at, Object to, int toAt, int count) {
+        move(at, to, toAt, count, true);
+    }
+
+    @Override
+    void write(int at, Object from, int fromAt, int count) {
+        move(at, from, fromAt, count, false);
+    }
+
+    private void move(int at, Object other, int otherAt, int count, boolean reads) {
+        if (length < BULK_FROM && !(data instanceof View || other instanceof View)) {
+            // Each run's first element, then each run's second, and so on.
+            for (int i = 0; i < Math.min(length, count); i++) {
+                int runs = (count - i - 1) / length + 1;
+                if (reads) {
+                    type.copyApart(data, inner(at + i), stride, other, otherAt + i, length, runs);
+                } else {
+                    type.copyApart(other, otherAt + i, length, data, inner(at + i), stride, runs);
+                }
+            }
+            return;
+        }
         int inner = inner(at);
         for (int done = 0, part = length - at % length; done < count; part = length) {
             part = Math.min(part, count - done);
-            copy(data, inner, to, toAt + done, part);
+            if (reads) {
+                copy(data, inner, other, otherAt + done, part);
+            } else {
+                copy(other, otherAt + done, data, inner, part);
+            }
             done += part;
             inner += part + stride - length;
         }
     }
 
     @Override
-    void write(int at, Object from, int fromAt, int count) {
-        int inner = inner(at);
-        for (int done = 0, part = length - at % length; done < count; part = length) {
-            part = Math.min(part, count - done);
-            copy(from, fromAt + done, data, inner, part);
-            done += part;
-            inner += part + stride - length;
-        }
+    @Nullable ByteBuffer wire(int at, int count) {
+        return wireOf(data, inner(at), Math.min(count, length - at % length));
     }
 
     @Override

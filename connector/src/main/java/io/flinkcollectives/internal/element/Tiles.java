@@ -27,13 +27,14 @@ public final class Tiles<A> {
         return type;
     }
 
-    int length() {
-        return TILE_BYTES / type.bytes();
-    }
-
     /** Returns the length of a tile that holds whole elements of this width. */
     public int length(int width) {
-        return width == 1 ? length() : Math.max(width, length() - length() % width);
+        return length(width, TILE_BYTES);
+    }
+
+    int length(int width, int bytes) {
+        int length = bytes / type.bytes();
+        return width == 1 ? length : Math.max(width, length - length % width);
     }
 
     A left(int length) {

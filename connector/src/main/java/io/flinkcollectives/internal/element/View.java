@@ -1,5 +1,6 @@
 package io.flinkcollectives.internal.element;
 
+import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import org.jspecify.annotations.Nullable;
 
@@ -32,6 +33,8 @@ public abstract sealed class View<A> permits NioView, StridedView {
     abstract long address(int index);
 
     abstract int run(int index);
+
+    abstract @Nullable ByteBuffer wire(int at, int count);
 
     /** Copies a range, unless it is the same range. */
     public static void copy(Object from, int fromAt, Object to, int toAt, int count) {
@@ -76,6 +79,19 @@ public abstract sealed class View<A> permits NioView, StridedView {
         return data instanceof View<?> view
                 ? view.address(index)
                 : (long) index * Primitive.of(data).bytes();
+    }
+
+    /** Returns the memory of a range, up to its first gap, if that is direct and little-endian. */
+    public static @Nullable ByteBuffer wireOf(Object data, int at, int count) {
+        return data instanceof View<?> view ? view.wire(at, count) : null;
+    }
+
+    /**
+     * Tells whether data is best copied to and from an array, as its runs are too short for bulk
+     * copies.
+     */
+    public static boolean isScattered(Object data) {
+        return runOf(data, 0) < StridedView.BULK_FROM;
     }
 
     /** Returns how many elements, from this one, may follow each other without a gap. */

@@ -6,6 +6,7 @@ import io.flinkcollectives.internal.schedule.Transfer;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.SelectionKey;
+import org.jspecify.annotations.Nullable;
 
 /** Reads exactly one message, and hands on each chunk while it is in the cache. */
 abstract class ActiveReceive extends ActiveTransfer {
@@ -24,6 +25,8 @@ abstract class ActiveReceive extends ActiveTransfer {
     /** The start of a header or an element, kept because all receives share one chunk. */
     private byte[] rest = NONE;
 
+    private @Nullable ByteBuffer window;
+
     ActiveReceive(Transfer plan, Route route, int counts, int elementBytes) {
         super(plan);
         this.route = route;
@@ -40,6 +43,9 @@ abstract class ActiveReceive extends ActiveTransfer {
     /** Takes whole elements from the chunk. */
     abstract void unpackBody(ByteBuffer bytes);
 
+    /** Hears that the body has arrived up to here, the last of it in a window. */
+    void onArrived(long bytes) {}
+
     final boolean hasHeader() {
         return counted == counts;
     }
@@ -49,12 +55,19 @@ abstract class ActiveReceive extends ActiveTransfer {
         if (interest(limit) == 0) {
             return false;
         }
+        long body = bodyBytes(limit);
+        if (window == null || !window.hasRemaining()) {
+            long from = hasHeader() ? received - headBytes - rest.length : 0;
+            ByteBuffer next = window(from, Math.min(body, from + Chunks.BYTES));
+            window = next == null || (hasHeader() && next.remaining() <= rest.length) ? null : next;
+        }
+        if (window != null && hasHeader()) {
+            return readInto(window);
+        }
         ByteBuffer bytes = chunk.bytes().clear().put(rest);
-        bytes.limit(
-                (int)
-                        Math.min(
-                                bytes.capacity(),
-                                rest.length + headBytes + bodyBytes(limit) - received));
+        // Nothing goes into a window before the header has been checked.
+        long end = headBytes + (window == null ? body : 0);
+        bytes.limit((int) Math.min(bytes.capacity(), rest.length + end - received));
         int count = route.link().read(bytes);
         if (count == 0) {
             return false;
@@ -82,6 +95,17 @@ abstract class ActiveReceive extends ActiveTransfer {
         rest = bytes.hasRemaining() ? new byte[bytes.remaining()] : NONE;
         bytes.get(rest);
         return true;
+    }
+
+    private boolean readInto(ByteBuffer own) throws IOException {
+        int count = route.link().read(own.put(rest));
+        rest = NONE;
+        if (count > 0) {
+            received += count;
+            onArrived(received - headBytes);
+            done = position == plan.length();
+        }
+        return count > 0;
     }
 
     @Override

@@ -5,8 +5,12 @@ import io.flinkcollectives.internal.schedule.Transfer;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.SelectionKey;
+import org.jspecify.annotations.Nullable;
 
-/** Packs a message chunk by chunk. If another send takes its chunk, it packs that part again. */
+/**
+ * Packs a message chunk by chunk. If another send takes its chunk, it packs that part again. What
+ * has a window goes to the link unpacked.
+ */
 abstract class ActiveSend extends ActiveTransfer {
     /** After losing a chunk, pack little: the socket was full, and may still be. */
     private static final int PROBE_BYTES = 32 << 10;
@@ -18,6 +22,7 @@ abstract class ActiveSend extends ActiveTransfer {
     private final long headBytes;
     private long sent;
     private long packed;
+    private @Nullable ByteBuffer window;
 
     ActiveSend(Transfer plan, Route route, int counts) {
         super(plan);
@@ -49,7 +54,7 @@ abstract class ActiveSend extends ActiveTransfer {
         if (body < 0) {
             return false;
         }
-        if (sent < headBytes + body) {
+        if (sent < headBytes + body && !sendWindow(body)) {
             if (!route.chunks().claim(route.chunk(), this) || sent == packed) {
                 int room = chunk.bytes().capacity();
                 pack(body, sent == packed ? room : Math.min(room, PROBE_BYTES));
@@ -60,6 +65,28 @@ abstract class ActiveSend extends ActiveTransfer {
         onSent(Math.max(0, sent - headBytes));
         done = route.link().flush() && limit == plan.length() && sent == headBytes + body;
         return done || sent > before || position > reached;
+    }
+
+    /** Writes from a window, behind what is left of the header, and tells whether there is one. */
+    private boolean sendWindow(long body) throws IOException {
+        long head = Math.max(0, headBytes - sent);
+        if ((window == null || !window.hasRemaining()) && head < PROBE_BYTES / 2) {
+            long from = sent + head - headBytes;
+            window = window(from, Math.min(body, from + Chunks.BYTES - head));
+        }
+        ByteBuffer own = window;
+        if (own == null) {
+            return false;
+        }
+        if (head > 0) {
+            route.chunks().claim(route.chunk(), this);
+            pack(0, chunk.bytes().capacity());
+            sent += route.link().write(chunk.bytes(), own);
+        } else {
+            sent += route.link().write(own);
+        }
+        packed = sent;
+        return true;
     }
 
     private void pack(long body, int maxBytes) {

@@ -3,6 +3,7 @@ package io.flinkcollectives.internal.link;
 import io.flinkcollectives.internal.schedule.Piece;
 import io.flinkcollectives.internal.schedule.Transfer;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
 /** A transfer under way. */
@@ -38,20 +39,37 @@ abstract class ActiveTransfer {
 
     /** Visits a range of the transfer's elements, piece by piece. */
     final void walk(long from, long count) {
-        while (from < pieceStart) {
+        for (long at = from, end = from + count; at < end; ) {
+            Piece piece = pieceAt(at);
+            int part = (int) Math.min(end - at, piece.span().length() - skipTo(at));
+            visit(piece, skipTo(at), part);
+            at += part;
+        }
+    }
+
+    /** Moves to the piece that has an element. */
+    final Piece pieceAt(long element) {
+        while (element < pieceStart) {
             pieceStart -= plan.pieces().get(--pieceIndex).span().length();
         }
-        for (long at = from, end = from + count; at < end; ) {
-            Piece piece = plan.pieces().get(pieceIndex);
-            long pieceEnd = pieceStart + piece.span().length();
-            if (at < pieceEnd) {
-                int part = (int) (Math.min(end, pieceEnd) - at);
-                visit(piece, (int) (at - pieceStart), part);
-                at += part;
-            } else {
-                pieceIndex++;
-                pieceStart = pieceEnd;
-            }
+        Piece piece = plan.pieces().get(pieceIndex);
+        while (element >= pieceStart + piece.span().length()) {
+            pieceStart += piece.span().length();
+            piece = plan.pieces().get(++pieceIndex);
         }
+        return piece;
+    }
+
+    /** Returns an element's index in the piece that {@link #pieceAt} has found for it. */
+    final int skipTo(long element) {
+        return (int) (element - pieceStart);
+    }
+
+    /**
+     * Returns the caller's own memory for these bytes of a message's body, or for the first of
+     * them. Null means that they go through a chunk.
+     */
+    @Nullable ByteBuffer window(long from, long end) {
+        return null;
     }
 }

@@ -24,6 +24,9 @@ import org.jspecify.annotations.Nullable;
  * @param <A> the array type
  */
 public final class BufferCargo<A> extends Cargo {
+    /** Less is copied sooner than a write is gathered, or a header is read on its own. */
+    private static final int MIN_WINDOW_BYTES = 16 << 10;
+
     private final Call<A> own;
     private final IntFunction<Call<A>> calls;
     private final Tiles<A> tiles;
@@ -91,6 +94,19 @@ public final class BufferCargo<A> extends Cargo {
         return limit == 0 && plan.length() > 0 ? -1 : limit * elementBytes;
     }
 
+    private @Nullable ByteBuffer window(ActiveTransfer transfer, long from, long end) {
+        if (from >= end || transfer.plan.length() * elementBytes < MIN_WINDOW_BYTES) {
+            return null;
+        }
+        long first = from / elementBytes;
+        Piece piece = transfer.pieceAt(first);
+        int count = (int) ((end + elementBytes - 1) / elementBytes - first);
+        ByteBuffer bytes =
+                requireNonNull(access)
+                        .window(piece, transfer.skipTo(first), count, MIN_WINDOW_BYTES);
+        return bytes == null ? null : bytes.position((int) (from % elementBytes));
+    }
+
     @Override
     ActiveTransfer local(Transfer transfer) {
         return new ActiveTransfer(transfer) {
@@ -141,6 +157,11 @@ public final class BufferCargo<A> extends Cargo {
             }
 
             @Override
+            @Nullable ByteBuffer window(long from, long end) {
+                return BufferCargo.this.window(this, from, end);
+            }
+
+            @Override
             void onSent(long bytes) {
                 position = bytes / elementBytes;
             }
@@ -162,6 +183,18 @@ public final class BufferCargo<A> extends Cargo {
                 if (count != span.length()) {
                     throw lengthsDiffer(plan, span, count);
                 }
+            }
+
+            @Override
+            @Nullable ByteBuffer window(long from, long end) {
+                return BufferCargo.this.window(this, from, end);
+            }
+
+            @Override
+            void onArrived(long bytes) {
+                int elements = (int) (bytes / elementBytes - position) / width * width;
+                requireNonNull(access).handOut(pieceAt(position), skipTo(position), elements);
+                position += elements;
             }
 
             @Override

@@ -46,6 +46,13 @@ final class DataLink {
         return endWait(count);
     }
 
+    int write(ByteBuffer head, ByteBuffer body) throws IOException {
+        ByteStream open = stream();
+        int count = open == null ? 0 : open.write(head, body);
+        written += count;
+        return endWait(count);
+    }
+
     int read(ByteBuffer into) throws IOException {
         ByteStream open = stream();
         int count = open == null ? 0 : open.read(into);

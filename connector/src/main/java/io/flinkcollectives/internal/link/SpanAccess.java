@@ -9,7 +9,9 @@ import io.flinkcollectives.internal.element.Tiles;
 import io.flinkcollectives.internal.element.View;
 import io.flinkcollectives.internal.schedule.Piece;
 import io.flinkcollectives.internal.schedule.Span;
+import java.nio.ByteBuffer;
 import java.util.function.IntFunction;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Reads and writes spans in the buffers of a node's ranks. No other part of a schedule's run
@@ -49,7 +51,7 @@ public final class SpanAccess<A> {
 
     /** Packs a part of a span, which may cut an op's element. */
     public void pack(Span span, int skip, int count, Chunk chunk) {
-        if (!span.folds()) {
+        if (!span.folds() && !View.isScattered(data(span, 0))) {
             chunk.pack(own.type(), data(span, 0), at(span, 0) + skip, count);
             return;
         }
@@ -69,9 +71,14 @@ public final class SpanAccess<A> {
         Span operand = piece.operand();
         Object out = data(piece.span(), 0);
         int outAt = at(piece.span(), 0) + skip;
+        if (operand != null && own.requiredOp().worksOn(out) && !operand.folds()) {
+            store(chunk.view(own.type()), chunk.advance(own.type(), count), piece, skip, count);
+            return;
+        }
         // Ranges with equal indexes combine without a detour through tiles.
         if (operand == null
-                || (!operand.folds()
+                ? !View.isScattered(out)
+                : (!operand.folds()
                         && !(out instanceof View)
                         && at(operand, 0) + skip == outAt
                         && data(operand, 0) != out)) {
@@ -86,6 +93,26 @@ public final class SpanAccess<A> {
             chunk.unpack(own.type(), tile, 0, part);
             store(tile, 0, piece, skip + at, part);
         }
+    }
+
+    /**
+     * Returns the memory of a part of a piece, or of its start, if a socket can use that in place
+     * of a chunk. Whether it can is the same for all parts.
+     */
+    @Nullable ByteBuffer window(Piece piece, int skip, int count, int minBytes) {
+        Span span = piece.span();
+        Object data = data(span, 0);
+        return span.folds()
+                        || piece.operand() != null
+                        || Math.min(span.length(), View.runOf(data, 0))
+                                < minBytes / own.type().bytes()
+                ? null
+                : View.wireOf(data, at(span, 0) + skip, Math.min(count, span.length() - skip));
+    }
+
+    /** Gives a piece's other ranks what has arrived in its {@link #window}. */
+    void handOut(Piece piece, int skip, int count) {
+        store(data(piece.span(), 0), at(piece.span(), 0) + skip, piece, skip, count);
     }
 
     /** Does a part of a local transfer. */
@@ -112,6 +139,10 @@ public final class SpanAccess<A> {
     private void fold(Span span, int skip, int count, Object out, int outAt) {
         Object partial = data(span, 0);
         int partialAt = at(span, 0) + skip;
+        if (!span.folds()) {
+            View.copy(partial, partialAt, out, outAt, count);
+            return;
+        }
         for (int i = 1; i < span.ranks().length; i++) {
             own.requiredOp()
                     .combine(

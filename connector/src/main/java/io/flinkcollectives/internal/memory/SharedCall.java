@@ -125,8 +125,8 @@ public final class SharedCall<A> implements ThrowingRunnable<IOException> {
             return;
         }
         boolean overwritesInput = call.send().data() == receive.data() && groups.rank() > 1;
-        boolean inTile = overwritesInput || receive.data() instanceof View;
-        int step = tiles.length(call.width());
+        boolean inTile = overwritesInput || needsTile(receive);
+        int step = step();
         for (int at = 0, count; at < receive.length(); at += count) {
             count = Math.min(step, receive.length() - at);
             Object out = inTile ? tiles.fold(step) : receive.data();
@@ -134,6 +134,16 @@ public final class SharedCall<A> implements ThrowingRunnable<IOException> {
             fold(sources, inputs, block, at, count, out, outAt);
             copy(out, outAt, receive.data(), receive.offset() + at, count);
         }
+    }
+
+    private boolean needsTile(Layout<A> result) {
+        return result.data() instanceof View && !call.requiredOp().worksOn(result.data());
+    }
+
+    private int step() {
+        return call.op() == null
+                ? tiles.length(1)
+                : call.op().tileLength(tiles, call.send().data());
     }
 
     private void fold(
@@ -156,7 +166,7 @@ public final class SharedCall<A> implements ThrowingRunnable<IOException> {
         int width = call.width();
         long elements = length / width;
         int end = (int) (elements * (groups.rank() + 1) / groups.total()) * width;
-        int step = tiles.length(width);
+        int step = step();
         for (int at = (int) (elements * groups.rank() / groups.total()) * width, count;
                 at < end;
                 at += count) {
@@ -175,14 +185,13 @@ public final class SharedCall<A> implements ThrowingRunnable<IOException> {
     }
 
     private void reduceTile(int at, int count) {
-        // Folding straight into a result's array saves a copy, unless that result is a later input.
+        // Folding straight into a result saves a copy, unless that result is a later input.
         int target =
                 call.kind() == Kind.REDUCE
                         ? call.root()
                         : groups.rank() > 1 && call.isInPlace() ? 0 : groups.rank();
         boolean direct =
-                (target <= 1 || !of(target).isInPlace())
-                        && !(of(target).receive().data() instanceof View);
+                (target <= 1 || !of(target).isInPlace()) && !needsTile(of(target).receive());
         Object out = direct ? of(target).receive().data() : tiles.fold(count);
         int outAt = direct ? of(target).receive().offset() + at : 0;
         fold(groups.own(), groups.total(), 0, at, count, out, outAt);

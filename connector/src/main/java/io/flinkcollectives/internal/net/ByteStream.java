@@ -15,6 +15,12 @@ public interface ByteStream extends Closeable {
     /** Writes what there is room for, and returns how many bytes that was. */
     int write(ByteBuffer from) throws IOException;
 
+    /** Writes what there is room for of two buffers, one after the other. */
+    default int write(ByteBuffer head, ByteBuffer body) throws IOException {
+        int count = write(head);
+        return head.hasRemaining() ? count : count + write(body);
+    }
+
     /** Pushes on what a write has taken but not yet sent, and tells whether nothing is left. */
     default boolean flush() throws IOException {
         return true;

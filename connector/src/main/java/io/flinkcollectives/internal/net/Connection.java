@@ -54,6 +54,14 @@ public sealed class Connection implements ByteStream permits TlsConnection {
         return isLargeOnHeap(from) ? inSlices(from, socket::write) : socket.write(from);
     }
 
+    /** Takes one system call, so that the head needs no packet of its own. */
+    @Override
+    public int write(ByteBuffer head, ByteBuffer body) throws IOException {
+        return this instanceof TlsConnection || isLargeOnHeap(body)
+                ? ByteStream.super.write(head, body)
+                : (int) socket.write(new ByteBuffer[] {head, body});
+    }
+
     private static boolean isLargeOnHeap(ByteBuffer bytes) {
         return !bytes.isDirect() && bytes.remaining() > HEAP_IO_BYTES;
     }
