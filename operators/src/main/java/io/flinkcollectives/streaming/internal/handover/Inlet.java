@@ -4,6 +4,7 @@ import io.flinkcollectives.spi.MessageChannel;
 import io.flinkcollectives.spi.Node;
 import io.flinkcollectives.streaming.internal.protocol.EdgeMessage;
 import io.flinkcollectives.streaming.internal.storage.PieceInput;
+import io.flinkcollectives.streaming.internal.storage.RecordReader;
 import io.flinkcollectives.streaming.internal.storage.SerializedRecords;
 import java.io.IOException;
 import java.util.ArrayDeque;
@@ -126,14 +127,10 @@ public final class Inlet<T> implements MessageChannel.Receiver<HandOverMessage>,
 
     /** Returns how many records it has read, which is none if the link ends within them. */
     private int read(HandOverMessage.Bytes first, RecordBatch.RecordSink<T> sink) throws Exception {
-        int count = 0;
         takenBytes += first.piece().length;
         if (first.last()) {
-            DataInputDeserializer in = new DataInputDeserializer(first.piece());
-            for (; in.available() > 0; count++) {
-                RecordBatch.read(serializer, in, sink);
-            }
-            return count;
+            return drain(
+                    new RecordReader<>(serializer, new DataInputDeserializer(first.piece())), sink);
         }
         Queue<byte[]> pieces = new ArrayDeque<>(List.of(first.piece()));
         for (boolean last = false; !last; ) {
@@ -147,8 +144,13 @@ public final class Inlet<T> implements MessageChannel.Receiver<HandOverMessage>,
         }
         DataInputViewStreamWrapper in =
                 new DataInputViewStreamWrapper(new PieceInput(pieces::poll));
-        for (; in.available() > 0; count++) {
-            RecordBatch.read(serializer, in, sink);
+        return drain(new RecordReader<>(serializer, in), sink);
+    }
+
+    private int drain(RecordReader<T> records, RecordBatch.RecordSink<T> sink) throws Exception {
+        int count = 0;
+        for (; records.hasNext(); count++) {
+            sink.add(records.next(), records.stamp(), records.isMarker());
         }
         return count;
     }

@@ -1,7 +1,9 @@
 package io.flinkcollectives.streaming.internal.handover;
 
 import io.flinkcollectives.spi.MessageChannel;
+import io.flinkcollectives.streaming.internal.storage.Nullables;
 import io.flinkcollectives.streaming.internal.storage.PieceOutput;
+import io.flinkcollectives.streaming.internal.storage.RecordIterator;
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.function.UnaryOperator;
@@ -27,7 +29,7 @@ public final class Outlet<T> {
     private long passed = Long.MIN_VALUE;
     private int packed;
     private long earliestStamp = Long.MAX_VALUE;
-    private long latestStamp = RecordBatch.NO_STAMP;
+    private long latestStamp = RecordIterator.NO_STAMP;
 
     /** Makes a hand-over that calls {@code own} for a record that it passes by reference. */
     public Outlet(
@@ -48,9 +50,9 @@ public final class Outlet<T> {
             largestBytes = Math.max(largestBytes, estimatedBytes);
             delivery.add(own.apply(value), stamp, marker);
         } else {
-            RecordBatch.write(value, stamp, marker, serializer, bytes);
+            Nullables.write(value, stamp, marker, serializer, bytes);
             packed++;
-            if (stamp != RecordBatch.NO_STAMP) {
+            if (stamp != RecordIterator.NO_STAMP) {
                 earliestStamp = Math.min(earliestStamp, stamp);
                 latestStamp = Math.max(latestStamp, stamp);
             }
@@ -89,7 +91,7 @@ public final class Outlet<T> {
         bytes.clear();
         packed = 0;
         earliestStamp = Long.MAX_VALUE;
-        latestStamp = RecordBatch.NO_STAMP;
+        latestStamp = RecordIterator.NO_STAMP;
     }
 
     private void send(byte[] piece, int length, boolean last) {

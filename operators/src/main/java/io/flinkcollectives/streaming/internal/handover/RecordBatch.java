@@ -5,18 +5,10 @@ import io.flinkcollectives.streaming.internal.storage.SerializedRecords;
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.BitSet;
-import org.apache.flink.api.common.typeutils.TypeSerializer;
-import org.apache.flink.core.memory.DataInputView;
-import org.apache.flink.core.memory.DataOutputView;
 import org.jspecify.annotations.Nullable;
 
 /** Records on their way from an Intake to its Rank, each with its timestamp and marker flag. */
 public final class RecordBatch {
-    public static final long NO_STAMP = RecordIterator.NO_STAMP;
-
-    private static final int PRESENT = 1;
-    private static final int STAMPED = 2;
-    private static final int MARKER = 4;
 
     /** Takes records. */
     @FunctionalInterface
@@ -51,9 +43,9 @@ public final class RecordBatch {
             values = Arrays.copyOf(values, 2 * size);
             stamps = stamps == null ? null : Arrays.copyOf(stamps, 2 * size);
         }
-        if (stamps == null && stamp != NO_STAMP) {
+        if (stamps == null && stamp != RecordIterator.NO_STAMP) {
             stamps = new long[values.length];
-            Arrays.fill(stamps, 0, size, NO_STAMP);
+            Arrays.fill(stamps, 0, size, RecordIterator.NO_STAMP);
         }
         if (stamps != null) {
             stamps[size] = stamp;
@@ -71,33 +63,10 @@ public final class RecordBatch {
     @SuppressWarnings("unchecked")
     public <T> void drainTo(RecordSink<T> sink) throws Exception {
         for (int i = 0; i < size; i++) {
-            sink.add((T) values[i], stamps == null ? NO_STAMP : stamps[i], markers.get(i));
+            sink.add(
+                    (T) values[i],
+                    stamps == null ? RecordIterator.NO_STAMP : stamps[i],
+                    markers.get(i));
         }
-    }
-
-    public static <T> void write(
-            T value, long stamp, boolean marker, TypeSerializer<T> serializer, DataOutputView out)
-            throws IOException {
-        out.writeByte(
-                (value == null ? 0 : PRESENT)
-                        | (stamp == NO_STAMP ? 0 : STAMPED)
-                        | (marker ? MARKER : 0));
-        if (stamp != NO_STAMP) {
-            out.writeLong(stamp);
-        }
-        if (value != null) {
-            serializer.serialize(value, out);
-        }
-    }
-
-    @SuppressWarnings("NullAway") // A stream's records may be null, whatever their type says.
-    public static <T> void read(TypeSerializer<T> serializer, DataInputView in, RecordSink<T> sink)
-            throws Exception {
-        int flags = in.readByte();
-        long stamp = (flags & STAMPED) == 0 ? NO_STAMP : in.readLong();
-        sink.add(
-                (flags & PRESENT) == 0 ? null : serializer.deserialize(in),
-                stamp,
-                (flags & MARKER) != 0);
     }
 }

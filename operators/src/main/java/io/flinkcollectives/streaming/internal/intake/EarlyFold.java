@@ -1,9 +1,9 @@
 package io.flinkcollectives.streaming.internal.intake;
 
 import io.flinkcollectives.streaming.internal.handover.Outlet;
-import io.flinkcollectives.streaming.internal.handover.RecordBatch;
 import io.flinkcollectives.streaming.internal.pending.RecordFold;
 import io.flinkcollectives.streaming.internal.storage.Measured;
+import io.flinkcollectives.streaming.internal.storage.RecordIterator;
 import java.io.IOException;
 import java.util.Collections;
 import java.util.List;
@@ -20,7 +20,7 @@ final class EarlyFold<T, E> {
     final Outlet<E> toRank;
     private final boolean divisible;
     private @Nullable E folded;
-    private long stamp = RecordBatch.NO_STAMP;
+    private long stamp = RecordIterator.NO_STAMP;
     private boolean hasRecords;
 
     /** Makes a fold that calls {@code own} for a record that it may keep or change. */

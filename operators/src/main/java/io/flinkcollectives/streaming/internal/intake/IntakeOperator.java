@@ -7,7 +7,6 @@ import io.flinkcollectives.spi.MessageChannel;
 import io.flinkcollectives.spi.Secret;
 import io.flinkcollectives.streaming.internal.handover.HandOverMessage;
 import io.flinkcollectives.streaming.internal.handover.Outlet;
-import io.flinkcollectives.streaming.internal.handover.RecordBatch;
 import io.flinkcollectives.streaming.internal.pending.Preparation;
 import io.flinkcollectives.streaming.internal.protocol.ConductorMessage;
 import io.flinkcollectives.streaming.internal.protocol.EdgeMessage;
@@ -15,6 +14,7 @@ import io.flinkcollectives.streaming.internal.protocol.IntakeId;
 import io.flinkcollectives.streaming.internal.protocol.RoundRule;
 import io.flinkcollectives.streaming.internal.storage.Copier;
 import io.flinkcollectives.streaming.internal.storage.HeapBudget;
+import io.flinkcollectives.streaming.internal.storage.RecordIterator;
 import io.flinkcollectives.streaming.internal.storage.SizeEstimator;
 import io.flinkcollectives.streaming.internal.task.TaskOperator;
 import java.io.IOException;
@@ -121,8 +121,8 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
     @Override
     public void processElement(StreamRecord<T> element) throws Exception {
         T value = element.getValue();
-        long stamp = element.hasTimestamp() ? element.getTimestamp() : RecordBatch.NO_STAMP;
-        if (stamp == RecordBatch.NO_STAMP && rule.type() == RoundRule.Type.EVENT_TIME) {
+        long stamp = element.hasTimestamp() ? element.getTimestamp() : RecordIterator.NO_STAMP;
+        if (stamp == RecordIterator.NO_STAMP && rule.type() == RoundRule.Type.EVENT_TIME) {
             throw new IllegalArgumentException(
                     (rule.slides() ? "Rounds.sliding" : "Rounds.eventTime")
                             + " got a record without a timestamp; give the stream a"

@@ -2,8 +2,8 @@ package io.flinkcollectives.streaming.internal.pending;
 
 import static java.util.Objects.requireNonNull;
 
-import io.flinkcollectives.streaming.internal.handover.RecordBatch;
 import io.flinkcollectives.streaming.internal.storage.Measured;
+import io.flinkcollectives.streaming.internal.storage.RecordIterator;
 import io.flinkcollectives.streaming.internal.storage.RecordLog;
 import io.flinkcollectives.streaming.internal.storage.Records;
 import io.flinkcollectives.streaming.internal.storage.SerializedRecords;
@@ -32,7 +32,7 @@ public final class OpenRound<IN, E> {
     /** How many records have come, folded or not. */
     long records;
 
-    long stamp = RecordBatch.NO_STAMP;
+    long stamp = RecordIterator.NO_STAMP;
     private @Nullable E folded;
 
     /** The fold's entries, until it changes: divided again, it might give another number. */
@@ -207,7 +207,7 @@ public final class OpenRound<IN, E> {
         long entries = logged;
         logged = 0;
         records = 0;
-        stamp = RecordBatch.NO_STAMP;
+        stamp = RecordIterator.NO_STAMP;
         return entries;
     }
 }

@@ -3,12 +3,12 @@ package io.flinkcollectives.streaming.internal.rank;
 import io.flinkcollectives.Buffer;
 import io.flinkcollectives.Ops;
 import io.flinkcollectives.spi.GroupCommunicator;
-import io.flinkcollectives.streaming.internal.handover.RecordBatch;
 import io.flinkcollectives.streaming.internal.pending.Round;
 import io.flinkcollectives.streaming.internal.program.Emitter;
 import io.flinkcollectives.streaming.internal.protocol.Cue;
 import io.flinkcollectives.streaming.internal.protocol.RoundRule;
 import io.flinkcollectives.streaming.internal.state.RankState;
+import io.flinkcollectives.streaming.internal.storage.RecordIterator;
 import io.flinkcollectives.streaming.internal.storage.Records;
 import io.flinkcollectives.streaming.internal.task.OutputRoom;
 import java.io.IOException;
@@ -61,7 +61,7 @@ final class RoundRunner<IN, E, T, R> {
         }
         if (cue.last() && !state.isUnfinished() && !ended) {
             ended = true;
-            long stamp = watermark == Long.MIN_VALUE ? RecordBatch.NO_STAMP : watermark + 1;
+            long stamp = watermark == Long.MIN_VALUE ? RecordIterator.NO_STAMP : watermark + 1;
             plan.program()
                     .endInput(
                             new Round<>(state.nextRound, Records.of(List.of()), stamp, null), out);
@@ -134,7 +134,7 @@ final class RoundRunner<IN, E, T, R> {
         for (int i = 0; i < stamps.length; i++) {
             Round<E> round = batch.get(i);
             long stamp =
-                    (stamps[i] == RecordBatch.NO_STAMP && !plan.rule().includesEmpty())
+                    (stamps[i] == RecordIterator.NO_STAMP && !plan.rule().includesEmpty())
                                     || watermark == Long.MAX_VALUE
                             ? stamps[i]
                             : Math.max(stamps[i], watermark + 1);

@@ -1,7 +1,7 @@
 package io.flinkcollectives.streaming.internal.rank;
 
-import io.flinkcollectives.streaming.internal.handover.RecordBatch;
 import io.flinkcollectives.streaming.internal.program.Emitter;
+import io.flinkcollectives.streaming.internal.storage.RecordIterator;
 import org.apache.flink.streaming.api.operators.Output;
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 import org.apache.flink.util.OutputTag;
@@ -15,7 +15,7 @@ public final class StampingEmitter<R> implements Emitter<R> {
 
     private StreamRecord<R> reused = blank();
 
-    private long stamp = RecordBatch.NO_STAMP;
+    private long stamp = RecordIterator.NO_STAMP;
 
     public StampingEmitter(Output<StreamRecord<R>> output) {
         this.output = output;
@@ -49,7 +49,7 @@ public final class StampingEmitter<R> implements Emitter<R> {
     }
 
     private <X> StreamRecord<X> stamped(StreamRecord<X> record) {
-        if (stamp == RecordBatch.NO_STAMP) {
+        if (stamp == RecordIterator.NO_STAMP) {
             record.eraseTimestamp();
         } else {
             record.setTimestamp(stamp);

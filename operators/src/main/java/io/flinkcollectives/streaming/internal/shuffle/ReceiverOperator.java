@@ -7,11 +7,11 @@ import io.flinkcollectives.streaming.internal.checkpoint.CheckpointedOperator;
 import io.flinkcollectives.streaming.internal.checkpoint.FrozenState;
 import io.flinkcollectives.streaming.internal.checkpoint.Section;
 import io.flinkcollectives.streaming.internal.checkpoint.StatePartition;
-import io.flinkcollectives.streaming.internal.handover.RecordBatch;
 import io.flinkcollectives.streaming.internal.program.Shuffled;
 import io.flinkcollectives.streaming.internal.rank.StampingEmitter;
 import io.flinkcollectives.streaming.internal.storage.Concatenation;
 import io.flinkcollectives.streaming.internal.storage.Nullables;
+import io.flinkcollectives.streaming.internal.storage.RecordIterator;
 import io.flinkcollectives.streaming.internal.storage.RecordLog;
 import io.flinkcollectives.streaming.internal.storage.RecordReader;
 import io.flinkcollectives.streaming.internal.storage.RecordStore;
@@ -56,7 +56,7 @@ public final class ReceiverOperator<R>
     private final transient Map<Sender, RecordLog<byte[]>> received = new HashMap<>();
     private int senders;
     private long round;
-    private long stamp = RecordBatch.NO_STAMP;
+    private long stamp = RecordIterator.NO_STAMP;
 
     public ReceiverOperator(
             StreamOperatorParameters<R> parameters, Shuffled<?, R> operator, boolean oneGroup) {

@@ -5,7 +5,6 @@ import static org.apache.flink.util.Preconditions.checkState;
 import io.flinkcollectives.streaming.internal.checkpoint.CheckpointedOperator;
 import io.flinkcollectives.streaming.internal.checkpoint.FrozenState;
 import io.flinkcollectives.streaming.internal.checkpoint.StatePartition;
-import io.flinkcollectives.streaming.internal.handover.RecordBatch;
 import io.flinkcollectives.streaming.internal.pending.OpenRound;
 import io.flinkcollectives.streaming.internal.pending.PendingQueue;
 import io.flinkcollectives.streaming.internal.pending.Preparation;
@@ -16,6 +15,7 @@ import io.flinkcollectives.streaming.internal.state.Contents;
 import io.flinkcollectives.streaming.internal.state.RankFormat;
 import io.flinkcollectives.streaming.internal.state.RankHeader;
 import io.flinkcollectives.streaming.internal.storage.Nullables;
+import io.flinkcollectives.streaming.internal.storage.RecordIterator;
 import io.flinkcollectives.streaming.internal.storage.RecordStore;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -109,7 +109,7 @@ public final class SenderOperator<IN, E, T>
         IN record = element.getValue();
         pending.add(
                 copies && record != null ? serializer.copy(record) : record,
-                element.hasTimestamp() ? element.getTimestamp() : RecordBatch.NO_STAMP,
+                element.hasTimestamp() ? element.getTimestamp() : RecordIterator.NO_STAMP,
                 false);
     }
 
@@ -125,7 +125,7 @@ public final class SenderOperator<IN, E, T>
     public void endInput() throws Exception {
         Round<E> round = pending.takeAll(nextRound);
         if (round == null) {
-            signOff(Envelopes.ENDED_BEFORE, RecordBatch.NO_STAMP);
+            signOff(Envelopes.ENDED_BEFORE, RecordIterator.NO_STAMP);
             return;
         }
         operator.send(

@@ -6,6 +6,7 @@ import io.flinkcollectives.streaming.internal.checkpoint.Section;
 import io.flinkcollectives.streaming.internal.handover.RecordBatch;
 import io.flinkcollectives.streaming.internal.pending.PendingRounds;
 import io.flinkcollectives.streaming.internal.pending.Round;
+import io.flinkcollectives.streaming.internal.storage.RecordIterator;
 import io.flinkcollectives.streaming.internal.storage.RecordLog;
 import io.flinkcollectives.streaming.internal.storage.SerializedRecords;
 import java.io.IOException;
@@ -57,13 +58,13 @@ public final class RankState<IN, E> implements RecordBatch.RecordSink<IN> {
 
     @Override
     public void add(IN record, long stamp, boolean marker) throws Exception {
-        stamped |= stamp != RecordBatch.NO_STAMP;
+        stamped |= stamp != RecordIterator.NO_STAMP;
         pending.add(record, stamp, marker);
     }
 
     @Override
     public void addSerialized(SerializedRecords records) throws IOException {
-        stamped |= records.latestStamp() != RecordBatch.NO_STAMP;
+        stamped |= records.latestStamp() != RecordIterator.NO_STAMP;
         pending.addSerialized(records);
     }
 

@@ -9,13 +9,13 @@ import io.flinkcollectives.spi.GroupCommunicator;
 import io.flinkcollectives.spi.Kind;
 import io.flinkcollectives.streaming.internal.exchange.EvenSplit;
 import io.flinkcollectives.streaming.internal.exchange.RecordExchange;
-import io.flinkcollectives.streaming.internal.handover.RecordBatch;
 import io.flinkcollectives.streaming.internal.pending.Preparation;
 import io.flinkcollectives.streaming.internal.pending.RecordFold;
 import io.flinkcollectives.streaming.internal.pending.Round;
 import io.flinkcollectives.streaming.internal.pending.Segment;
 import io.flinkcollectives.streaming.internal.protocol.EdgeMessage;
 import io.flinkcollectives.streaming.internal.protocol.RoundRule;
+import io.flinkcollectives.streaming.internal.storage.RecordIterator;
 import io.flinkcollectives.streaming.internal.storage.RecordLog;
 import io.flinkcollectives.streaming.internal.storage.RecordStore;
 import io.flinkcollectives.streaming.internal.storage.Records;
@@ -195,7 +195,7 @@ final class RecordRestorer<IN, E> {
                         return;
                     }
                     state.stamped |=
-                            segment.rounds() > 0 && segment.stamp() != RecordBatch.NO_STAMP;
+                            segment.rounds() > 0 && segment.stamp() != RecordIterator.NO_STAMP;
                     if (regrouping != null) {
                         regrouping.accept(segment, entries);
                     } else if (!recut

@@ -14,14 +14,28 @@ public final class Nullables {
     static final int PRESENT = 1;
     static final int STAMPED = 2;
 
+    /** Only in a hand-over, never in a checkpoint. */
+    static final int MARKER = 4;
+
     private Nullables() {}
 
     /** Writes a record for a {@link RecordReader}. */
     public static <T> void write(
             @Nullable T value, long stamp, TypeSerializer<T> serializer, DataOutputView out)
             throws IOException {
+        write(value, stamp, false, serializer, out);
+    }
+
+    public static <T> void write(
+            @Nullable T value,
+            long stamp,
+            boolean marker,
+            TypeSerializer<T> serializer,
+            DataOutputView out)
+            throws IOException {
         boolean stamped = stamp != RecordIterator.NO_STAMP;
-        out.writeByte((value == null ? 0 : PRESENT) | (stamped ? STAMPED : 0));
+        out.writeByte(
+                (value == null ? 0 : PRESENT) | (stamped ? STAMPED : 0) | (marker ? MARKER : 0));
         if (stamped) {
             out.writeLong(stamp);
         }

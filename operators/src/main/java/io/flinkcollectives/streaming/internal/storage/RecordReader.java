@@ -15,6 +15,7 @@ public final class RecordReader<T> implements RecordIterator<T> {
     private final @Nullable FlatTuples tuples;
     private final DataInputView in;
     private long stamp = NO_STAMP;
+    private int flags;
 
     public RecordReader(TypeSerializer<T> serializer, DataInputDeserializer in) {
         this(serializer, (DataInputView) in);
@@ -49,7 +50,7 @@ public final class RecordReader<T> implements RecordIterator<T> {
     }) // A stream's records may be null, whatever their type says.
     public T next() {
         try {
-            int flags = in.readByte();
+            flags = in.readByte();
             stamp = (flags & Nullables.STAMPED) == 0 ? NO_STAMP : in.readLong();
             if ((flags & Nullables.PRESENT) == 0) {
                 return null;
@@ -58,6 +59,11 @@ public final class RecordReader<T> implements RecordIterator<T> {
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
+    }
+
+    /** Tells whether the record that was returned last ends a round. */
+    public boolean isMarker() {
+        return (flags & Nullables.MARKER) != 0;
     }
 
     @Override
