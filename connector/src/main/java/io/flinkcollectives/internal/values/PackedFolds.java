@@ -17,6 +17,7 @@ import io.flinkcollectives.spi.Kind;
 import java.lang.reflect.Array;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -98,7 +99,7 @@ final class PackedFolds<T, A> {
             return null;
         }
         if (packed == null) {
-            return fold(signature, kind, values, op, root, givenAway);
+            return fold(signature, kind, values, total, op, root, givenAway);
         }
         return unpackAll(fromBits(summary, HEAD, inline), values, receives(kind, root), givenAway);
     }
@@ -156,24 +157,21 @@ final class PackedFolds<T, A> {
             Signature signature,
             Kind kind,
             List<@Nullable T> values,
+            long total,
             Op<?> op,
             int root,
             boolean givenAway) {
         boolean receives = receives(kind, root);
-        long total = 0;
-        for (T value : values) {
-            total += length(requireNonNull(value));
-        }
         if (kind == Kind.ALL_REDUCE && givenAway && isDealtOut(values.size(), total)) {
             context.rendezvous(
                     signature, values, null, rendezvous -> foldOwnShare(rendezvous, (Op<A>) op));
             context.countBytesShared(total * type.bytes());
             return values;
         }
-        List<@Nullable T> results = new ArrayList<>(values.size());
         if (!boxed
                 && (values.size() == 1
                         || total * type.bytes() >= (long) values.size() * SEPARATE_FROM_BYTES)) {
+            List<@Nullable T> results = new ArrayList<>(values.size());
             for (T value : values) {
                 A send = (A) requireNonNull(value);
                 A receive = givenAway || !receives ? send : type.newArray(type.length(send));
@@ -188,13 +186,24 @@ final class PackedFolds<T, A> {
         return unpackAll(packed, values, receives, givenAway);
     }
 
+    @SuppressWarnings("unchecked")
     private List<@Nullable T> unpackAll(
             A packed, List<@Nullable T> values, boolean receives, boolean givenAway) {
-        List<@Nullable T> results = new ArrayList<>(values.size());
-        int at = 0;
-        for (T value : values) {
-            results.add(receives ? unpack(packed, at, requireNonNull(value), givenAway) : null);
-            at += length(requireNonNull(value));
+        if (!receives) {
+            return new ArrayList<>(Collections.nCopies(values.size(), null));
+        }
+        boolean inPlace = givenAway && !boxed;
+        List<@Nullable T> results = inPlace ? values : new ArrayList<>(values.size());
+        for (int i = 0, at = 0, length; i < values.size(); i++, at += length) {
+            T value = requireNonNull(values.get(i));
+            length = length(value);
+            T result = inPlace ? value : (T) (boxed ? type.get(packed, at) : type.newArray(length));
+            if (!boxed) {
+                copy(packed, at, (A) result, 0, length);
+            }
+            if (!inPlace) {
+                results.add(result);
+            }
         }
         return results;
     }
@@ -241,16 +250,6 @@ final class PackedFolds<T, A> {
             at += length;
         }
         return packed;
-    }
-
-    @SuppressWarnings("unchecked")
-    private T unpack(A packed, int at, T input, boolean givenAway) {
-        if (boxed) {
-            return (T) type.get(packed, at);
-        }
-        T result = givenAway ? input : (T) type.newArray(length(input));
-        copy(packed, at, (A) result, 0, length(input));
-        return result;
     }
 
     private void copy(A from, int fromAt, A to, int toAt, int length) {

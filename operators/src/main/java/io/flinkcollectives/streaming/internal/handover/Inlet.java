@@ -83,9 +83,7 @@ public final class Inlet<T> implements MessageChannel.Receiver<HandOverMessage>,
             HandOverMessage message = arrived.take();
             if (message instanceof HandOverMessage.Objects objects) {
                 long mean = objects.bytes() / objects.delivery().size();
-                sink.expect(objects.largestBytes() <= 2 * mean ? mean + 1 : 0);
-                objects.delivery().drainTo(sink);
-                sink.expect(0);
+                sink.addAll(objects.delivery(), objects.largestBytes() <= 2 * mean ? mean + 1 : 0);
                 takenBytes += objects.bytes();
                 left -= objects.delivery().size();
             } else if (message instanceof HandOverMessage.Packed packed) {

@@ -1,6 +1,7 @@
 package io.flinkcollectives.streaming.internal.handover;
 
 import io.flinkcollectives.streaming.internal.storage.RecordIterator;
+import io.flinkcollectives.streaming.internal.storage.RecordLog;
 import io.flinkcollectives.streaming.internal.storage.SerializedRecords;
 import java.io.IOException;
 import java.util.Arrays;
@@ -16,9 +17,11 @@ public final class RecordBatch {
         void add(T value, long stamp, boolean marker) throws Exception;
 
         /**
-         * Tells that the next records all take about so much heap, or with 0 that nothing is known.
+         * Takes records that each need about so much heap, or with 0 of which that is not known.
          */
-        default void expect(long bytes) {}
+        default void addAll(RecordBatch batch, long eachBytes) throws Exception {
+            batch.drainTo(this);
+        }
 
         /** Tells that the next records came after this watermark of the whole input. */
         default void follow(long watermark) {}
@@ -33,6 +36,7 @@ public final class RecordBatch {
     private long @Nullable [] stamps;
     private final BitSet markers = new BitSet(0);
     private int size;
+    private boolean hasNull;
 
     public RecordBatch(int capacity) {
         values = new Object[Math.max(1, capacity)];
@@ -53,11 +57,39 @@ public final class RecordBatch {
         if (marker) {
             markers.set(size);
         }
+        hasNull |= value == null;
         values[size++] = value;
     }
 
     public int size() {
         return size;
+    }
+
+    public boolean hasNull() {
+        return hasNull;
+    }
+
+    public boolean hasStamps() {
+        return stamps != null;
+    }
+
+    /** Returns the latest timestamp of a range of the records. */
+    public long latestStamp(int from, int to) {
+        long latest = RecordIterator.NO_STAMP;
+        for (int i = from; stamps != null && i < to; i++) {
+            latest = Math.max(latest, stamps[i]);
+        }
+        return latest;
+    }
+
+    /** Returns the index of the first marker from this one on, or the size. */
+    public int nextMarker(int from) {
+        int index = markers.nextSetBit(from);
+        return index < 0 ? size : index;
+    }
+
+    public void appendTo(RecordLog<?> log, boolean withStamps, long eachBytes) throws IOException {
+        log.addAll(values, withStamps ? stamps : null, size, eachBytes);
     }
 
     @SuppressWarnings("unchecked")

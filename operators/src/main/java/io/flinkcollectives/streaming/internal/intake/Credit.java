@@ -30,11 +30,15 @@ final class Credit implements AutoCloseable {
     private long records = MAX_RECORDS;
     private boolean oversized;
 
+    /** A lead of fewer units is free under any grant. */
+    private long freeUnits;
+
     Credit(RoundRule rule, long maxSkewBytes, HeapBudget budget) {
         this.budget = budget;
         budget.addUsers(1);
         this.rule = rule;
         this.maxSkewBytes = maxSkewBytes;
+        this.freeUnits = freeUnits();
     }
 
     /**
@@ -47,15 +51,27 @@ final class Credit implements AutoCloseable {
     /** Follows larger records at once and smaller ones slowly. */
     void observe(long bytes) {
         if (bytes != recordBytes) {
-            recordBytes =
-                    bytes > recordBytes ? bytes : recordBytes - (recordBytes - bytes + 15) / 16;
-            long room = budget.share() / CREDITS_UNDER_WAY;
-            records =
-                    Math.max(
-                            fitting(Math.min(BYTES, room), maxRecords),
-                            fitting(Math.min(LARGE_BYTES, room), LARGE_RECORDS));
-            oversized = 2 * recordBytes > room;
+            follow(bytes);
         }
+    }
+
+    private void follow(long bytes) {
+        recordBytes = bytes > recordBytes ? bytes : recordBytes - (recordBytes - bytes + 15) / 16;
+        long room = budget.share() / CREDITS_UNDER_WAY;
+        records =
+                Math.max(
+                        fitting(Math.min(BYTES, room), maxRecords),
+                        fitting(Math.min(LARGE_BYTES, room), LARGE_RECORDS));
+        oversized = 2 * recordBytes > room;
+        freeUnits = freeUnits();
+    }
+
+    private long freeUnits() {
+        long fit =
+                rule.type() == RoundRule.Type.COUNT
+                        ? Math.min(records, maxSkewBytes / Math.max(1, recordBytes))
+                        : 0;
+        return rule.waitsForAll() ? Math.max(2L * rule.count(), fit) : Long.MAX_VALUE;
     }
 
     private long fitting(long bytes, long atMost) {
@@ -95,7 +111,7 @@ final class Credit implements AutoCloseable {
 
     ConductorMessage.Lead lead(long totalRecords, long totalUnits, ConductorMessage.Grant grant) {
         long ahead = totalUnits - grant.units();
-        if (!rule.waitsForAll() || ahead < 2L * rule.count()) {
+        if (ahead < freeUnits) {
             return ConductorMessage.Lead.FREE;
         }
         double recordsAhead =

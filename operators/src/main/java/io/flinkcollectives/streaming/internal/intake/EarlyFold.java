@@ -19,6 +19,7 @@ final class EarlyFold<T, E> {
     private final UnaryOperator<T> own;
     final Outlet<E> toRank;
     private final boolean divisible;
+    private final boolean borrows;
     private @Nullable E folded;
     private long stamp = RecordIterator.NO_STAMP;
     private boolean hasRecords;
@@ -28,12 +29,12 @@ final class EarlyFold<T, E> {
         this.recordFold = recordFold;
         this.own = own;
         this.divisible = recordFold.isDivisible();
+        this.borrows = recordFold.onlyReadsLaterRecords();
         this.toRank = toRank;
     }
 
     void add(T record, long timestamp) {
-        boolean borrows = folded != null && recordFold.onlyReadsLaterRecords();
-        E next = recordFold.add(folded, borrows ? record : own.apply(record));
+        E next = recordFold.add(folded, borrows && folded != null ? record : own.apply(record));
         // Most folds change in place, and with G1 the store would cost a memory fence.
         if (next != folded) {
             folded = next;

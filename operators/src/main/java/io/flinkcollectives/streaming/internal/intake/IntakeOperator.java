@@ -120,24 +120,29 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
 
     @Override
     public void processElement(StreamRecord<T> element) throws Exception {
-        T value = element.getValue();
         long stamp = element.hasTimestamp() ? element.getTimestamp() : RecordIterator.NO_STAMP;
+        if (outlet == null) {
+            connect();
+        }
+        if (earlyFold == null) {
+            handOver(element.getValue(), stamp, requireNonNull(outlet));
+            return;
+        }
+        earlyFold.add(element.getValue(), stamp);
+        if (earlyFold.hasOutgrown(credit)) {
+            handOverFold();
+            if (isHeld()) {
+                hold();
+            }
+        }
+    }
+
+    private void handOver(T value, long stamp, Outlet<T> toRank) throws Exception {
         if (stamp == RecordIterator.NO_STAMP && rule.type() == RoundRule.Type.EVENT_TIME) {
             throw new IllegalArgumentException(
                     (rule.slides() ? "Rounds.sliding" : "Rounds.eventTime")
                             + " got a record without a timestamp; give the stream a"
                             + " WatermarkStrategy with a timestamp assigner");
-        }
-        Outlet<T> toRank = outlet == null ? connect() : outlet;
-        if (earlyFold != null) {
-            earlyFold.add(value, stamp);
-            if (earlyFold.hasOutgrown(credit)) {
-                handOverFold();
-                if (isHeld()) {
-                    hold();
-                }
-            }
-            return;
         }
         if (judgesLateness) {
             toRank.follow(forwardedWatermark);
@@ -203,7 +208,7 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
     }
 
     /** An Intake without records needs no links, and may end before anyone could connect. */
-    private Outlet<T> connect() throws IOException, InterruptedException {
+    private void connect() throws IOException, InterruptedException {
         Secret secret = Secret.random();
         String lost = "Intake " + origin.index() + " lost its link to ";
         MessageChannel.Server forConductor =
@@ -223,7 +228,6 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
                         origin, forConductor.address(), forRank.address(), secret));
         flush();
         mailbox().awaitBackPressured(() -> outlet != null && conductor != null);
-        return requireNonNull(outlet);
     }
 
     private <E> void attach(

@@ -2,6 +2,7 @@ package io.flinkcollectives.streaming.internal.pending;
 
 import static java.util.Objects.requireNonNull;
 
+import io.flinkcollectives.streaming.internal.handover.RecordBatch;
 import io.flinkcollectives.streaming.internal.storage.Measured;
 import io.flinkcollectives.streaming.internal.storage.RecordIterator;
 import io.flinkcollectives.streaming.internal.storage.RecordLog;
@@ -95,11 +96,40 @@ public final class OpenRound<IN, E> {
         return close();
     }
 
+    /**
+     * Logs all the records if they are entries as they stand, and tells whether they are. The
+     * caller then says with {@link #countLogged} how many are this round's.
+     *
+     * @param lone whether each record is a round
+     */
+    boolean logAll(RecordBatch batch, long eachBytes, boolean lone) throws IOException {
+        boolean entries =
+                recordFold == null
+                        || (lone
+                                && records == 0
+                                && recordFold.startsWithRecord()
+                                && !batch.hasNull());
+        if (!entries || drops || eachBytes == 0) {
+            return false;
+        }
+        batch.appendTo(log, recordFold == null, eachBytes);
+        return true;
+    }
+
+    void countLogged(long more, long timestamp) {
+        count(more, timestamp);
+        logged += more;
+    }
+
+    /** Tells whether a round has one entry at most. */
+    boolean foldsToOne() {
+        return recordFold != null && !divisible;
+    }
+
     /** For a round that neither folds nor drops. */
     void addSerialized(SerializedRecords more) throws IOException {
-        count(more.count(), more.latestStamp());
         log.addSerialized(more);
-        logged += more.count();
+        countLogged(more.count(), more.latestStamp());
     }
 
     private void hold(@Nullable E fold) throws IOException {

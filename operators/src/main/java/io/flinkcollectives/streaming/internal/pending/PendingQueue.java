@@ -2,6 +2,7 @@ package io.flinkcollectives.streaming.internal.pending;
 
 import io.flinkcollectives.Communicator;
 import io.flinkcollectives.Ops;
+import io.flinkcollectives.streaming.internal.handover.RecordBatch;
 import io.flinkcollectives.streaming.internal.protocol.Cue;
 import io.flinkcollectives.streaming.internal.protocol.RoundRule;
 import io.flinkcollectives.streaming.internal.storage.Concatenation;
@@ -10,6 +11,9 @@ import io.flinkcollectives.streaming.internal.storage.RecordLog;
 import io.flinkcollectives.streaming.internal.storage.RecordStore;
 import io.flinkcollectives.streaming.internal.storage.SerializedRecords;
 import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
 import java.util.Iterator;
 import java.util.List;
 import org.apache.flink.api.common.typeutils.base.array.LongPrimitiveArraySerializer;
@@ -57,9 +61,37 @@ public final class PendingQueue<IN, E> extends PendingRounds<IN, E> {
     public void add(IN record, long stamp, boolean marker) throws IOException {
         if (marker || open.records + 1 >= closesAt) {
             long latest = Math.max(open.stamp, stamp);
-            noteClosed(open.closeWith(record, stamp), latest);
+            noteClosed(1, open.closeWith(record, stamp), latest);
         } else {
             open.add(record, stamp);
+        }
+    }
+
+    /** Logs the records at once where it can, and then only counts them off into rounds. */
+    @Override
+    public void addAll(RecordBatch batch, long eachBytes) throws Exception {
+        if (!open.logAll(batch, eachBytes, closesAt == 1)) {
+            batch.drainTo(this);
+            return;
+        }
+        for (int from = 0, to; from < batch.size(); from = to) {
+            int marker = batch.nextMarker(from);
+            if (open.records == 0 && !batch.hasStamps() && marker - from >= closesAt) {
+                long rounds = (marker - from) / closesAt;
+                noteClosed(rounds, closesAt, RecordIterator.NO_STAMP);
+                to = from + (int) (rounds * closesAt);
+                continue;
+            }
+            to =
+                    from
+                            + (int)
+                                    Math.min(
+                                            closesAt - open.records,
+                                            Math.min(marker + 1, batch.size()) - from);
+            open.countLogged(to - from, batch.latestStamp(from, to));
+            if (to > marker || open.records >= closesAt) {
+                closeRound();
+            }
         }
     }
 
@@ -71,18 +103,18 @@ public final class PendingQueue<IN, E> extends PendingRounds<IN, E> {
 
     private void closeRound() throws IOException {
         long stamp = open.stamp;
-        noteClosed(open.close(), stamp);
+        noteClosed(1, open.close(), stamp);
     }
 
-    private void noteClosed(long entries, long stamp) throws IOException {
+    private void noteClosed(long rounds, long entries, long stamp) throws IOException {
         if (newest.rounds > 0 && (entries != newest.entries || stamp != newest.stamp)) {
             middle.add(newest.fields());
             newest.rounds = 0;
         }
-        newest.rounds++;
+        newest.rounds += rounds;
         newest.entries = entries;
         newest.stamp = stamp;
-        closed++;
+        closed += rounds;
     }
 
     @Override
@@ -126,21 +158,53 @@ public final class PendingQueue<IN, E> extends PendingRounds<IN, E> {
     public int batchSize(int limit) {
         long entries = open.log.size();
         long within = open.log.countWithin(batchBytes(open));
-        long fit = within == entries ? closed : (long) ((double) closed * within / entries);
+        long fit =
+                within == entries
+                        ? closed
+                        : open.foldsToOne() ? within : (long) ((double) closed * within / entries);
         return (int) Math.min(Math.min(due, limit), Math.max(1, fit));
     }
 
     @Override
     public Round<E> take(long number) {
+        EqualRounds run = firstRun();
+        remove(run, 1);
+        return new Round<>(number, open.log.take(run.entries), run.stamp, null);
+    }
+
+    @Override
+    public List<Round<E>> take(long first, int count) throws IOException {
+        if (count < 2 || !open.foldsToOne()) {
+            return super.take(first, count);
+        }
+        List<@Nullable E> folds = new ArrayList<>(count);
+        long[] stamps = new long[count];
+        for (int from = 0, rounds; from < count; from += rounds) {
+            EqualRounds run = firstRun();
+            rounds = (int) Math.min(run.rounds, count - from);
+            remove(run, rounds);
+            Arrays.fill(stamps, from, from + rounds, run.stamp);
+            if (run.entries == 0) {
+                folds.addAll(Collections.nCopies(rounds, null));
+            } else {
+                open.log.take(rounds).addTo(folds);
+            }
+        }
+        return new FoldedRounds<>(first, folds, stamps);
+    }
+
+    private EqualRounds firstRun() {
         if (oldest.rounds == 0 && middle.size() > 0) {
             oldest.set(middle.take(1).iterator().next());
         }
-        EqualRounds run = oldest.rounds > 0 ? oldest : newest;
-        run.rounds--;
-        closed--;
-        due--;
-        taken++;
-        return new Round<>(number, open.log.take(run.entries), run.stamp, null);
+        return oldest.rounds > 0 ? oldest : newest;
+    }
+
+    private void remove(EqualRounds run, int rounds) {
+        run.rounds -= rounds;
+        closed -= rounds;
+        due -= rounds;
+        taken += rounds;
     }
 
     @Override

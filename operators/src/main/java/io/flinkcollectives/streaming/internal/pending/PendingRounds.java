@@ -5,6 +5,8 @@ import io.flinkcollectives.streaming.internal.handover.RecordBatch;
 import io.flinkcollectives.streaming.internal.protocol.Cue;
 import io.flinkcollectives.streaming.internal.storage.RecordIterator;
 import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
 import org.apache.flink.core.memory.DataInputView;
 import org.apache.flink.core.memory.DataOutputView;
 import org.apache.flink.streaming.api.windowing.windows.TimeWindow;
@@ -82,6 +84,15 @@ public abstract class PendingRounds<IN, E> implements RecordBatch.RecordSink<IN>
 
     /** Takes the next due round, whose records can be read until {@link #forgetTaken}. */
     public abstract Round<E> take(long number) throws IOException;
+
+    /** Takes so many due rounds, in a list whose elements may be replaced. */
+    public List<Round<E>> take(long first, int count) throws IOException {
+        List<Round<E>> rounds = new ArrayList<>(count);
+        while (rounds.size() < count) {
+            rounds.add(take(first + rounds.size()));
+        }
+        return rounds;
+    }
 
     public abstract void forgetTaken();
 

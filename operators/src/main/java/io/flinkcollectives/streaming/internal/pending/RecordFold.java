@@ -24,6 +24,11 @@ public interface RecordFold<IN, E> extends Serializable {
         return false;
     }
 
+    /** Tells whether the fold of one record is that record. */
+    default boolean startsWithRecord() {
+        return false;
+    }
+
     /** Tells whether {@link #merge} neither changes its right fold nor keeps a mutable part. */
     default boolean onlyReadsRightFolds() {
         return false;
@@ -106,6 +111,11 @@ public interface RecordFold<IN, E> extends Serializable {
             @Override
             public boolean onlyReadsLaterRecords() {
                 return op instanceof Op<T>;
+            }
+
+            @Override
+            public boolean startsWithRecord() {
+                return true;
             }
         };
     }

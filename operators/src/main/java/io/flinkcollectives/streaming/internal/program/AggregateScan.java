@@ -1,5 +1,7 @@
 package io.flinkcollectives.streaming.internal.program;
 
+import static java.util.Objects.requireNonNull;
+
 import io.flinkcollectives.spi.Kind;
 import io.flinkcollectives.streaming.internal.storage.Records;
 import org.apache.flink.api.common.functions.AggregateFunction;
@@ -46,7 +48,7 @@ public final class AggregateScan<T, ACC, R> extends Reduction<T, ACC, Tuple2<T, 
         for (T record : records) {
             running = inclusive ? add(record, running) : running;
             // A result may be a part of its accumulator.
-            R result = function.getResult(partialSerializer().copy(running));
+            R result = function.getResult(requireNonNull(copy(running)));
             running = inclusive ? running : add(record, running);
             out.collect(Tuple2.of(record, result));
         }
@@ -54,6 +56,6 @@ public final class AggregateScan<T, ACC, R> extends Reduction<T, ACC, Tuple2<T, 
 
     /** The accumulator may keep and change what it is given. */
     private ACC add(T record, ACC accumulator) {
-        return function.add(record == null ? record : recordSerializer().copy(record), accumulator);
+        return function.add(copyRecord(record), accumulator);
     }
 }

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.flinkcollectives.spi.GroupCommunicator;
 import io.flinkcollectives.spi.GroupValues;
 import io.flinkcollectives.spi.Kind;
+import io.flinkcollectives.streaming.internal.pending.FoldedRounds;
 import io.flinkcollectives.streaming.internal.pending.Round;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -45,6 +46,10 @@ final class DirectReduction<T, M, R> implements Program<T, R> {
 
     @Override
     public boolean run(List<Round<T>> rounds, Emitter<R> out, boolean drain) throws Exception {
+        if (rounds instanceof FoldedRounds<T> folded && !reduction.finishReadsRecords()) {
+            runTotals(folded, out);
+            return true;
+        }
         List<@Nullable M> partials = new ArrayList<>(rounds.size());
         for (Round<T> round : rounds) {
             partials.add(reduction.prepare(round.records()));
@@ -60,6 +65,19 @@ final class DirectReduction<T, M, R> implements Program<T, R> {
                     out.following(round.records(), round.stamp()), folded.get(i), rank, size, out);
         }
         return true;
+    }
+
+    /** The partial values of a {@link Total} are the rounds' folds. */
+    @SuppressWarnings("unchecked")
+    private void runTotals(FoldedRounds<T> rounds, Emitter<R> out) throws Exception {
+        List<@Nullable M> totals = exchange((List<@Nullable M>) rounds.folds());
+        int rank = requireNonNull(communicator).rank();
+        int size = communicator.size();
+        for (int i = 0; i < rounds.size() && reduction.emitsOn(rank); i++) {
+            out.stamp(rounds.stamps()[i]);
+            reduction.begin(rounds.number(i), null);
+            reduction.finish(List.of(), totals.get(i), rank, size, out);
+        }
     }
 
     private List<@Nullable M> exchange(List<@Nullable M> partials) throws IOException {

@@ -5,6 +5,7 @@ import static org.apache.flink.util.Preconditions.checkArgument;
 
 import io.flinkcollectives.spi.GroupValues;
 import io.flinkcollectives.spi.Kind;
+import io.flinkcollectives.streaming.internal.storage.Copier;
 import io.flinkcollectives.streaming.internal.storage.Records;
 import org.apache.flink.api.common.functions.ReduceFunction;
 import org.apache.flink.api.common.serialization.SerializerConfig;
@@ -34,6 +35,8 @@ public abstract class Reduction<T, M, R> implements ReadyMade<T, R> {
     final boolean cumulative;
     private transient @Nullable TypeSerializer<T> recordSerializer;
     private transient @Nullable TypeSerializer<M> partialSerializer;
+    private transient @Nullable Copier<T> recordCopier;
+    private transient @Nullable Copier<M> partialCopier;
 
     Reduction(
             Kind kind,
@@ -55,6 +58,8 @@ public abstract class Reduction<T, M, R> implements ReadyMade<T, R> {
                 root < size, "The root %s is out of range for a group of %s ranks", root, size);
         recordSerializer = recordType.createSerializer(serializers).duplicate();
         partialSerializer = partialType.createSerializer(serializers).duplicate();
+        recordCopier = new Copier<>(recordType, recordSerializer, serializers);
+        partialCopier = new Copier<>(partialType, partialSerializer, serializers);
     }
 
     /**
@@ -95,7 +100,11 @@ public abstract class Reduction<T, M, R> implements ReadyMade<T, R> {
     }
 
     final @Nullable M copy(@Nullable M partial) {
-        return partial == null ? null : partialSerializer().copy(partial);
+        return partial == null ? null : requireNonNull(partialCopier).apply(partial);
+    }
+
+    final T copyRecord(T record) {
+        return requireNonNull(recordCopier).apply(record);
     }
 
     @Override

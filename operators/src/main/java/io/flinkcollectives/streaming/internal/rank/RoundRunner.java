@@ -3,6 +3,7 @@ package io.flinkcollectives.streaming.internal.rank;
 import io.flinkcollectives.Buffer;
 import io.flinkcollectives.Ops;
 import io.flinkcollectives.spi.GroupCommunicator;
+import io.flinkcollectives.streaming.internal.pending.FoldedRounds;
 import io.flinkcollectives.streaming.internal.pending.Round;
 import io.flinkcollectives.streaming.internal.program.Emitter;
 import io.flinkcollectives.streaming.internal.protocol.Cue;
@@ -12,7 +13,6 @@ import io.flinkcollectives.streaming.internal.storage.RecordIterator;
 import io.flinkcollectives.streaming.internal.storage.Records;
 import io.flinkcollectives.streaming.internal.task.OutputRoom;
 import java.io.IOException;
-import java.util.ArrayList;
 import java.util.List;
 
 /**
@@ -115,10 +115,8 @@ final class RoundRunner<IN, E, T, R> {
         int[] size = {state.pending.batchSize(limit), stamped ? 0 : 1};
         communicator.beginRound(state.nextRound);
         communicator.whole().allReduce(Buffer.of(size), Buffer.of(size), Ops.min());
-        List<Round<E>> batch = new ArrayList<>(size[0]);
-        while (batch.size() < size[0]) {
-            batch.add(state.pending.take(state.nextRound++));
-        }
+        List<Round<E>> batch = state.pending.take(state.nextRound, size[0]);
+        state.nextRound += size[0];
         if (size[0] > 0 && size[1] == 0 && plan.rule().type() != RoundRule.Type.EVENT_TIME) {
             agreeOnStamps(batch, watermark);
         }
@@ -129,16 +127,21 @@ final class RoundRunner<IN, E, T, R> {
      * A round's output has the latest timestamp of any rank's records, unless that would be late.
      */
     private void agreeOnStamps(List<Round<E>> batch, long watermark) {
-        long[] stamps = batch.stream().mapToLong(Round::stamp).toArray();
+        long[] stamps =
+                batch instanceof FoldedRounds<E> folded
+                        ? folded.stamps()
+                        : batch.stream().mapToLong(Round::stamp).toArray();
         communicator.whole().allReduce(Buffer.of(stamps), Buffer.of(stamps), Ops.max());
         for (int i = 0; i < stamps.length; i++) {
-            Round<E> round = batch.get(i);
-            long stamp =
-                    (stamps[i] == RecordIterator.NO_STAMP && !plan.rule().includesEmpty())
-                                    || watermark == Long.MAX_VALUE
-                            ? stamps[i]
-                            : Math.max(stamps[i], watermark + 1);
-            batch.set(i, new Round<>(round.number(), round.records(), stamp, round.window()));
+            if ((stamps[i] != RecordIterator.NO_STAMP || plan.rule().includesEmpty())
+                    && watermark < Long.MAX_VALUE) {
+                stamps[i] = Math.max(stamps[i], watermark + 1);
+            }
+            if (!(batch instanceof FoldedRounds)) {
+                Round<E> round = batch.get(i);
+                batch.set(
+                        i, new Round<>(round.number(), round.records(), stamps[i], round.window()));
+            }
         }
     }
 }

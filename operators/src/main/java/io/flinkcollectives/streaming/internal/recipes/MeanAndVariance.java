@@ -41,7 +41,8 @@ public abstract class MeanAndVariance<N extends Number, R>
             double deviations = Double.isFinite(rounded) ? 0 : Double.NaN;
             return merge(sums, new double[] {1, rounded, 0, deviations});
         }
-        sums[SHIFTED_MEAN] += deviation / ++sums[COUNT];
+        // Unlike the deviation, the reciprocal need not wait for the last record's mean.
+        sums[SHIFTED_MEAN] += deviation * (1 / ++sums[COUNT]);
         sums[SQUARED_DEVIATIONS] += deviation * (value - sums[SHIFTED_MEAN]);
         return sums;
     }

@@ -74,8 +74,11 @@ public final class RankState<IN, E> implements RecordBatch.RecordSink<IN> {
     }
 
     @Override
-    public void expect(long bytes) {
-        recordSizes.accept(bytes);
+    public void addAll(RecordBatch batch, long eachBytes) throws Exception {
+        stamped |= batch.hasStamps();
+        recordSizes.accept(eachBytes);
+        pending.addAll(batch, eachBytes);
+        recordSizes.accept(0);
     }
 
     public long roundsRun() {

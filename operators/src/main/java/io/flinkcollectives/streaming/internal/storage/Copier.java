@@ -36,12 +36,14 @@ public final class Copier<T> implements UnaryOperator<T> {
             };
 
     private final TypeSerializer<T> serializer;
+    private final boolean immutable;
     private final @Nullable Class<?> tupleClass;
     private final Class<?> pojoClass;
     private final @Nullable MethodHandle pojoCopy;
 
     public Copier(TypeInformation<T> type, TypeSerializer<T> serializer, SerializerConfig config) {
         this.serializer = serializer;
+        this.immutable = serializer.isImmutableType();
         this.tupleClass =
                 FlatTuples.isFor(serializer)
                         ? ((TupleSerializer<?>) serializer).getTupleClass()
@@ -56,7 +58,7 @@ public final class Copier<T> implements UnaryOperator<T> {
     @Override
     @SuppressWarnings("unchecked")
     public T apply(T record) {
-        if (record == null) {
+        if (immutable || record == null) {
             return record;
         }
         if (record.getClass() == tupleClass) {

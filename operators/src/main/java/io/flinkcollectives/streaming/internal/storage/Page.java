@@ -28,23 +28,42 @@ final class Page {
     long earliestStamp = Long.MAX_VALUE;
 
     void add(@Nullable Object value, long stamp) {
+        Object[] room = roomFor(1);
+        if (stamp != RecordIterator.NO_STAMP || stamps != null) {
+            setStamp(count, stamp);
+        }
+        room[count++] = value;
+    }
+
+    void addAll(Object[] more, long @Nullable [] theirStamps, int from, int length) {
+        System.arraycopy(more, from, roomFor(length), count, length);
+        for (int i = 0; i < length && (theirStamps != null || stamps != null); i++) {
+            setStamp(
+                    count + i,
+                    theirStamps == null ? RecordIterator.NO_STAMP : theirStamps[from + i]);
+        }
+        count += length;
+    }
+
+    private Object[] roomFor(int more) {
         Object[] room = requireNonNull(values);
-        if (count == room.length) {
-            room = Arrays.copyOf(room, 4 * count);
+        if (count + more > room.length) {
+            room = Arrays.copyOf(room, Math.max(count + more, 4 * count));
             values = room;
             stamps = stamps == null ? null : Arrays.copyOf(stamps, room.length);
         }
+        return room;
+    }
+
+    private void setStamp(int index, long stamp) {
+        if (stamps == null) {
+            stamps = new long[requireNonNull(values).length];
+            Arrays.fill(stamps, 0, index, RecordIterator.NO_STAMP);
+        }
+        stamps[index] = stamp;
         if (stamp != RecordIterator.NO_STAMP) {
-            if (stamps == null) {
-                stamps = new long[room.length];
-                Arrays.fill(stamps, 0, count, RecordIterator.NO_STAMP);
-            }
             earliestStamp = Math.min(earliestStamp, stamp);
         }
-        if (stamps != null) {
-            stamps[count] = stamp;
-        }
-        room[count++] = value;
     }
 
     /** Returns the earliest timestamp of the records that have not been taken. */

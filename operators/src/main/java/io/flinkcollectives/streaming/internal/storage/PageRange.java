@@ -1,5 +1,7 @@
 package io.flinkcollectives.streaming.internal.storage;
 
+import java.util.Arrays;
+import java.util.List;
 import java.util.NoSuchElementException;
 import org.jspecify.annotations.Nullable;
 
@@ -10,6 +12,16 @@ record PageRange<T>(Object[] values, long @Nullable [] stamps, int from, int to,
     @Override
     public long size() {
         return (long) to - from;
+    }
+
+    @Override
+    @SuppressWarnings("unchecked")
+    public void addTo(List<? super T> list) {
+        if (to - from == 1) {
+            list.add((T) values[from]);
+        } else {
+            list.addAll((List<T>) Arrays.asList(Arrays.copyOfRange(values, from, to)));
+        }
     }
 
     @Override

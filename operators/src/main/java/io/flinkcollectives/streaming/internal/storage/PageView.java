@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.flinkcollectives.streaming.internal.storage.SpillFiles.Extent;
 import java.io.IOException;
+import java.util.List;
 import org.apache.flink.api.common.typeutils.TypeSerializer;
 import org.apache.flink.core.memory.DataInputDeserializer;
 import org.jspecify.annotations.Nullable;
@@ -44,6 +45,15 @@ final class PageView<T> implements Records<T> {
         return onHeap != null
                 ? onHeap.iterator()
                 : log.load(requireNonNull(extent), count).<T>slice(0, count).iterator();
+    }
+
+    @Override
+    public void addTo(List<? super T> list) {
+        if (onHeap != null) {
+            onHeap.addTo(list);
+        } else {
+            Records.super.addTo(list);
+        }
     }
 
     @Override

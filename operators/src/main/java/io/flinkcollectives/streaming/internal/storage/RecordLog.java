@@ -117,10 +117,34 @@ public final class RecordLog<T> {
         }
         Page page = open == null ? openPage() : open;
         page.add(value, stamp);
-        page.bytes += valueBytes;
-        page.largestBytes = Math.max(page.largestBytes, valueBytes);
-        bytes += valueBytes;
-        size++;
+        count(page, 1, valueBytes);
+    }
+
+    /** Adds the first records of an array, which each take about so much heap. */
+    public void addAll(Object[] values, long @Nullable [] stamps, int count, long eachBytes)
+            throws IOException {
+        long valueBytes = eachBytes + (stamps == null ? 0 : Long.BYTES);
+        if (eachBytes >= PAGE_BYTES) {
+            seal();
+        }
+        for (int from = 0, part; from < count; from += part) {
+            Page page = open == null ? openPage() : open;
+            part = (int) Math.min(count - from, (PAGE_BYTES - page.bytes - 1) / valueBytes + 1);
+            page.addAll(values, stamps, from, part);
+            for (int i = from; stamps != null && i < from + part; i++) {
+                if (stamps[i] != RecordIterator.NO_STAMP) {
+                    earliestStamp = Math.min(earliestStamp, stamps[i]);
+                }
+            }
+            count(page, part, valueBytes);
+        }
+    }
+
+    private void count(Page page, int added, long eachBytes) throws IOException {
+        page.bytes += added * eachBytes;
+        page.largestBytes = Math.max(page.largestBytes, eachBytes);
+        bytes += added * eachBytes;
+        size += added;
         if (page.bytes >= openBytes) {
             grow(page, requireNonNull(page.values).length);
         }

@@ -18,6 +18,10 @@ public interface Records<T> extends Iterable<T> {
         return 0;
     }
 
+    default void addTo(List<? super T> list) {
+        forEach(list::add);
+    }
+
     /** Moves a log's records to its spill files, where they can still be read. */
     default void leaveHeap() throws IOException {}
 
@@ -45,6 +49,11 @@ public interface Records<T> extends Iterable<T> {
                 LongSummaryStatistics largest =
                         parts.stream().mapToLong(Records::largestBytes).summaryStatistics();
                 return largest.getMin() == 0 ? 0 : Math.max(0, largest.getMax());
+            }
+
+            @Override
+            public void addTo(List<? super T> list) {
+                parts.forEach(part -> part.addTo(list));
             }
 
             @Override
