@@ -52,6 +52,12 @@ public final class Benchmarks implements Callable<Integer> {
     private String calls = "allreduce,allgather,alltoall,scan,broadcast";
 
     @Option(
+            names = "--sizes",
+            paramLabel = "BYTES,...",
+            description = "Other sizes for the suite mpi.")
+    private @Nullable String sizes;
+
+    @Option(
             names = "--megabytes",
             description = "The size of each file of the suite spark (${DEFAULT-VALUE}).")
     private int megabytes = 1000;
@@ -71,7 +77,7 @@ public final class Benchmarks implements Callable<Integer> {
                         : quick ? List.of(Suite.MPI, Suite.SHUFFLE) : List.of(Suite.values());
         for (Suite suite : chosen) {
             for (List<Cell> group :
-                    Cell.of(suite.run(quick ? 1 : passes, quick, calls, jobCells, megabytes))
+                    Cell.of(suite.run(quick ? 1 : passes, quick, calls, sizes, jobCells, megabytes))
                             .values()) {
                 print(group);
                 if (charts != null) {

@@ -1,5 +1,6 @@
 package io.flinkcollectives.benchmarks;
 
+import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -23,6 +24,18 @@ public final class Jvm {
         command.addAll(options);
         command.addAll(List.of("-cp", System.getProperty("java.class.path")));
         return command;
+    }
+
+    /** Runs a command, and returns the lines that it prints. */
+    static List<String> output(List<String> command) throws IOException, InterruptedException {
+        Process process =
+                new ProcessBuilder(command).redirectError(ProcessBuilder.Redirect.INHERIT).start();
+        List<String> lines = process.inputReader().lines().toList();
+        if (process.waitFor() != 0) {
+            throw new IOException(
+                    "A benchmark process failed with exit code " + process.exitValue());
+        }
+        return lines;
     }
 
     public static List<String> command(List<String> options, Class<?> main) {

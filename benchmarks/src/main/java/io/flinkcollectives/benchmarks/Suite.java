@@ -17,7 +17,7 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** What can be timed. */
 enum Suite {
@@ -40,7 +40,13 @@ enum Suite {
     HOSTS,
     SPARK;
 
-    List<Timing> run(int passes, boolean quick, String calls, String jobCells, int megabytes)
+    List<Timing> run(
+            int passes,
+            boolean quick,
+            String calls,
+            @Nullable String sizes,
+            String jobCells,
+            int megabytes)
             throws IOException, InterruptedException {
         return switch (this) {
             case MPI ->
@@ -48,7 +54,11 @@ enum Suite {
                             passes,
                             List.of(2),
                             quick ? "allreduce" : calls,
-                            quick ? "8,8192,1048576,33554432" : "8,8192,200000,1048576,33554432");
+                            sizes != null
+                                    ? sizes
+                                    : quick
+                                            ? "8,8192,1048576,33554432"
+                                            : "8,8192,200000,1048576,33554432");
             case CROWDED ->
                     againstNativePeers(passes, List.of(4, 8), "allreduce", "8,8192,1048576");
             case SHUFFLE, OPERATORS, PROCESSES -> java(JobBench.class, name(), passes, jobCells);
@@ -83,7 +93,7 @@ enum Suite {
                     timings.addAll(java(CollectiveBench.class, link, ranks, operations, sizes));
                 }
                 List<String> rows =
-                        lines(
+                        Jvm.output(
                                 List.of(
                                         System.getProperty("peers"),
                                         String.valueOf(ranks),
@@ -120,18 +130,6 @@ enum Suite {
             command.add(1, "-DcellMillis=150");
         }
         Arrays.stream(arguments).map(String::valueOf).forEach(command::add);
-        return lines(command).stream().map(Timing::parse).flatMap(Optional::stream).toList();
-    }
-
-    private static List<String> lines(List<String> command)
-            throws IOException, InterruptedException {
-        Process process =
-                new ProcessBuilder(command).redirectError(ProcessBuilder.Redirect.INHERIT).start();
-        List<String> lines = process.inputReader().lines().toList();
-        if (process.waitFor() != 0) {
-            throw new IOException(
-                    "A benchmark process failed with exit code " + process.exitValue());
-        }
-        return lines;
+        return Timing.of(command);
     }
 }

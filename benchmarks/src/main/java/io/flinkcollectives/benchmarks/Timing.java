@@ -1,5 +1,7 @@
 package io.flinkcollectives.benchmarks;
 
+import java.io.IOException;
+import java.util.List;
 import java.util.Optional;
 
 /**
@@ -23,7 +25,12 @@ public record Timing(String group, String cell, String contender, double micros,
                 PREFIX + String.join("\t", group, cell, contender, String.valueOf(micros), unit));
     }
 
-    static Optional<Timing> parse(String line) {
+    /** Runs a command, and returns the timings that it prints. */
+    public static List<Timing> of(List<String> command) throws IOException, InterruptedException {
+        return Jvm.output(command).stream().map(Timing::parse).flatMap(Optional::stream).toList();
+    }
+
+    private static Optional<Timing> parse(String line) {
         String[] fields = line.split("\t", -1);
         return line.startsWith(PREFIX)
                 ? Optional.of(

@@ -53,8 +53,8 @@ record HostCall(Kind kind, Form form, int bytes) {
         return (form == Form.ORDERED ? "ordered-" : "") + kind.toString().toLowerCase(Locale.ROOT);
     }
 
-    /** Returns the bytes that the busiest host must send or receive. */
-    double limit(HostLayout layout) {
+    /** Returns the time for the bytes that the busiest host must send or receive. */
+    double limitMicros(HostLayout layout) {
         double ranks = layout.ranks();
         double hosts = layout.hostCount();
         // Each element is folded on one host, to which the other hosts' partial results cross.
@@ -83,6 +83,6 @@ record HostCall(Kind kind, Form form, int bytes) {
                                                     layout.changesAt(host, -1),
                                                     layout.changesAt(host, 1)));
                 };
-        return buffers * bytes;
+        return buffers * bytes * Byte.SIZE / HostLayout.MEGABITS;
     }
 }

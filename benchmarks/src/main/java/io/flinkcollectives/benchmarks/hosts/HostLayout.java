@@ -11,8 +11,23 @@ import java.util.stream.IntStream;
  *
  * @param name as {@code 4x2} for 4 hosts with 2 consecutive ranks each, or a digit for each rank
  */
-record HostLayout(String name, List<Integer> hosts) {
-    static HostLayout parse(String name) {
+public record HostLayout(String name, List<Integer> hosts) {
+    /** The rate of each host's link, in each direction. */
+    public static final int MEGABITS = 400;
+
+    /** The address of the switch, as {@code peers/hosts} sets it. */
+    public static final String SWITCH = "10.77.0.254";
+
+    public static String address(int host) {
+        return "10.77.0." + (host + 1);
+    }
+
+    /** Returns what to put before a command, for it to run on a host. */
+    public static List<String> enter(int host) {
+        return List.of("ip", "netns", "exec", "h" + host);
+    }
+
+    public static HostLayout parse(String name) {
         String[] parts = name.split("x", -1);
         if (parts.length == 1) {
             return new HostLayout(name, name.chars().mapToObj(digit -> digit - '0').toList());
@@ -25,15 +40,15 @@ record HostLayout(String name, List<Integer> hosts) {
                         .toList());
     }
 
-    int ranks() {
+    public int ranks() {
         return hosts.size();
     }
 
-    int hostCount() {
+    public int hostCount() {
         return Collections.max(hosts) + 1;
     }
 
-    int ranksOn(int host) {
+    public int ranksOn(int host) {
         return Collections.frequency(hosts, host);
     }
 

@@ -83,7 +83,7 @@ public final class HostRanks {
         HostLayout layout = HostLayout.parse(arguments[0]);
         int host = Integer.parseInt(arguments[1]);
         List<HostCall> calls = HostsBench.chosen(layout, arguments[2]);
-        String address = "10.77.0." + (host + 1);
+        String address = HostLayout.address(host);
         Configuration options = new Configuration();
         ExecutorService threads = Executors.newCachedThreadPool();
         try (Node node = Node.acquire("hosts", NodeSettings.of(options, address, address, null));
@@ -155,10 +155,12 @@ public final class HostRanks {
                 () -> small.forEach(HostRanks::run),
                 1,
                 Long.getLong("warmUpMillis", 10_000) * 1_000_000);
-        for (HostCall call : HostsBench.twice(calls)) {
+        for (HostCall call : HostsBench.inOrder(calls)) {
             HostRanks own = new HostRanks(world, call);
             Runnable refill = () -> Arrays.fill(own.send, world.rank() + 1);
-            Stopwatch.median(world, refill, own::run, 1, NANOS_PER_CELL / 3);
+            if (call.bytes() <= HostsBench.NOISY_BYTES) {
+                Stopwatch.median(world, refill, own::run, 1, NANOS_PER_CELL / 3);
+            }
             double micros =
                     world.allReduce(
                             Stopwatch.median(world, refill, own::run, MIN_CALLS, NANOS_PER_CELL),

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.flinkcollectives.benchmarks.Jvm;
 import io.flinkcollectives.benchmarks.Timing;
+import io.flinkcollectives.benchmarks.jobs.HostJobBench;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -17,69 +18,92 @@ import java.util.stream.Stream;
 
 /**
  * Prints our time, Open MPI's on the same placement and the wire's limit, for each call whose name
- * matches: {@code PASSES REGEX}. A name is like {@code 4x2 ordered allReduce 1 MiB}.
+ * matches: {@code PASSES REGEX LAYOUT}. A name is like {@code 4x2 ordered allReduce 1 MiB}.
  */
 public final class HostsBench {
-    private static final int MEGABITS = 400;
+    /** From this size, the peer is left out where the wire would not let it be 5% faster. */
+    private static final int SLOW_BYTES = 8 << 20;
+
+    /** Up to this size, a cell's time depends on the cores. */
+    static final int NOISY_BYTES = 64 << 10;
 
     /** The last is how Flink scattered 8 subtasks over 2 TaskManagers. */
-    private static final String LAYOUTS = "4x2,2x4,3x3,6x1,01011010";
+    private static final List<String> LAYOUTS = List.of("4x2", "2x4", "3x3", "6x1", "01011010");
 
     private HostsBench() {}
 
-    /** Starts this program on a network of its own for each layout. It prints its own tables. */
+    /**
+     * Starts this program on a network of its own for each layout, where it prints its own tables.
+     * Returns the timings of the operators.
+     */
     public static List<Timing> run(int passes, String cells)
             throws IOException, InterruptedException {
-        for (String name : System.getProperty("layouts", LAYOUTS).split(",", -1)) {
+        for (String name : LAYOUTS) {
             HostLayout layout = HostLayout.parse(name);
             if (!chosen(layout, cells).isEmpty()) {
-                List<String> command =
-                        new ArrayList<>(
-                                List.of(
-                                        script("hosts"),
-                                        String.valueOf(layout.hostCount()),
-                                        MEGABITS + "mbit"));
-                command.addAll(Jvm.command(passedOn(), HostsBench.class));
-                command.addAll(List.of(String.valueOf(passes), cells, name));
-                finish(new ProcessBuilder(command).inheritIO().start());
+                finish(
+                        new ProcessBuilder(onSwitch(layout, HostsBench.class, passes, cells))
+                                .inheritIO()
+                                .start());
             }
         }
-        return List.of();
+        return HostJobBench.hasAny(cells)
+                ? Timing.of(onSwitch(HostJobBench.LAYOUT, HostJobBench.class, passes, cells))
+                : List.of();
+    }
+
+    private static List<String> onSwitch(
+            HostLayout layout, Class<?> main, int passes, String cells) {
+        List<String> command =
+                new ArrayList<>(
+                        List.of(
+                                script("hosts"),
+                                String.valueOf(layout.hostCount()),
+                                HostLayout.MEGABITS + "mbit"));
+        command.addAll(Jvm.command(passedOn(), main));
+        command.addAll(List.of(String.valueOf(passes), cells, layout.name()));
+        return command;
     }
 
     public static void main(String[] arguments) throws IOException, InterruptedException {
         int passes = Integer.parseInt(arguments[0]);
-        if (arguments.length == 2) {
-            run(passes, arguments[1]);
-            return;
-        }
         HostLayout layout = HostLayout.parse(arguments[2]);
         List<HostCall> calls = chosen(layout, arguments[1]);
         Map<HostCall, Double> ours = new HashMap<>();
         Map<String, Double> theirs = new HashMap<>();
         for (int pass = 0; pass < passes; pass++) {
             timeOurs(layout, arguments[1], calls, ours);
-            if (!Boolean.getBoolean("withoutPeer")) {
-                timePeer(layout, calls, theirs);
+            List<HostCall> contested =
+                    calls.stream()
+                            .filter(
+                                    call ->
+                                            call.bytes() < SLOW_BYTES
+                                                    || requireNonNull(ours.get(call))
+                                                            > 1.05 * call.limitMicros(layout))
+                            .toList();
+            if (!contested.isEmpty() && !Boolean.getBoolean("withoutPeer")) {
+                timePeer(layout, contested, theirs);
             }
         }
         System.out.printf(
                 "%n### %s at %s Mbit/s%n%n| Cell | Ours, ms | Open MPI, ms | Limit, ms | Of the"
                         + " limit | Ratio |%n|---|--:|--:|--:|--:|--:|%n",
-                layout.name(), MEGABITS);
+                layout.name(), HostLayout.MEGABITS);
         for (HostCall call : calls) {
             double own = requireNonNull(ours.get(call));
             double peer = theirs.getOrDefault(call.peerName() + "," + call.bytes(), Double.NaN);
-            double limit = call.limit(layout) * Byte.SIZE / MEGABITS;
-            System.out.printf(
-                    Locale.ROOT,
-                    "| %s | %.3f | %.3f | %.3f | %.0f%% | %.2f |%n",
-                    call.name(layout),
-                    own / 1e3,
-                    peer / 1e3,
-                    limit / 1e3,
-                    100 * limit / own,
-                    peer / own);
+            double limit = call.limitMicros(layout);
+            String row =
+                    String.format(
+                            Locale.ROOT,
+                            "| %s | %.3f | %.3f | %.3f | %.0f%% | %.2f |",
+                            call.name(layout),
+                            own / 1e3,
+                            peer / 1e3,
+                            limit / 1e3,
+                            100 * limit / own,
+                            peer / own);
+            System.out.println(row.replace("NaN", "-"));
         }
     }
 
@@ -90,9 +114,11 @@ public final class HostsBench {
                 .toList();
     }
 
-    /** The peer also runs each call twice, with two settings. */
-    static List<HostCall> twice(List<HostCall> calls) {
-        return Stream.concat(calls.stream(), calls.stream()).toList();
+    /** The peer runs each call twice, with two settings. So do we, where noise can matter. */
+    static List<HostCall> inOrder(List<HostCall> calls) {
+        return Stream.concat(
+                        calls.stream(), calls.stream().filter(call -> call.bytes() <= NOISY_BYTES))
+                .toList();
     }
 
     private static List<String> passedOn() {
@@ -114,7 +140,7 @@ public final class HostsBench {
         List<Process> hosts = new ArrayList<>();
         try {
             for (int host = 0; host < layout.hostCount(); host++) {
-                List<String> command = new ArrayList<>(List.of("ip", "netns", "exec", "h" + host));
+                List<String> command = new ArrayList<>(HostLayout.enter(host));
                 command.addAll(Jvm.command(options, HostRanks.class));
                 command.addAll(List.of(layout.name(), String.valueOf(host), cells));
                 hosts.add(
@@ -126,7 +152,7 @@ public final class HostsBench {
             for (Process host : hosts.subList(1, hosts.size())) {
                 host.outputWriter().append(invitation).append('\n').flush();
             }
-            for (HostCall call : twice(calls)) {
+            for (HostCall call : inOrder(calls)) {
                 best.merge(
                         call,
                         Double.parseDouble(line(hosts.get(layout.hosts().get(0)))),

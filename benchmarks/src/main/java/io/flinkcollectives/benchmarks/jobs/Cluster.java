@@ -3,12 +3,14 @@ package io.flinkcollectives.benchmarks.jobs;
 import static java.util.Objects.requireNonNull;
 
 import io.flinkcollectives.benchmarks.Jvm;
+import io.flinkcollectives.benchmarks.hosts.HostLayout;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
 import java.util.Map;
@@ -27,7 +29,9 @@ import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.util.IOUtils;
 import org.jspecify.annotations.Nullable;
 
-/** Slots on loopback: in this JVM, or one in each of two TaskManager processes. */
+/**
+ * Slots in this JVM, or in TaskManager processes: two on loopback, or one on each of some hosts.
+ */
 final class Cluster implements AutoCloseable {
     private final Configuration configuration =
             Configuration.fromMap(
@@ -53,6 +57,7 @@ final class Cluster implements AutoCloseable {
     private final Deque<AutoCloseable> parts = new ArrayDeque<>();
     private final @Nullable MiniCluster embedded;
     private int restPort;
+    private int parallelism = 2;
 
     Cluster(boolean processes) throws Exception {
         this(processes, 2);
@@ -69,8 +74,10 @@ final class Cluster implements AutoCloseable {
         }
         if (processes) {
             embedded = null;
-            restPort = freePort();
-            startProcesses();
+            Path folder = startJobManager();
+            for (int i = 0; i < 2; i++) {
+                start(List.of(), FlinkProcess.taskManager(forProcesses()), folder, Jvm.PRE_TOUCH);
+            }
         } else {
             embedded =
                     new MiniCluster(
@@ -84,30 +91,56 @@ final class Cluster implements AutoCloseable {
         }
     }
 
+    /** Starts a TaskManager on each host of a layout. This process must run on their switch. */
+    Cluster(HostLayout layout) throws Exception {
+        embedded = null;
+        parallelism = layout.ranks();
+        configuration
+                .set(TaskManagerOptions.MANAGED_MEMORY_SIZE, MemorySize.ZERO)
+                .set(JobManagerOptions.ADDRESS, HostLayout.SWITCH)
+                .set(JobManagerOptions.BIND_HOST, HostLayout.SWITCH);
+        Path folder = startJobManager();
+        for (int host = 0; host < layout.hostCount(); host++) {
+            Configuration options =
+                    forProcesses()
+                            .set(TaskManagerOptions.HOST, HostLayout.address(host))
+                            .set(TaskManagerOptions.BIND_HOST, HostLayout.address(host))
+                            .set(TaskManagerOptions.NUM_TASK_SLOTS, layout.ranksOn(host));
+            start(HostLayout.enter(host), FlinkProcess.taskManager(options), folder, Jvm.PRE_TOUCH);
+        }
+    }
+
     private static int freePort() throws IOException {
         try (ServerSocket socket = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
             return socket.getLocalPort();
         }
     }
 
-    private void startProcesses() throws Exception {
-        Configuration cluster = new Configuration(configuration);
-        cluster.set(RestOptions.PORT, restPort)
-                .set(JobManagerOptions.PORT, freePort())
-                .set(TaskManagerOptions.TOTAL_PROCESS_MEMORY, MemorySize.parse("3g"))
-                .set(JobManagerOptions.TOTAL_PROCESS_MEMORY, MemorySize.parse("1600m"));
+    /** Returns the folder of the cluster's files. */
+    private Path startJobManager() throws IOException {
+        restPort = freePort();
         Path folder = Files.createTempDirectory("collectives-cluster");
         parts.push(() -> org.apache.flink.util.FileUtils.deleteDirectory(folder.toFile()));
-        cluster.set(CoreOptions.TMP_DIRS, folder.toString());
-        start(FlinkProcess.jobManager(cluster), folder);
-        for (int i = 0; i < 2; i++) {
-            start(FlinkProcess.taskManager(cluster), folder, Jvm.PRE_TOUCH);
-        }
+        configuration
+                .set(JobManagerOptions.PORT, freePort())
+                .set(CoreOptions.TMP_DIRS, folder.toString());
+        start(List.of(), FlinkProcess.jobManager(forProcesses()), folder);
+        return folder;
     }
 
-    private void start(FlinkProcess flink, Path folder, String... options) throws IOException {
+    private Configuration forProcesses() {
+        return new Configuration(configuration)
+                .set(RestOptions.PORT, restPort)
+                .set(TaskManagerOptions.TOTAL_PROCESS_MEMORY, MemorySize.parse("3g"))
+                .set(JobManagerOptions.TOTAL_PROCESS_MEMORY, MemorySize.parse("1600m"));
+    }
+
+    private void start(List<String> launcher, FlinkProcess flink, Path folder, String... options)
+            throws IOException {
+        List<String> java = new ArrayList<>(launcher);
+        java.addAll(Jvm.java(List.of(options)));
         Process process =
-                flink.prepare(folder.resolve("process-" + parts.size()), Jvm.java(List.of(options)))
+                flink.prepare(folder.resolve("process-" + parts.size()), java)
                         .redirectOutput(ProcessBuilder.Redirect.DISCARD)
                         .redirectError(ProcessBuilder.Redirect.INHERIT)
                         .start();
@@ -124,7 +157,7 @@ final class Cluster implements AutoCloseable {
                         .set(DeploymentOptions.TARGET, "remote")
                         .set(DeploymentOptions.ATTACHED, true)
                         .set(RestOptions.PORT, restPort)
-                        .set(CoreOptions.DEFAULT_PARALLELISM, 2)
+                        .set(CoreOptions.DEFAULT_PARALLELISM, parallelism)
                         .set(PipelineOptions.OBJECT_REUSE, true);
         return new StreamExecutionEnvironment(job);
     }

@@ -3,20 +3,25 @@ package io.flinkcollectives.benchmarks.jobs;
 import io.flinkcollectives.streaming.Recipes;
 import java.io.Serializable;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
 import java.util.PriorityQueue;
 import java.util.function.ObjIntConsumer;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.flink.api.java.tuple.Tuple2;
 
 /**
  * What each job must emit for so many records on each subtask, from sequential loops. Of an array
  * it checks a few elements, or with {@code whole} all, which is too slow for a timed run.
  */
-record Oracle<T>(Payload<T> payload, long records, boolean whole) implements Serializable {
-    private static final int SUBTASKS = 2;
+record Oracle<T>(Payload<T> payload, long records, boolean whole, int subtasks)
+        implements Serializable {
+    Oracle(Payload<T> payload, long records, boolean whole) {
+        this(payload, records, whole, 2);
+    }
 
     /** A test of the digests of the subtasks' results. */
     record Check(Digest.Fingerprint fingerprint, Predicate<List<Digest>> passes) {}
@@ -39,9 +44,9 @@ record Oracle<T>(Payload<T> payload, long records, boolean whole) implements Ser
     private void forEach(long round, ObjIntConsumer<T> action) {
         T record = null;
         for (long start = 0; start < records; start += round) {
-            for (int subtask = 0; subtask < SUBTASKS; subtask++) {
+            for (int subtask = 0; subtask < subtasks; subtask++) {
                 for (long tick = start; tick < Math.min(records, start + round); tick++) {
-                    record = payload.maker().make(tick * SUBTASKS + subtask, record);
+                    record = payload.maker().make(tick * subtasks + subtask, record);
                     action.accept(record, subtask);
                 }
             }
@@ -49,24 +54,27 @@ record Oracle<T>(Payload<T> payload, long records, boolean whole) implements Ser
     }
 
     private long[] keys() {
-        long[] keys = new long[Math.toIntExact(SUBTASKS * records)];
+        long[] keys = new long[Math.toIntExact(subtasks * records)];
         int[] next = {0};
         forEach(records, (record, subtask) -> keys[next[0]++] = key(record));
         return keys;
     }
 
-    private static Check onEach(
-            Digest.Fingerprint fingerprint, List<Digest> expected, boolean inOrder) {
+    private Check onEach(Digest.Fingerprint fingerprint, List<Digest> expected, boolean inOrder) {
         return new Check(
                 fingerprint,
                 actual ->
-                        actual.size() == SUBTASKS
-                                && IntStream.range(0, SUBTASKS)
+                        actual.size() == subtasks
+                                && IntStream.range(0, subtasks)
                                         .allMatch(
                                                 i ->
                                                         actual.get(i)
                                                                 .matches(
                                                                         expected.get(i), inOrder)));
+    }
+
+    private List<Digest> digestForEach() {
+        return Stream.generate(Digest::new).limit(subtasks).toList();
     }
 
     private static Check overAll(Digest.Fingerprint fingerprint, Digest expected, boolean inOrder) {
@@ -88,30 +96,30 @@ record Oracle<T>(Payload<T> payload, long records, boolean whole) implements Ser
                 1,
                 (record, subtask) -> {
                     sum[0] = (subtask == 0 ? 0 : sum[0]) + amount(record);
-                    if (subtask == SUBTASKS - 1) {
+                    if (subtask == subtasks - 1) {
                         sums.add(sum[0]);
                     }
                 });
-        return onEach(this::amount, List.of(sums, sums), false);
+        return onEach(this::amount, Collections.nCopies(subtasks, sums), false);
     }
 
     Check allGather() {
         Digest all = new Digest();
         forEach(records, (record, subtask) -> all.add(identity(record)));
-        return onEach(this::identity, List.of(all, all), false);
+        return onEach(this::identity, Collections.nCopies(subtasks, all), false);
     }
 
     Check allToAll() {
-        List<Digest> parts = List.of(new Digest(), new Digest());
+        List<Digest> parts = digestForEach();
         forEach(
                 records,
                 (record, subtask) ->
-                        parts.get(payload.destination(record, SUBTASKS)).add(identity(record)));
+                        parts.get(payload.destination(record, subtasks)).add(identity(record)));
         return onEach(this::identity, parts, false);
     }
 
     Check scan() {
-        List<Digest> prefixes = List.of(new Digest(), new Digest());
+        List<Digest> prefixes = digestForEach();
         long[] total = {0};
         forEach(
                 payload.recordsPerRound(),
@@ -182,7 +190,7 @@ record Oracle<T>(Payload<T> payload, long records, boolean whole) implements Ser
 
     /** Floating-point sums depend on their order, so nine digits must agree. */
     Check meanAndVariance() {
-        long count = SUBTASKS * records;
+        long count = subtasks * records;
         double[] sums = new double[2];
         forEach(
                 records,
