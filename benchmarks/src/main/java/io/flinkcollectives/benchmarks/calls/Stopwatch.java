@@ -33,18 +33,23 @@ public final class Stopwatch {
     }
 
     static double micros(Communicator world, Runnable refill, Runnable call) {
-        // The JIT compiler shares the cores with the ranks, so warm up until it has little to do.
+        warmUp(world, refill, call, MAX_WARM_UP_NANOS);
+        return world.allReduce(median(world, refill, call), Ops.max());
+    }
+
+    /**
+     * The JIT compilers share the cores with the ranks, so this calls until they have little to do.
+     */
+    public static void warmUp(Communicator world, Runnable refill, Runnable call, long maxNanos) {
         long begin = System.nanoTime();
-        for (boolean[] cold = {true}; cold[0]; world.broadcast(Buffer.of(cold), 0)) {
+        for (boolean cold = true; cold; ) {
             long start = System.nanoTime();
             long before = nanosOutsideJava();
             median(world, refill, call);
             long now = System.nanoTime();
-            cold[0] =
-                    nanosOutsideJava() - before > (now - start) / 6
-                            && now - begin < MAX_WARM_UP_NANOS;
+            boolean compiling = nanosOutsideJava() - before > (now - start) / (3L * world.size());
+            cold = world.allReduce(compiling && now - begin < maxNanos ? 1 : 0, Ops.max()) > 0;
         }
-        return world.allReduce(median(world, refill, call), Ops.max());
     }
 
     /** Returns the JVM's own processor time. Its compile time would miss an unfinished compile. */

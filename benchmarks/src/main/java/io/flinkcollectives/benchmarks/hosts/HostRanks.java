@@ -40,7 +40,10 @@ import org.jspecify.annotations.Nullable;
 public final class HostRanks {
     private static final int MIN_CALLS = 3;
     private static final long NANOS_PER_CELL = 150_000_000;
-    private static final int WARM_UP_BYTES = 2048;
+
+    /** So few that the wire does not slow the warm-up, and too many for the short cuts of 8 B. */
+    private static final int WARM_UP_BYTES = 512;
+
     private static final MessageCodec<Invitation> CODEC = new MessageCodec<>(Invitation.class);
 
     private static final Op<double[]> ORDERED_SUM =
@@ -145,16 +148,23 @@ public final class HostRanks {
         // Short calls compile the code, which long ones would do only after minutes.
         List<HostRanks> small =
                 calls.stream()
-                        .map(call -> new HostCall(call.kind(), call.form(), WARM_UP_BYTES))
+                        .map(
+                                call ->
+                                        new HostCall(
+                                                call.kind(),
+                                                call.form(),
+                                                Math.min(call.bytes(), WARM_UP_BYTES)))
                         .distinct()
                         .map(call -> new HostRanks(world, call))
                         .toList();
-        Stopwatch.median(
+        boolean noisy = calls.stream().anyMatch(call -> call.bytes() <= HostsBench.NOISY_BYTES);
+        long start = System.nanoTime();
+        Stopwatch.warmUp(
                 world,
                 () -> {},
                 () -> small.forEach(HostRanks::run),
-                1,
-                Long.getLong("warmUpMillis", 10_000) * 1_000_000);
+                Long.getLong("warmUpMillis", noisy ? 40_000 : 3_000) * 1_000_000);
+        if (world.rank() == 0) System.err.println("DBG warm " + (System.nanoTime() - start) / 1e9);
         for (HostCall call : HostsBench.inOrder(calls)) {
             HostRanks own = new HostRanks(world, call);
             Runnable refill = () -> Arrays.fill(own.send, world.rank() + 1);

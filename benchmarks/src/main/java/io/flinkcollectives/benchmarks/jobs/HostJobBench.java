@@ -134,7 +134,6 @@ public final class HostJobBench {
                 entrant.name,
                 race.cell);
         System.err.println(
-                "DBG "
                         + java.time.LocalTime.now()
                         + race.cell
                         + entrant.name
