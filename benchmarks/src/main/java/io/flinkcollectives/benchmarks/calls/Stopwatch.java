@@ -21,6 +21,8 @@ public final class Stopwatch {
 
     private static final long MAX_WARM_UP_NANOS = 6_000_000_000L;
 
+    private static final long WINDOW_NANOS = 600_000;
+
     private Stopwatch() {}
 
     static Configuration link(String link) {
@@ -75,6 +77,34 @@ public final class Stopwatch {
 
     private static double median(Communicator world, Runnable refill, Runnable call) {
         return median(world, refill, call, MIN_CALLS, NANOS_PER_CELL);
+    }
+
+    /**
+     * Starts all ranks at agreed moments of the machine's clock, and returns the median
+     * microseconds until the last one returns. With more ranks than cores, they leave a barrier
+     * further apart than a short call takes.
+     */
+    public static double fromCommonStart(
+            Communicator world, Runnable refill, Runnable call, long cellNanos) {
+        long[] nanos = new long[(int) (cellNanos / WINDOW_NANOS)];
+        long start = world.allReduce(System.nanoTime(), Ops.max()) + 2 * WINDOW_NANOS;
+        for (int i = 0; i < nanos.length; i++, start += WINDOW_NANOS) {
+            refill.run();
+            yieldUntil(start);
+            call.run();
+            nanos[i] = System.nanoTime() - start;
+        }
+        yieldUntil(start);
+        world.allReduce(Buffer.of(nanos), Buffer.of(nanos), Ops.max());
+        Arrays.sort(nanos);
+        return nanos[nanos.length / 2] / 1e3;
+    }
+
+    @SuppressWarnings("ThreadPriorityCheck")
+    private static void yieldUntil(long nanoTime) {
+        while (System.nanoTime() - nanoTime < 0) {
+            Thread.yield();
+        }
     }
 
     /** Returns this rank's median in microseconds, of at least so many calls and nanoseconds. */

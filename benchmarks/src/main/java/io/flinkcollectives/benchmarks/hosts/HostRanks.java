@@ -42,7 +42,10 @@ public final class HostRanks {
     private static final long NANOS_PER_CELL = 150_000_000;
 
     /** So few that the wire does not slow the warm-up, and too many for the short cuts of 8 B. */
-    private static final int WARM_UP_BYTES = 512;
+    private static final int SHORT_BYTES = 512;
+
+    /** Enough for the algorithms of large calls, and for TCP to learn the rate. */
+    private static final int STREAMING_BYTES = 256 << 10;
 
     private static final MessageCodec<Invitation> CODEC = new MessageCodec<>(Invitation.class);
 
@@ -145,41 +148,53 @@ public final class HostRanks {
     }
 
     private static void timeAll(Communicator world, List<HostCall> calls) {
+        int fewest = calls.stream().mapToInt(HostCall::bytes).min().orElseThrow();
         // Short calls compile the code, which long ones would do only after minutes.
-        List<HostRanks> small =
+        warmUp(
+                world,
+                calls,
+                SHORT_BYTES,
+                fewest == Double.BYTES ? Long.getLong("warmUpMillis", 40_000) : 2_000);
+        if (calls.stream().anyMatch(call -> call.bytes() > HostsBench.NOISY_BYTES)) {
+            warmUp(world, calls, STREAMING_BYTES, 2_000);
+        }
+        for (HostCall call : HostsBench.inOrder(calls)) {
+            HostRanks own = new HostRanks(world, call);
+            double micros = own.time();
+            own.check();
+            if (world.rank() == 0) {
+                System.out.println(micros);
+            }
+        }
+    }
+
+    private double time() {
+        Runnable refill = () -> Arrays.fill(send, world.rank() + 1);
+        if (call.bytes() <= HostsBench.NOISY_BYTES) {
+            Stopwatch.median(world, refill, this::run, 1, NANOS_PER_CELL / 3);
+        }
+        return call.bytes() == Double.BYTES
+                ? Stopwatch.fromCommonStart(world, refill, this::run, NANOS_PER_CELL)
+                : world.allReduce(
+                        Stopwatch.median(world, refill, this::run, MIN_CALLS, NANOS_PER_CELL),
+                        Ops.max());
+    }
+
+    private static void warmUp(
+            Communicator world, List<HostCall> calls, int maxBytes, long maxMillis) {
+        List<HostRanks> shorter =
                 calls.stream()
                         .map(
                                 call ->
                                         new HostCall(
                                                 call.kind(),
                                                 call.form(),
-                                                Math.min(call.bytes(), WARM_UP_BYTES)))
+                                                Math.min(call.bytes(), maxBytes)))
                         .distinct()
                         .map(call -> new HostRanks(world, call))
                         .toList();
-        boolean noisy = calls.stream().anyMatch(call -> call.bytes() <= HostsBench.NOISY_BYTES);
-        long start = System.nanoTime();
         Stopwatch.warmUp(
-                world,
-                () -> {},
-                () -> small.forEach(HostRanks::run),
-                Long.getLong("warmUpMillis", noisy ? 40_000 : 3_000) * 1_000_000);
-        if (world.rank() == 0) System.err.println("DBG warm " + (System.nanoTime() - start) / 1e9);
-        for (HostCall call : HostsBench.inOrder(calls)) {
-            HostRanks own = new HostRanks(world, call);
-            Runnable refill = () -> Arrays.fill(own.send, world.rank() + 1);
-            if (call.bytes() <= HostsBench.NOISY_BYTES) {
-                Stopwatch.median(world, refill, own::run, 1, NANOS_PER_CELL / 3);
-            }
-            double micros =
-                    world.allReduce(
-                            Stopwatch.median(world, refill, own::run, MIN_CALLS, NANOS_PER_CELL),
-                            Ops.max());
-            own.check();
-            if (world.rank() == 0) {
-                System.out.println(micros);
-            }
-        }
+                world, () -> {}, () -> shorter.forEach(HostRanks::run), maxMillis * 1_000_000);
     }
 
     private void run() {

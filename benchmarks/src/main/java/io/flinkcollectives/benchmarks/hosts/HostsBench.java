@@ -136,7 +136,8 @@ public final class HostsBench {
             HostLayout layout, String cells, List<HostCall> calls, Map<HostCall, Double> best)
             throws IOException, InterruptedException {
         List<String> options = new ArrayList<>(passedOn());
-        options.addAll(List.of("-Xms1500m", "-Xmx1500m", Jvm.PRE_TOUCH));
+        int megabytes = 400 * layout.ranksOn(0);
+        options.addAll(List.of("-Xms" + megabytes + "m", "-Xmx" + megabytes + "m", Jvm.PRE_TOUCH));
         List<Process> hosts = new ArrayList<>();
         try {
             for (int host = 0; host < layout.hostCount(); host++) {

@@ -133,14 +133,6 @@ public final class HostJobBench {
                 "%s has wrong results in %s",
                 entrant.name,
                 race.cell);
-        System.err.println(
-                        + java.time.LocalTime.now()
-                        + race.cell
-                        + entrant.name
-                        + " "
-                        + rounds
-                        + " "
-                        + Clocks.micros(result) / 1e3 / rounds);
         return Clocks.micros(result) / 1e3 / rounds;
     }
 }
