@@ -18,6 +18,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Waiter {
     private static final long YIELD_NANOS = 300_000;
+    private static final long LONE_YIELD_NANOS = 2_000;
     private static final long STALL_NANOS = 50_000_000;
     private static final long SLEEP_MILLIS = 50;
 
@@ -43,6 +44,10 @@ public final class Waiter {
     private final WaitListener listener;
     private volatile @Nullable Object sleeper;
     private volatile Control.@Nullable Stall stall;
+
+    /** Whether another thread ran during the last yield. Spinning would hold that one up. */
+    private boolean coreIsWanted;
+
     private boolean waiting;
     private long sinceNanos;
     private long waitedNanos;
@@ -63,7 +68,7 @@ public final class Waiter {
     public int pause(int pauses, Wait wait) throws IOException {
         if (pauses < 0) {
             Thread.onSpinWait();
-            return pauses + 1;
+            return coreIsWanted ? 0 : pauses + 1;
         }
         hub.check();
         if (Thread.currentThread().isInterrupted()) {
@@ -78,6 +83,7 @@ public final class Waiter {
         }
         if (now - sinceNanos < YIELD_NANOS) {
             Thread.yield();
+            coreIsWanted = System.nanoTime() - now > LONE_YIELD_NANOS;
             return 1;
         }
         Selector selector = wait.selector();
