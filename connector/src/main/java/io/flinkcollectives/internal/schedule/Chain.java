@@ -2,6 +2,8 @@ package io.flinkcollectives.internal.schedule;
 
 import io.flinkcollectives.internal.call.Runs;
 import io.flinkcollectives.spi.Kind;
+import java.util.List;
+import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
 /** Streams data from each node to the next. All work at once, each a little behind the last. */
@@ -39,6 +41,49 @@ final class Chain {
         }
         if (result == null) {
             schedule.send(nodes.node(nodes.after(onward)), partial).trail(received);
+        }
+        schedule.endStep();
+    }
+
+    /** Passes each node's blocks round the ring of nodes. */
+    static void allGather(Schedule schedule, Subgroup nodes, IntFunction<List<Span>> blocks) {
+        passRound(schedule, nodes, blocks, null);
+    }
+
+    /**
+     * Folds each part of the buffer on its way round the ring, and then passes it round again. It
+     * reorders operands.
+     */
+    static void allReduce(Schedule schedule, Subgroup nodes, Span input, Span result, int width) {
+        int size = nodes.size();
+        Span partial = input.part(nodes.after(-1), size, width);
+        Transfer received = null;
+        for (int hop = 1; hop < size; hop++) {
+            schedule.send(nodes.node(nodes.after(1)), partial).trail(received);
+            int part = nodes.after(-1 - hop);
+            partial = (part == nodes.rank() ? result : result.first()).part(part, size, width);
+            received =
+                    schedule.receive(
+                            nodes.node(nodes.after(-1)),
+                            new Piece(partial, input.part(part, size, width), true));
+        }
+        passRound(schedule, nodes, part -> List.of(result.part(part, size, width)), received);
+    }
+
+    /** Takes the transfer that is still writing this node's blocks, if there is one. */
+    private static void passRound(
+            Schedule schedule,
+            Subgroup nodes,
+            IntFunction<List<Span>> blocks,
+            @Nullable Transfer writer) {
+        Transfer received = writer;
+        for (int hop = 1; hop < nodes.size(); hop++) {
+            schedule.send(nodes.node(nodes.after(1)), blocks.apply(nodes.after(1 - hop)))
+                    .trail(received);
+            received =
+                    schedule.receive(
+                            nodes.node(nodes.after(-1)),
+                            Piece.all(blocks.apply(nodes.after(-hop))));
         }
         schedule.endStep();
     }

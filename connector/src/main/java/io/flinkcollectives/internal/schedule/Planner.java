@@ -206,7 +206,9 @@ public final class Planner {
         }
         messages.exchange();
         for (int side = 0; side < sides; side++) {
-            if (takingNodes(side).includesSelf()) {
+            if (takingNodes(side).includesSelf() && algorithm == AlgorithmChoice.CHAIN) {
+                Chain.allGather(schedule, takingNodes(side), blocks.get(side)::get);
+            } else if (takingNodes(side).includesSelf()) {
                 Bruck.allGather(schedule, takingNodes(side), blocks.get(side)::get);
             }
         }
@@ -274,6 +276,7 @@ public final class Planner {
                             requireNonNull(result(0)),
                             spans.call().inPlace());
             case BRUCK -> Bruck.allReduce(schedule, spans, runs, requireNonNull(result(0)));
+            case CHAIN -> allReduceInARing();
             case DIRECT -> allReduceDirectly();
             case SCATTER_GATHER -> {
                 for (int side = 0; side < sides; side++) {
@@ -306,6 +309,25 @@ public final class Planner {
                 spread((takers, result) -> BinomialTree.broadcast(schedule, takers, 0, result));
             }
         }
+    }
+
+    private void allReduceInARing() {
+        Subgroup ring = takingNodes(0);
+        Span result = requireNonNull(result(0));
+        if (facts.order() == Runs.FoldOrder.COMMUTATIVE) {
+            Chain.allReduce(
+                    schedule,
+                    ring,
+                    spans.sent(facts.runs().ranks()[nodes.own()], 0),
+                    result,
+                    facts.width());
+            return;
+        }
+        // A ring would fold the last rank's input before the first's.
+        ScatterGather.foldParts(schedule, spans, facts.runs(), ring, result);
+        schedule.endStep();
+        Chain.allGather(
+                schedule, ring, part -> List.of(result.part(part, ring.size(), facts.width())));
     }
 
     private void allReduceDirectly() {

@@ -26,6 +26,9 @@ public final class Selection {
     /** Bytes cost so much more to or from several nodes at once: TCP's flows hinder each other. */
     static final double CROWDING = 1.2;
 
+    /** And so much more in a step with new peers, while the last step's flows still drain. */
+    static final double SWITCHING = 1.15;
+
     private final Facts facts;
     private final int nodes;
     private final double message;
@@ -73,6 +76,17 @@ public final class Selection {
                                 ? (nodes - 1) * (message + block)
                                 : flat(nodes, block))
                         : log2(nodes) * (message + nodes * block / 2);
+            }
+            case ALL_GATHER -> {
+                double total = bytes * facts.nodes().most() * nodes;
+                yield switch (algorithm) {
+                    case CHAIN -> {
+                        int foreign = facts.nodes().groups().total() - facts.nodes().fewest();
+                        yield ring(bytes * foreign * nodes / (nodes - 1)) + indivisible();
+                    }
+                    case BRUCK -> gathered(nodes, total);
+                    default -> (nodes - 1) * message + switched(nodes, total);
+                };
             }
             // Both move the same bytes.
             default -> direct ? nodes - 1 : log2(nodes);
@@ -129,6 +143,12 @@ public final class Selection {
             case RECURSIVE_DOUBLING ->
                     again + tree(nodes) + (Integer.bitCount(nodes) > 1 ? message + bytes : 0);
             case BRUCK -> again + gatheredRuns(runs);
+            case CHAIN ->
+                    indivisible()
+                            + ring(bytes)
+                            + (facts.order() == Runs.FoldOrder.COMMUTATIVE
+                                    ? ring(bytes)
+                                    : scattered(runs, nodes));
             case SCATTER_GATHER ->
                     indivisible()
                             + gathered(takers, bytes)
@@ -200,7 +220,18 @@ public final class Selection {
 
     /** The cost of Bruck's all-gather of so many bytes in all. */
     private double gathered(int size, double total) {
-        return log2(size) * message + total - total / size;
+        return log2(size) * message + switched(size, total);
+    }
+
+    /** The cost of taking in all other nodes' parts, from a new peer in each step. */
+    private static double switched(int size, double total) {
+        double part = total / size;
+        return Math.min(size - 1, 1) * part + Math.max(0, size - 2) * part * SWITCHING;
+    }
+
+    /** The cost of passing so many bytes in all round the ring. */
+    private double ring(double total) {
+        return (nodes - 1) * (message + total / nodes) + (nodes - 2) * hop(total / nodes);
     }
 
     private double gatheredRuns(Runs runs) {
@@ -265,6 +296,8 @@ public final class Selection {
             case CHAIN ->
                     kind.isScan()
                             || kind == Kind.BROADCAST
+                            || kind == Kind.ALL_GATHER
+                            || (intra && kind == Kind.ALL_REDUCE)
                             || (kind == Kind.REDUCE
                                     && (anyOrder || (intra && anyBrackets && endsAChain(facts))));
         };

@@ -131,7 +131,7 @@ public final class NetworkModel {
             List<Groups> groups, Facts facts, AlgorithmChoice algorithm, Timeline.Network network) {
         Kind kind = facts.kind();
         int nodes = facts.nodes().size();
-        int length = 512 * (algorithm == AlgorithmChoice.SCATTER_GATHER ? nodes * (nodes - 1) : 1);
+        int length = 512 * (Variant.cuts(kind, algorithm) ? nodes * (nodes - 1) : 1);
         double elementBytes = (double) facts.bytes() / length;
         NodeCall call =
                 new NodeCall() {

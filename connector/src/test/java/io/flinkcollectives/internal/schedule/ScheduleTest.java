@@ -168,7 +168,7 @@ class ScheduleTest {
                         for (Elements elements : opsOf(kind)) {
                             int length =
                                     random.nextInt(
-                                            algorithm == AlgorithmChoice.SCATTER_GATHER
+                                            Variant.cuts(kind, algorithm)
                                                     ? 2 * size
                                                     : size <= 12 ? 9 : 3);
                             Scenario scenario =

@@ -11,8 +11,9 @@ import java.util.Map;
 /**
  * The transfers of all nodes' schedules, and when they end on a network with a latency and a
  * bandwidth. A node sends and receives at once; its sends of a step share one port, and its
- * receives another, which several peers at once make slower. A transfer that trails another is a
- * segment behind it. Copying and combining are free.
+ * receives another, which several peers at once make slower, as does an exchange with other peers
+ * than the last. A transfer that trails another is a segment behind it. Copying and combining are
+ * free.
  */
 final class Timeline {
     /** What a message costs. */
@@ -30,6 +31,7 @@ final class Timeline {
     private static final class Port {
         int peer = -1;
         boolean crowded;
+        boolean switched;
         int messages;
         long elements;
         double start;
@@ -43,6 +45,11 @@ final class Timeline {
         boolean beginsStep;
         boolean beginsPort;
         Port port;
+
+        /** What its port has carried once it is through, if the port has one peer. */
+        int messages;
+
+        long elements;
         Event leader;
         Event sender;
         double start;
@@ -60,6 +67,7 @@ final class Timeline {
                 (rank, schedule) -> {
                     List<Event> own = new ArrayList<>();
                     events.add(own);
+                    int lastTaker = -1;
                     for (List<Transfer> step : schedule.steps()) {
                         Map<Transfer.Action, Port> ports =
                                 Map.of(
@@ -81,6 +89,8 @@ final class Timeline {
                             if (event.port != null) {
                                 event.beginsPort = event.port.messages++ == 0;
                                 event.port.elements += event.length;
+                                event.messages = event.port.messages;
+                                event.elements = event.port.elements;
                                 event.port.crowded |=
                                         !event.beginsPort && event.port.peer != transfer.peer();
                                 event.port.peer = transfer.peer();
@@ -94,6 +104,12 @@ final class Timeline {
                                 long link = link(transfer.peer(), rank);
                                 pairings.add(() -> event.sender = sends.get(link).remove());
                             }
+                        }
+                        int taker = ports.get(Transfer.Action.SEND).peer;
+                        if (taker >= 0 && ports.get(Transfer.Action.RECEIVE).peer >= 0) {
+                            ports.get(Transfer.Action.SEND).switched =
+                                    lastTaker >= 0 && taker != lastTaker;
+                            lastTaker = taker;
                         }
                     }
                 });
@@ -151,14 +167,15 @@ final class Timeline {
         }
         Port port = event.port;
         port.start = event.beginsPort ? event.start : port.start;
-        event.end =
-                Math.max(
-                        event.end,
-                        port.start
-                                + network.micros(
-                                        port.messages,
-                                        port.elements
-                                                * elementBytes
-                                                * (port.crowded ? Selection.CROWDING : 1)));
+        double busy =
+                port.crowded
+                        ? network.micros(
+                                port.messages, port.elements * elementBytes * Selection.CROWDING)
+                        : network.micros(
+                                event.messages,
+                                event.elements
+                                        * elementBytes
+                                        * (port.switched ? Selection.SWITCHING : 1));
+        event.end = Math.max(event.end, port.start + busy);
     }
 }

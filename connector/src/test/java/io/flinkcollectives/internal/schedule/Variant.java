@@ -19,11 +19,15 @@ record Variant(Scenario scenario, AlgorithmChoice algorithm) {
     /** Makes some of a dry run's messages count as large. */
     private static final LinkCost TINY_MESSAGES = new LinkCost(4, LinkCost.ASSUMED.bytesPerMicro());
 
+    /** Tells whether an algorithm gives each node a part of the buffer. */
+    static boolean cuts(Kind kind, AlgorithmChoice algorithm) {
+        return algorithm == AlgorithmChoice.SCATTER_GATHER
+                || (algorithm == AlgorithmChoice.CHAIN && kind == Kind.ALL_REDUCE);
+    }
+
     /** Returns the shortest length that an algorithm cuts into equal parts and may pipeline. */
     static int evenLength(Kind kind, AlgorithmChoice algorithm, int nodes) {
-        return algorithm != AlgorithmChoice.SCATTER_GATHER
-                ? 2
-                : kind.isRooted() ? Math.max(1, nodes - 1) : nodes;
+        return !cuts(kind, algorithm) ? 2 : kind.isRooted() ? Math.max(1, nodes - 1) : nodes;
     }
 
     /**
