@@ -8,7 +8,6 @@ import io.flinkcollectives.Communicator;
 import io.flinkcollectives.Request;
 import java.util.ArrayList;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
 
 /**
  * A sum or an average that is under way, so that communication overlaps the backward pass.
@@ -16,40 +15,28 @@ import org.jspecify.annotations.Nullable;
  * <p>Call {@link #ready} as each tensor is computed, and {@link #finish} before the round ends.
  * Ranks may mark their tensors in different orders, and make other collective calls meanwhile.
  *
- * @param <A> {@code float[]} or {@code double[]}
+ * @param <A> the type of a tensor
  */
+@SuppressWarnings("UnusedTypeParameter") // Programs name it.
 public final class Aggregation<A> {
     /** The weight of every rank in a plain sum. */
     static final long UNWEIGHTED = -1;
 
     private final Communicator communicator;
-    private final @Nullable JvmTiers tiers;
-    private final BucketPlan<A> plan;
-    private final List<A> tensors;
-    private final @Nullable A errors;
+    private final BucketPlan<?> plan;
     private final long examples;
 
     /** The examples and the plan's fingerprint, summed over the ranks before any bucket starts. */
     private final long[] header;
 
-    private final List<List<Request>> requests = new ArrayList<>();
+    private final List<Request> requests = new ArrayList<>();
     private List<Request> headerRequests;
     private int started;
     private boolean finished;
 
-    Aggregation(
-            Communicator communicator,
-            @Nullable JvmTiers tiers,
-            BucketPlan<A> plan,
-            List<A> tensors,
-            @Nullable A errors,
-            long examples,
-            boolean overlaps) {
+    Aggregation(Communicator communicator, BucketPlan<?> plan, long examples, boolean overlaps) {
         this.communicator = communicator;
-        this.tiers = tiers;
         this.plan = plan;
-        this.tensors = tensors;
-        this.errors = errors;
         this.examples = examples;
         this.header = new long[] {Math.max(0, examples), fingerprint()};
         plan.clearMarks();
@@ -63,12 +50,8 @@ public final class Aggregation<A> {
     public void ready(int tensor) {
         checkState(!finished, "The aggregation has finished");
         plan.markReady(tensor);
-        while (started < plan.buckets.size()
-                && plan.isReady(plan.buckets.get(started))
-                && hasWeight()) {
-            Bucket<A> bucket = plan.buckets.get(started++);
-            bucket.pack(tensors, factor());
-            requests.add(bucket.start(communicator, tiers, tensors, errors, false));
+        while (started < plan.buckets.size() && plan.isReady(started) && hasWeight()) {
+            requests.addAll(plan.start(started++, communicator, factor(), false));
         }
     }
 
@@ -81,18 +64,42 @@ public final class Aggregation<A> {
         checkState(!finished, "The aggregation has finished");
         finished = true;
         if (hasWeight()) {
-            for (int i = 0; i < plan.buckets.size(); i++) {
-                Bucket<A> bucket = plan.buckets.get(i);
-                if (i < started) {
-                    requests.get(i).forEach(Request::await);
-                } else {
-                    bucket.pack(tensors, factor());
-                    bucket.start(communicator, tiers, tensors, errors, true);
+            int ended = 0;
+            try {
+                for (; started < plan.buckets.size(); started++) {
+                    requests.addAll(plan.start(started, communicator, factor(), true));
+                    // A bucket that has been summed just now is still in the cache.
+                    if (requests.isEmpty()) {
+                        plan.end(ended++);
+                    }
                 }
-                bucket.unpack(tensors);
+            } finally {
+                awaitRequests();
+            }
+            while (ended < started) {
+                plan.end(ended++);
             }
         }
         return header[0];
+    }
+
+    /**
+     * Awaits all even after a failure, so that the caller may free its tensors. The last come
+     * first, which spares this thread a wake-up for each.
+     */
+    private void awaitRequests() {
+        RuntimeException first = null;
+        for (int i = requests.size() - 1; i >= 0; i--) {
+            try {
+                requests.get(i).await();
+            } catch (RuntimeException e) {
+                first = e;
+            }
+        }
+        requests.clear();
+        if (first != null) {
+            throw first;
+        }
     }
 
     boolean isFinished() {
@@ -109,9 +116,9 @@ public final class Aggregation<A> {
                             + " settings, or on sum and average. Rank "
                             + communicator.rank()
                             + " has "
-                            + tensors.size()
+                            + (plan.starts.length - 1)
                             + " tensors with "
-                            + plan.starts[tensors.size()]
+                            + plan.starts[plan.starts.length - 1]
                             + " values.");
         }
         return examples == UNWEIGHTED || header[0] > 0;

@@ -1,10 +1,15 @@
 package io.flinkcollectives.ml;
 
-import java.lang.reflect.Array;
+import static java.util.Objects.requireNonNull;
+import static org.apache.flink.util.Preconditions.checkArgument;
+
+import io.flinkcollectives.Buffer;
+import io.flinkcollectives.Communicator;
+import io.flinkcollectives.Request;
+import io.flinkcollectives.streaming.RoundContext;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
-import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.SplittableRandom;
 import org.jspecify.annotations.Nullable;
@@ -29,9 +34,12 @@ final class BucketPlan<A> {
     /** For each last place, how many of its array's places are not ready. */
     private final int[] missing;
 
-    /** The last call's, which spare most calls the search for ties. */
-    private final Object[] arrays;
+    /** The last call's arrays or buffers, which spare most calls the search for ties. */
+    private final Object[] given;
 
+    private final TensorAccess<A> access;
+    private final @Nullable CompressedBuckets<A> compressed;
+    private List<Buffer<A>> tensors;
     private final int ranks;
     private final int[] lengths;
     private final long fingerprint;
@@ -39,21 +47,31 @@ final class BucketPlan<A> {
     /** Where each tensor starts in the error feedback, and at last its whole length. */
     final long[] starts;
 
-    /** Takes the tiers between which bfloat16 travels, or null for full precision. */
+    /**
+     * Plans for a list of arrays or of buffers.
+     *
+     * @param tiers with {@code feedback}, unless the group is in one JVM, where coding saves
+     *     nothing
+     */
     BucketPlan(
             Precision<A> precision,
-            List<A> tensors,
+            List<?> model,
             long bucketBytes,
-            @Nullable JvmTiers bfloat16,
+            @Nullable ErrorFeedback feedback,
+            @Nullable JvmTiers tiers,
             int ranks) {
         this.ranks = ranks;
-        this.arrays = tensors.toArray();
-        this.lastPlaces = lastPlaces(arrays);
-        this.missing = new int[arrays.length];
-        this.lengths = tensors.stream().mapToInt(Array::getLength).toArray();
+        this.access = new TensorAccess<>(precision);
+        this.given = model.toArray();
+        this.tensors = views(model);
+        this.lastPlaces = Ties.lastPlaces(given, tensors);
+        this.missing = new int[given.length];
+        this.lengths = tensors.stream().mapToInt(Buffer::length).toArray();
         this.ready = new boolean[lengths.length];
         this.starts = new long[lengths.length + 1];
-        long hash = 2 * bucketBytes + (bfloat16 == null ? 0 : 1);
+        long hash =
+                4 * bucketBytes
+                        + (feedback == null ? 0 : feedback.coding().words(Codec.TILE) * (1L << 40));
         long capacity = bucketBytes / precision.bytes();
         List<Integer> open = new ArrayList<>();
         long openLength = 0;
@@ -66,11 +84,11 @@ final class BucketPlan<A> {
                 continue;
             }
             if (lengths[tensor] > capacity / ALONE_ABOVE_ONE_IN) {
-                addBucket(precision, List.of(tensor), bfloat16);
+                addBucket(precision, List.of(tensor));
                 continue;
             }
             if (openLength + lengths[tensor] > capacity) {
-                addBucket(precision, open, bfloat16);
+                addBucket(precision, open);
                 open.clear();
                 openLength = 0;
             }
@@ -78,55 +96,82 @@ final class BucketPlan<A> {
             openLength += lengths[tensor];
         }
         if (!open.isEmpty()) {
-            addBucket(precision, open, bfloat16);
+            addBucket(precision, open);
         }
         buckets.sort(
                 Comparator.comparingInt(bucket -> bucket.members()[bucket.members().length - 1]));
         this.fingerprint = hash;
+        this.compressed =
+                feedback == null || tiers == null
+                        ? null
+                        : new CompressedBuckets<>(
+                                precision, feedback, buckets, starts, bucketBytes, tiers);
     }
 
-    private void addBucket(
-            Precision<A> precision, List<Integer> tensors, @Nullable JvmTiers bfloat16) {
-        int[] members = tensors.stream().mapToInt(Integer::intValue).toArray();
-        int[] itsLengths = Arrays.stream(members).map(tensor -> lengths[tensor]).toArray();
-        Bfloat16Sum<A> rounded = null;
-        // Within one JVM, rounding would save no bytes.
-        if (bfloat16 != null && bfloat16.jvms() > 1) {
-            int[] errorStarts =
-                    Arrays.stream(members).map(tensor -> (int) starts[tensor]).toArray();
-            rounded = new Bfloat16Sum<>(precision, itsLengths, errorStarts, bfloat16);
-        }
-        buckets.add(new Bucket<>(precision, members, Arrays.stream(itsLengths).sum(), rounded));
+    private void addBucket(Precision<A> precision, List<Integer> places) {
+        int[] members = places.stream().mapToInt(Integer::intValue).toArray();
+        buckets.add(
+                new Bucket<>(
+                        precision,
+                        members,
+                        Arrays.stream(members).map(tensor -> lengths[tensor]).sum()));
     }
 
-    private static int[] lastPlaces(Object[] arrays) {
-        IdentityHashMap<Object, Integer> last = new IdentityHashMap<>(arrays.length);
-        int[] places = new int[arrays.length];
-        for (int place = arrays.length - 1; place >= 0; place--) {
-            Integer later =
-                    Array.getLength(arrays[place]) == 0
-                            ? null
-                            : last.putIfAbsent(arrays[place], place);
-            places[place] = later == null ? place : later;
+    @SuppressWarnings("unchecked")
+    private static <A> List<Buffer<A>> views(List<?> model) {
+        List<Buffer<A>> views = new ArrayList<>(model.size());
+        for (Object tensor : model) {
+            Buffer<?> view = tensor instanceof Buffer<?> buffer ? buffer : Buffer.ofArray(tensor);
+            checkArgument(
+                    !view.isReadOnly(),
+                    "Tensor %s is read-only, so it cannot take the result",
+                    views.size());
+            views.add((Buffer<A>) view);
         }
-        return places;
+        return views;
     }
 
-    boolean fits(List<A> tensors, int groupSize) {
-        boolean fits = groupSize == ranks && tensors.size() == lengths.length;
-        boolean same = true;
-        for (int tensor = 0; fits && tensor < lengths.length; tensor++) {
-            A array = tensors.get(tensor);
-            fits = Array.getLength(array) == lengths[tensor];
-            same &= array == arrays[tensor];
+    /** Takes these tensors for the next aggregation, if they fit the plan. */
+    boolean adopt(List<?> model, int groupSize) {
+        if (groupSize != ranks || model.size() != given.length) {
+            return false;
         }
-        if (fits && !same) {
-            fits = Arrays.equals(lastPlaces(tensors.toArray()), lastPlaces);
-            if (fits) {
-                tensors.toArray(arrays);
+        Object[] next = model.toArray();
+        if (!Arrays.equals(next, given)) {
+            List<Buffer<A>> views = views(model);
+            if (!Arrays.equals(views.stream().mapToInt(Buffer::length).toArray(), lengths)
+                    || !Arrays.equals(Ties.lastPlaces(next, views), lastPlaces)) {
+                return false;
             }
+            tensors = views;
+            System.arraycopy(next, 0, given, 0, next.length);
         }
-        return fits;
+        return true;
+    }
+
+    /** Precedes each aggregation of a plan with tiers. */
+    void compressOn(List<JvmTiers> lanes, RoundContext context) {
+        requireNonNull(compressed).begin(context, lanes);
+    }
+
+    /**
+     * Starts to sum {@code factor} times a bucket's tensors, and returns what to await. With the
+     * factor 0 they count as zeros, NaN too.
+     *
+     * @param mayWait whether the caller has nothing else to do
+     */
+    List<Request> start(int bucket, Communicator communicator, double factor, boolean mayWait) {
+        if (compressed != null) {
+            return compressed.start(bucket, tensors, factor);
+        }
+        Buffer<A> values = buckets.get(bucket).pack(tensors);
+        access.scale(values, factor);
+        return Bucket.sum(communicator, values, mayWait);
+    }
+
+    /** Leaves the sum in the bucket's tensors, once what {@link #start} began has ended. */
+    void end(int bucket) {
+        buckets.get(bucket).unpack(tensors);
     }
 
     void clearMarks() {
@@ -150,8 +195,8 @@ final class BucketPlan<A> {
         missing[lastPlaces[tensor]]--;
     }
 
-    boolean isReady(Bucket<A> bucket) {
-        int[] members = bucket.members();
+    boolean isReady(int bucket) {
+        int[] members = buckets.get(bucket).members();
         // From the end, where the tensors that are still missing usually are.
         int member = members.length - 1;
         while (member >= 0 && missing[members[member]] == 0) {

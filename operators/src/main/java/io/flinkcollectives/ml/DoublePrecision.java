@@ -29,48 +29,36 @@ enum DoublePrecision implements Precision<double[]> {
     }
 
     @Override
-    public void add(double[] array, int index, double value) {
-        array[index] += value;
-    }
-
-    @Override
     public void zero(double[] array, int at, int length) {
         Arrays.fill(array, at, at + length, 0);
     }
 
     @Override
-    public void scale(double[] from, double factor, double[] to, int at) {
-        for (int i = 0; i < from.length; i++) {
-            to[at + i] = factor * from[i];
+    public void scale(double[] array, int at, int length, double factor) {
+        for (int i = at; i < at + length; i++) {
+            array[i] *= factor;
         }
     }
 
     @Override
-    public void compress(
-            double[] values,
-            int at,
-            double[] errors,
-            int errorsAt,
-            short[] wire,
-            int wireAt,
-            int length) {
+    public void addScaled(
+            double[] from, int fromAt, double factor, double[] to, int at, int length) {
         for (int i = 0; i < length; i++) {
-            double value = values[at + i];
-            double owed = errors[errorsAt + i];
-            double exact =
-                    Math.abs(owed) <= Math.abs(value) * Bfloat16.MAX_ERROR ? value + owed : value;
-            short rounded = Bfloat16.round((float) value, (float) exact);
-            double error = exact - Bfloat16.toFloat(rounded);
-            wire[wireAt + i] = rounded;
-            // One overflow must not spoil every later step.
-            errors[errorsAt + i] = Double.isFinite(error) ? error : 0;
+            to[at + i] += factor * from[fromAt + i];
         }
     }
 
     @Override
-    public void expand(short[] wire, double[] values, int at, int length) {
+    public void toFloats(double[] from, int fromAt, double factor, float[] to, int at, int length) {
         for (int i = 0; i < length; i++) {
-            values[at + i] = Bfloat16.toFloat(wire[i]);
+            to[at + i] = (float) (factor * from[fromAt + i]);
+        }
+    }
+
+    @Override
+    public void fromFloats(float[] from, int fromAt, double[] to, int at, int length) {
+        for (int i = 0; i < length; i++) {
+            to[at + i] = from[fromAt + i];
         }
     }
 }

@@ -29,48 +29,34 @@ enum FloatPrecision implements Precision<float[]> {
     }
 
     @Override
-    public void add(float[] array, int index, double value) {
-        array[index] += (float) value;
-    }
-
-    @Override
     public void zero(float[] array, int at, int length) {
         Arrays.fill(array, at, at + length, 0);
     }
 
     @Override
-    public void scale(float[] from, double factor, float[] to, int at) {
-        for (int i = 0; i < from.length; i++) {
-            to[at + i] = (float) factor * from[i];
+    public void scale(float[] array, int at, int length, double factor) {
+        for (int i = at; i < at + length; i++) {
+            array[i] *= (float) factor;
         }
     }
 
     @Override
-    public void compress(
-            float[] values,
-            int at,
-            float[] errors,
-            int errorsAt,
-            short[] wire,
-            int wireAt,
-            int length) {
+    public void addScaled(float[] from, int fromAt, double factor, float[] to, int at, int length) {
         for (int i = 0; i < length; i++) {
-            float value = values[at + i];
-            float owed = errors[errorsAt + i];
-            float exact =
-                    Math.abs(owed) <= Math.abs(value) * Bfloat16.MAX_ERROR ? value + owed : value;
-            short rounded = Bfloat16.round(value, exact);
-            float error = exact - Bfloat16.toFloat(rounded);
-            wire[wireAt + i] = rounded;
-            // One overflow must not spoil every later step.
-            errors[errorsAt + i] = Float.isFinite(error) ? error : 0;
+            to[at + i] += (float) (factor * from[fromAt + i]);
         }
     }
 
     @Override
-    public void expand(short[] wire, float[] values, int at, int length) {
-        for (int i = 0; i < length; i++) {
-            values[at + i] = Bfloat16.toFloat(wire[i]);
+    public void toFloats(float[] from, int fromAt, double factor, float[] to, int at, int length) {
+        System.arraycopy(from, fromAt, to, at, length);
+        if (factor != 1) {
+            scale(to, at, length, factor);
         }
+    }
+
+    @Override
+    public void fromFloats(float[] from, int fromAt, float[] to, int at, int length) {
+        System.arraycopy(from, fromAt, to, at, length);
     }
 }

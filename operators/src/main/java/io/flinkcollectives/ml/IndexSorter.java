@@ -24,21 +24,34 @@ final class IndexSorter {
      */
     long[] sort(int[] indices, int count) {
         if (keys.length < count) {
-            keys = new long[indices.length];
-            spare = new long[indices.length];
+            keys = new long[(int) Math.min(indices.length, count + count / 2L)];
+            spare = new long[keys.length];
         }
         long[] from = keys;
         long[] to = spare;
+        boolean ascending = true;
         for (int i = 0; i < count; i++) {
             from[i] = (long) indices[i] << Integer.SIZE | i;
+            ascending &= i == 0 || indices[i - 1] <= indices[i];
         }
-        for (int pass = 0; pass < passes; pass++) {
+        for (int pass = 0; pass < passes && !ascending; pass++) {
             distribute(from, to, count, Integer.SIZE + pass * digitBits);
             long[] sorted = to;
             to = from;
             from = sorted;
         }
         return from;
+    }
+
+    /** Writes the indices of sorted keys, each once, and returns their number. */
+    static int distinct(long[] keys, int count, int[] to) {
+        int size = 0;
+        for (int i = 0; i < count; i++) {
+            if (size == 0 || to[size - 1] != index(keys[i])) {
+                to[size++] = index(keys[i]);
+            }
+        }
+        return size;
     }
 
     static int index(long key) {

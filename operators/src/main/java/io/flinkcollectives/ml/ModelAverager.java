@@ -2,6 +2,7 @@ package io.flinkcollectives.ml;
 
 import static org.apache.flink.util.Preconditions.checkArgument;
 
+import io.flinkcollectives.Buffer;
 import io.flinkcollectives.streaming.RoundContext;
 import java.io.IOException;
 import java.io.Serializable;
@@ -22,7 +23,7 @@ import org.apache.flink.api.common.typeinfo.Types;
  * averager.step(context, model, batch.size());
  * }</pre>
  *
- * @param <A> {@code float[]} or {@code double[]}
+ * @param <A> the type of a tensor, as in {@link TensorAggregator}
  */
 public final class ModelAverager<A> implements Serializable {
     private static final long serialVersionUID = 1L;
@@ -50,6 +51,16 @@ public final class ModelAverager<A> implements Serializable {
     /** As {@link #ofFloats}. */
     public static ModelAverager<double[]> ofDoubles(String stateName, int period) {
         return new ModelAverager<>(TensorAggregator.ofDoubles(), stateName, period);
+    }
+
+    /** As {@link #ofFloats}, for the buffers of {@link TensorAggregator#ofFloatBuffers}. */
+    public static ModelAverager<Buffer<float[]>> ofFloatBuffers(String stateName, int period) {
+        return new ModelAverager<>(TensorAggregator.ofFloatBuffers(), stateName, period);
+    }
+
+    /** As {@link #ofFloatBuffers}. */
+    public static ModelAverager<Buffer<double[]>> ofDoubleBuffers(String stateName, int period) {
+        return new ModelAverager<>(TensorAggregator.ofDoubleBuffers(), stateName, period);
     }
 
     /**

@@ -13,18 +13,13 @@ interface Precision<A> extends Serializable {
 
     double get(A array, int index);
 
-    void add(A array, int index, double value);
-
     void zero(A array, int at, int length);
 
-    /** Writes {@code factor} times all of {@code from}, which may be {@code to}. */
-    void scale(A from, double factor, A to, int at);
+    void scale(A array, int at, int length, double factor);
 
-    /**
-     * Rounds each value plus its error, and keeps what that lost as the error. An error above
-     * {@link Bfloat16#MAX_ERROR} is dropped.
-     */
-    void compress(A values, int at, A errors, int errorsAt, short[] wire, int wireAt, int length);
+    void addScaled(A from, int fromAt, double factor, A to, int at, int length);
 
-    void expand(short[] wire, A values, int at, int length);
+    void toFloats(A from, int fromAt, double factor, float[] to, int at, int length);
+
+    void fromFloats(float[] from, int fromAt, A to, int at, int length);
 }

@@ -8,12 +8,11 @@ import io.flinkcollectives.Communicator;
 import io.flinkcollectives.Ops;
 import java.io.Serializable;
 import java.lang.reflect.Array;
-import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Sums (index, value) pairs over all ranks. The ranks gather each other's pairs, unless there are
- * so many that a dense all-reduce is cheaper.
+ * Sums (index, value) pairs over all ranks, or (index, row) pairs such as the gradient of an
+ * embedding table. The ranks agree on the indices that occur, and all-reduce only their values.
  *
  * <pre>{@code
  * private final SparseAggregator<float[]> aggregator = SparseAggregator.ofFloats(1_000_000);
@@ -28,74 +27,108 @@ import org.jspecify.annotations.Nullable;
 public final class SparseAggregator<A> implements Serializable {
     private static final long serialVersionUID = 1L;
 
-    /**
-     * A pair carries its index and is sorted on every rank, so it costs about four dense values.
-     */
-    private static final int PAIR_COST = 4;
+    /** An entry's index and its scattered access cost about as much as this many dense values. */
+    private static final int INDEX_COST = 3;
+
+    private static final int MAX_VALUES = Integer.MAX_VALUE - 8;
 
     private final Precision<A> precision;
     private final int dimension;
-    private transient @Nullable Pairs<A> gathered;
-    private transient @Nullable Pairs<A> merged;
+    private final int width;
     private transient @Nullable IndexSorter sorter;
-    private transient @Nullable A dense;
+    private transient @Nullable IndexUnion union;
+    private transient int @Nullable [] distinct;
+    private transient @Nullable A sums;
 
-    @SuppressWarnings("ArrayRecordComponent")
-    private record Pairs<A>(int[] indices, A values) {}
-
-    private SparseAggregator(Precision<A> precision, int dimension) {
+    private SparseAggregator(Precision<A> precision, int dimension, int width) {
         checkArgument(dimension > 0, "The dimension must be positive, but is %s", dimension);
+        checkArgument(width > 0, "The width must be positive, but is %s", width);
         this.precision = precision;
         this.dimension = dimension;
+        this.width = width;
     }
 
     /** Takes indices from 0 to {@code dimension - 1}. */
     public static SparseAggregator<float[]> ofFloats(int dimension) {
-        return new SparseAggregator<>(FloatPrecision.INSTANCE, dimension);
+        return ofFloatRows(dimension, 1);
     }
 
     /** As {@link #ofFloats}. */
     public static SparseAggregator<double[]> ofDoubles(int dimension) {
-        return new SparseAggregator<>(DoublePrecision.INSTANCE, dimension);
+        return ofDoubleRows(dimension, 1);
+    }
+
+    /** Takes indices from 0 to {@code rows - 1}, each with {@code width} values in a row. */
+    public static SparseAggregator<float[]> ofFloatRows(int rows, int width) {
+        return new SparseAggregator<>(FloatPrecision.INSTANCE, rows, width);
+    }
+
+    /** As {@link #ofFloatRows}. */
+    public static SparseAggregator<double[]> ofDoubleRows(int rows, int width) {
+        return new SparseAggregator<>(DoublePrecision.INSTANCE, rows, width);
     }
 
     /**
      * Returns the sum of all ranks' pairs, with the same bits on every rank. Indices may be
      * unordered and may repeat. The arguments are not changed.
+     *
+     * @param values the value or the row of each index, one after another
      */
     public SparseSum<A> sum(Communicator communicator, int[] indices, A values) {
         checkArgument(
-                indices.length == Array.getLength(values),
-                "There are %s indices but %s values",
+                (long) indices.length * width == Array.getLength(values),
+                "There are %s indices but %s values, for a width of %s",
                 indices.length,
-                Array.getLength(values));
+                Array.getLength(values),
+                width);
         return sum(communicator, indices, values, indices.length);
     }
 
     /** As {@link #sum(Communicator, int[], Object)}, for the first {@code count} pairs. */
     public SparseSum<A> sum(Communicator communicator, int[] indices, A values, int count) {
         checkPairs(indices, values, count);
-        int[] counts = gatherCounts(communicator, count);
-        long total = Arrays.stream(counts).asLongStream().sum();
-        if (total * PAIR_COST >= dimension) {
-            return sumDense(communicator, indices, values, count);
+        if (sorter == null || union == null) {
+            sorter = new IndexSorter(dimension);
+            union = new IndexUnion(dimension);
         }
-        Pairs<A> all = withRoom(gathered, (int) total);
-        gathered = all;
-        communicator.allGather(
-                Buffer.of(indices).slice(0, count), Buffer.of(all.indices).blocks(counts));
-        communicator.allGather(
-                Buffer.ofArray(values).slice(0, count), Buffer.ofArray(all.values).blocks(counts));
-        return merge(all, (int) total);
+        long[] keys = sorter.sort(indices, count);
+        if (distinct == null || distinct.length < Math.min(count, dimension)) {
+            distinct = new int[Math.min(keys.length, dimension)];
+        }
+        int[] counts = gatherCounts(communicator, IndexSorter.distinct(keys, count, distinct));
+        int size = union.find(communicator, distinct, counts);
+        long denseLength = (long) dimension * width;
+        boolean dense =
+                denseLength <= MAX_VALUES && size * ((long) width + INDEX_COST) >= denseLength;
+        int entries = dense ? dimension : size;
+        int[] all = union.indices();
+        A sum = zeros(entries);
+        for (int i = 0, entry = 0; i < count; i++) {
+            int index = IndexSorter.index(keys[i]);
+            while (!dense && all[entry] != index) {
+                entry++;
+            }
+            precision.addScaled(
+                    values,
+                    IndexSorter.position(keys[i]) * width,
+                    1,
+                    sum,
+                    (dense ? index : entry) * width,
+                    width);
+        }
+        Buffer<A> buffer = Buffer.ofArray(sum).slice(0, entries * width);
+        communicator.allReduce(buffer, buffer, Ops.sum());
+        return new SparseSum<>(precision, dimension, width, dense ? null : all, sum, entries);
     }
 
     private void checkPairs(int[] indices, A values, int count) {
         checkArgument(
-                count >= 0 && count <= Math.min(indices.length, Array.getLength(values)),
-                "The count %s is out of range for %s indices and %s values",
+                count >= 0 && count <= Math.min(indices.length, Array.getLength(values) / width),
+                "The count %s is out of range for %s indices and %s values, for a width of %s",
                 count,
                 indices.length,
-                Array.getLength(values));
+                Array.getLength(values),
+                width);
         for (int i = 0; i < count; i++) {
             if (indices[i] < 0 || indices[i] >= dimension) {
                 throw new IllegalArgumentException(
@@ -111,62 +144,37 @@ public final class SparseAggregator<A> implements Serializable {
 
     private int[] gatherCounts(Communicator communicator, int count) {
         int[] counts = new int[communicator.size()];
-        int[] headers = new int[2 * counts.length];
-        communicator.allGather(Buffer.of(new int[] {count, dimension}), Buffer.of(headers));
-        for (int rank = 0; rank < counts.length; rank++) {
-            counts[rank] = headers[2 * rank];
-            if (headers[2 * rank + 1] != dimension) {
+        int[] headers = new int[3 * counts.length];
+        communicator.allGather(Buffer.of(new int[] {count, dimension, width}), Buffer.of(headers));
+        for (int rank = 0, at = 0; rank < counts.length; rank++, at += 3) {
+            counts[rank] = headers[at];
+            if (headers[at + 1] != dimension || headers[at + 2] != width) {
                 throw new CollectiveException(
-                        "Rank "
-                                + communicator.rank()
-                                + " has dimension "
-                                + dimension
-                                + ", but rank "
-                                + rank
-                                + " has "
-                                + headers[2 * rank + 1]);
+                        "Rank %s has dimension %s and width %s, but rank %s has %s and %s"
+                                .formatted(
+                                        communicator.rank(),
+                                        dimension,
+                                        width,
+                                        rank,
+                                        headers[at + 1],
+                                        headers[at + 2]));
             }
         }
         return counts;
     }
 
-    private SparseSum<A> sumDense(Communicator communicator, int[] indices, A values, int count) {
-        A sum = dense == null ? precision.newArray(dimension) : dense;
-        dense = sum;
-        precision.zero(sum, 0, dimension);
-        for (int i = 0; i < count; i++) {
-            precision.add(sum, indices[i], precision.get(values, i));
+    private A zeros(int entries) {
+        long length = (long) entries * width;
+        checkArgument(
+                length <= MAX_VALUES,
+                "The sum has %s rows of %s values, which is past an array's limit",
+                entries,
+                width);
+        if (sums == null || Array.getLength(sums) < length) {
+            long most = Math.min(MAX_VALUES, (long) dimension * width);
+            sums = precision.newArray((int) Math.min(most, length + length / 2));
         }
-        Buffer<A> buffer = Buffer.ofArray(sum);
-        communicator.allReduce(buffer, buffer, Ops.sum());
-        return new SparseSum<>(precision, dimension, null, sum, dimension);
-    }
-
-    /** Adds the values of each index in rank order. */
-    private SparseSum<A> merge(Pairs<A> all, int total) {
-        if (sorter == null) {
-            sorter = new IndexSorter(dimension);
-        }
-        long[] keys = sorter.sort(all.indices, total);
-        Pairs<A> sum = withRoom(merged, total);
-        merged = sum;
-        precision.zero(sum.values, 0, total);
-        int entry = -1;
-        for (int i = 0, previous = -1; i < total; i++) {
-            int index = IndexSorter.index(keys[i]);
-            entry += index == previous ? 0 : 1;
-            previous = index;
-            sum.indices[entry] = index;
-            precision.add(
-                    sum.values, entry, precision.get(all.values, IndexSorter.position(keys[i])));
-        }
-        return new SparseSum<>(precision, dimension, sum.indices, sum.values, entry + 1);
-    }
-
-    private Pairs<A> withRoom(@Nullable Pairs<A> pairs, int count) {
-        int room = count + count / 2;
-        return pairs != null && pairs.indices.length >= count
-                ? pairs
-                : new Pairs<>(new int[room], precision.newArray(room));
+        precision.zero(sums, 0, (int) length);
+        return sums;
     }
 }

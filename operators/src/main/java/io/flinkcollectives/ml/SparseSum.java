@@ -1,20 +1,22 @@
 package io.flinkcollectives.ml;
 
 import static org.apache.flink.util.Preconditions.checkArgument;
+import static org.apache.flink.util.Preconditions.checkState;
 
 import java.lang.reflect.Array;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The result of a {@link SparseAggregator}: entries with distinct indices, in ascending order. It
- * is valid until that aggregator's next call.
+ * The result of a {@link SparseAggregator}: entries with distinct indices, in ascending order, each
+ * with a value or a row of them. It is valid until that aggregator's next call.
  *
  * @param <A> {@code float[]} or {@code double[]}
  */
 public final class SparseSum<A> {
     private final Precision<A> precision;
     private final int dimension;
+    private final int width;
 
     /** Null if dense. */
     private final int @Nullable [] indices;
@@ -22,9 +24,16 @@ public final class SparseSum<A> {
     private final A values;
     private final int size;
 
-    SparseSum(Precision<A> precision, int dimension, int @Nullable [] indices, A values, int size) {
+    SparseSum(
+            Precision<A> precision,
+            int dimension,
+            int width,
+            int @Nullable [] indices,
+            A values,
+            int size) {
         this.precision = precision;
         this.dimension = dimension;
+        this.width = width;
         this.indices = indices;
         this.values = values;
         this.size = size;
@@ -45,19 +54,45 @@ public final class SparseSum<A> {
         return indices == null ? entry : indices[entry];
     }
 
+    /** Returns the value of an entry that has only one. */
     public double value(int entry) {
-        return precision.get(values, Objects.checkIndex(entry, size));
+        checkState(width == 1, "An entry is a row of several values, so name its column too");
+        return value(entry, 0);
     }
 
-    /** Adds {@code factor} times this sum to a dense vector, as a step of SGD does. */
+    public double value(int entry, int column) {
+        return precision.get(
+                values,
+                Objects.checkIndex(entry, size) * width + Objects.checkIndex(column, width));
+    }
+
+    /**
+     * Adds {@code factor} times this sum to a dense vector, as a step of SGD does, or to a table
+     * whose rows follow each other.
+     */
     public void addTo(A target, double factor) {
         checkArgument(
-                Array.getLength(target) == dimension,
-                "The target has length %s, but the dimension is %s",
+                Array.getLength(target) == (long) dimension * width,
+                "The target has length %s, but the dimension is %s and the width %s",
                 Array.getLength(target),
-                dimension);
-        for (int entry = 0; entry < size; entry++) {
-            precision.add(target, index(entry), factor * value(entry));
+                dimension,
+                width);
+        if (indices == null) {
+            precision.addScaled(values, 0, factor, target, 0, size * width);
+            return;
         }
+        for (int entry = 0; entry < size; entry++) {
+            precision.addScaled(
+                    values, entry * width, factor, target, indices[entry] * width, width);
+        }
+    }
+
+    /** Adds {@code factor} times one entry to a row that is an array of its own. */
+    public void addTo(int entry, A row, double factor) {
+        if (Array.getLength(row) != width) {
+            throw new IllegalArgumentException(
+                    "The row has length " + Array.getLength(row) + ", but the width is " + width);
+        }
+        precision.addScaled(values, Objects.checkIndex(entry, size) * width, factor, row, 0, width);
     }
 }

@@ -1,19 +1,18 @@
 package io.flinkcollectives.ml;
 
+import static java.util.Objects.requireNonNull;
 import static org.apache.flink.util.Preconditions.checkArgument;
+import static org.apache.flink.util.Preconditions.checkNotNull;
 import static org.apache.flink.util.Preconditions.checkState;
 
+import io.flinkcollectives.Buffer;
 import io.flinkcollectives.Communicator;
 import io.flinkcollectives.streaming.RoundContext;
-import java.io.IOException;
 import java.io.Serializable;
-import java.io.UncheckedIOException;
-import java.lang.reflect.Array;
 import java.util.List;
 import java.util.Map;
 import java.util.WeakHashMap;
-import org.apache.flink.api.common.state.ValueState;
-import org.apache.flink.api.common.state.ValueStateDescriptor;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,10 +25,10 @@ import org.jspecify.annotations.Nullable;
  * }</pre>
  *
  * <p>Keep it in a field of your function: it reuses its buffers while the tensors' lengths stay the
- * same. Each rank needs its own, and all ranks give arrays of the same lengths. An array that all
+ * same. Each rank needs its own, and all ranks give tensors of the same lengths. A tensor that all
  * list several times, as for tied weights, is aggregated once.
  *
- * @param <A> {@code float[]} or {@code double[]}
+ * @param <A> the type of a tensor: {@code float[]}, {@code double[]}, or a {@link Buffer} of either
  */
 public final class TensorAggregator<A> implements Serializable {
     private static final long serialVersionUID = 1L;
@@ -39,13 +38,13 @@ public final class TensorAggregator<A> implements Serializable {
 
     private static final long MAX_BUCKET_BYTES = 1 << 30;
 
-    private final Precision<A> precision;
+    private final Precision<?> precision;
     private final long bucketBytes;
 
     /** Null at full precision. */
-    private final @Nullable ValueStateDescriptor<A> errorFeedback;
+    private final @Nullable ErrorFeedback errorFeedback;
 
-    private transient @Nullable BucketPlan<A> plan;
+    private transient @Nullable BucketPlan<?> plan;
     private transient @Nullable Aggregation<A> last;
 
     /**
@@ -57,9 +56,7 @@ public final class TensorAggregator<A> implements Serializable {
     private transient @Nullable Map<Communicator, JvmTiers> tiers;
 
     private TensorAggregator(
-            Precision<A> precision,
-            long bucketBytes,
-            @Nullable ValueStateDescriptor<A> errorFeedback) {
+            Precision<?> precision, long bucketBytes, @Nullable ErrorFeedback errorFeedback) {
         this.precision = precision;
         this.bucketBytes = bucketBytes;
         this.errorFeedback = errorFeedback;
@@ -70,6 +67,19 @@ public final class TensorAggregator<A> implements Serializable {
     }
 
     public static TensorAggregator<double[]> ofDoubles() {
+        return new TensorAggregator<>(DoublePrecision.INSTANCE, DEFAULT_BUCKET_BYTES, null);
+    }
+
+    /**
+     * Takes buffers, which may be strided, and may view a framework's own tensors off the heap.
+     * Make each once, and keep it.
+     */
+    public static TensorAggregator<Buffer<float[]>> ofFloatBuffers() {
+        return new TensorAggregator<>(FloatPrecision.INSTANCE, DEFAULT_BUCKET_BYTES, null);
+    }
+
+    /** As {@link #ofFloatBuffers}. */
+    public static TensorAggregator<Buffer<double[]>> ofDoubleBuffers() {
         return new TensorAggregator<>(DoublePrecision.INSTANCE, DEFAULT_BUCKET_BYTES, null);
     }
 
@@ -90,8 +100,21 @@ public final class TensorAggregator<A> implements Serializable {
      * gradients, not for weights.
      */
     public TensorAggregator<A> withBfloat16(String stateName) {
-        return new TensorAggregator<>(
-                precision, bucketBytes, new ValueStateDescriptor<>(stateName, precision.type()));
+        return with(Coding.BFLOAT16, stateName);
+    }
+
+    /**
+     * As {@link #withBfloat16}, but sends one byte a value, and a scale for each block of 128. A
+     * value's error depends on the largest in its block, so a small one may take several steps to
+     * arrive.
+     */
+    public TensorAggregator<A> withInt8(String stateName) {
+        return with(Coding.INT8, stateName);
+    }
+
+    private TensorAggregator<A> with(Coding coding, String stateName) {
+        checkNotNull(stateName, "The error feedback needs a state name");
+        return new TensorAggregator<>(precision, bucketBytes, new ErrorFeedback(coding, stateName));
     }
 
     /** Replaces each tensor by its sum over all ranks. */
@@ -141,10 +164,10 @@ public final class TensorAggregator<A> implements Serializable {
         return begin(communicator, null, tensors, checkExamples(examples), true);
     }
 
-    /** Drops the error feedback, as the model changes its shape . */
+    /** Drops the error feedback, as when the model changes its shape. */
     public void clearErrorFeedback(RoundContext context) {
         if (errorFeedback != null) {
-            context.rankState(errorFeedback, this::addErrors).clear();
+            errorFeedback.state(context, precision).clear();
         }
     }
 
@@ -170,22 +193,24 @@ public final class TensorAggregator<A> implements Serializable {
         }
         checkArgument(
                 errorFeedback == null || context != null,
-                "bfloat16 keeps its error feedback in rank state, so pass the RoundContext and not"
-                        + " a Communicator");
+                "Compression keeps its error feedback in rank state, so pass the RoundContext and"
+                        + " not a Communicator");
         Communicator own = overlaps ? duplicate(communicator) : communicator;
-        JvmTiers ownTiers = errorFeedback == null ? null : tiers(own);
-        if (plan == null || !plan.fits(tensors, communicator.size())) {
-            plan = new BucketPlan<>(precision, tensors, bucketBytes, ownTiers, communicator.size());
+        JvmTiers crossed = errorFeedback == null || tiers(own).jvms() == 1 ? null : tiers(own);
+        if (plan == null || !plan.adopt(tensors, own.size())) {
+            plan =
+                    new BucketPlan<>(
+                            precision, tensors, bucketBytes, errorFeedback, crossed, own.size());
         }
-        last =
-                new Aggregation<>(
-                        own,
-                        ownTiers,
-                        plan,
-                        tensors,
-                        errors(context, plan.starts[tensors.size()]),
-                        examples,
-                        overlaps);
+        if (crossed != null) {
+            plan.compressOn(
+                    Stream.iterate(own, this::duplicate)
+                            .limit(CompressedBuckets.LANES)
+                            .map(this::tiers)
+                            .toList(),
+                    requireNonNull(context));
+        }
+        last = new Aggregation<>(own, plan, examples, overlaps);
         return last;
     }
 
@@ -201,39 +226,5 @@ public final class TensorAggregator<A> implements Serializable {
             tiers = new WeakHashMap<>();
         }
         return tiers.computeIfAbsent(communicator, JvmTiers::of);
-    }
-
-    /** The feedback is owed to the sum, so any rank may bring it. */
-    private A addErrors(A sum, A more) {
-        for (int i = 0, length = Array.getLength(more); i < length; i++) {
-            precision.add(sum, i, precision.get(more, i));
-        }
-        return sum;
-    }
-
-    /** Returns the array that the rank state holds, so changes to it are checkpointed. */
-    private @Nullable A errors(@Nullable RoundContext context, long length) {
-        if (errorFeedback == null || context == null) {
-            return null;
-        }
-        checkArgument(
-                length < Integer.MAX_VALUE,
-                "bfloat16 takes fewer than 2^31 values, but there are %s. Use several aggregators.",
-                length);
-        try {
-            ValueState<A> state = context.rankState(errorFeedback, this::addErrors);
-            A errors = state.value() == null ? precision.newArray((int) length) : state.value();
-            checkArgument(
-                    Array.getLength(errors) == length,
-                    "The error feedback '%s' is for %s values, but the tensors have %s. Give each"
-                            + " model its own state name, or call clearErrorFeedback.",
-                    errorFeedback.getName(),
-                    Array.getLength(errors),
-                    length);
-            state.update(errors);
-            return errors;
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
     }
 }

@@ -1,7 +1,7 @@
 /**
  * Parameter aggregation for data-parallel training: {@link io.flinkcollectives.ml.TensorAggregator}
  * for gradients, {@link io.flinkcollectives.ml.ModelAverager} for local SGD, and {@link
- * io.flinkcollectives.ml.SparseAggregator} for (index, value) pairs. It uses the public API alone.
+ * io.flinkcollectives.ml.SparseAggregator} for (index, value) pairs and embedding rows.
  */
 @NullMarked
 package io.flinkcollectives.ml;

@@ -37,14 +37,15 @@ class SparseAggregatorTest {
                     SparseAggregator<double[]> aggregator = SparseAggregator.ofDoubles(dimension);
                     for (int count : new int[] {0, 10, 3000, 100, 2000, 1, 0}) {
                         SortedMap<Integer, Double> expected = new TreeMap<>();
-                        boolean dense = 8 * count >= dimension;
-                        IntStream.range(0, dense ? dimension : 0)
-                                .forEach(index -> expected.put(index, 0.0));
+
                         for (int rank = 0; rank < world.size(); rank++) {
                             for (int index : indices(rank, count, dimension)) {
                                 expected.merge(index, rank + 1.0 + index % 7, Double::sum);
                             }
                         }
+                        boolean dense = 4 * expected.size() >= dimension;
+                        IntStream.range(0, dense ? dimension : 0)
+                                .forEach(index -> expected.putIfAbsent(index, 0.0));
                         int[] indices = indices(world.rank(), count, dimension);
                         SparseSum<double[]> sum =
                                 aggregator.sum(

@@ -214,20 +214,6 @@ class TensorAggregatorTest {
     }
 
     @Test
-    void errorFeedbackDoesNotSwampASmallerValue() {
-        float[] floatErrors = new float[1];
-        double[] doubleErrors = new double[1];
-        short[] wire = new short[2];
-        for (float value : new float[] {1.2345e30f, 1, 100.2f, 1.003f, 0.004f, 1e-5f, 0}) {
-            FloatPrecision.INSTANCE.compress(new float[] {value}, 0, floatErrors, 0, wire, 0, 1);
-            DoublePrecision.INSTANCE.compress(new double[] {value}, 0, doubleErrors, 0, wire, 1, 1);
-            for (short sent : wire) {
-                assertThat(Bfloat16.toFloat(sent)).isCloseTo(value, within(value / 128));
-            }
-        }
-    }
-
-    @Test
     void refusesExamplesWhoseTotalMayOverflow() {
         assertThatThrownBy(
                         () ->
@@ -248,7 +234,9 @@ class TensorAggregatorTest {
                 IntStream.range(0, 200)
                         .mapToObj(i -> new float[i == 50 ? 100_000 : 5 * i])
                         .toList();
-        assertThat(new BucketPlan<>(FloatPrecision.INSTANCE, tensors, 512 << 10, null, 2).buckets)
+        assertThat(
+                        new BucketPlan<>(FloatPrecision.INSTANCE, tensors, 512 << 10, null, null, 2)
+                                .buckets)
                 .extracting(bucket -> bucket.members().length)
                 .containsExactly(1, 199);
     }
@@ -282,17 +270,6 @@ class TensorAggregatorTest {
             }
             assertThat(total).containsExactly(16 + excess / 64, -16 - excess / 64);
         }
-    }
-
-    @Test
-    void anOverflowDoesNotStayInTheErrorFeedback() {
-        double[] errors = new double[3];
-        double[] values = {1e300, Double.NaN, 1 + 3.0 / 256};
-        short[] wire = new short[3];
-        DoublePrecision.INSTANCE.compress(values, 0, errors, 0, wire, 0, 3);
-        DoublePrecision.INSTANCE.expand(wire, values, 0, 3);
-        assertThat(values).containsExactly(Double.POSITIVE_INFINITY, Double.NaN, 1 + 4.0 / 256);
-        assertThat(errors).containsExactly(0, 0, -1.0 / 256);
     }
 
     @Test

@@ -92,14 +92,14 @@ class LayeringTest {
                 .check(CLASSES);
     }
 
-    /** An overlapped bfloat16 sum is several calls in a row, which only the spi can queue. */
+    /** Only the spi can queue a compressed sum's calls in a row, or reach a buffer's elements. */
     @Test
-    void theMlHelpersUseOnlyThePublicApiButForOneClass() {
+    void theMlHelpersUseOnlyThePublicApiButForTwoClasses() {
         noClasses()
                 .that()
                 .resideInAPackage("io.flinkcollectives.ml..")
                 .and()
-                .doNotHaveSimpleName("JvmTiers")
+                .haveNameNotMatching(".*[.](JvmTiers|TensorAccess)")
                 .should()
                 .dependOnClassesThat()
                 .resideInAnyPackage(

@@ -4,8 +4,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 import static org.awaitility.Awaitility.await;
 
+import io.flinkcollectives.Buffer;
 import io.flinkcollectives.CollectiveOptions;
 import io.flinkcollectives.Communicator;
+import io.flinkcollectives.Ops;
 import io.flinkcollectives.internal.communicator.ThreadGroupRunner;
 import io.flinkcollectives.streaming.RoundContext;
 import java.lang.reflect.Proxy;
@@ -21,14 +23,16 @@ import org.apache.flink.api.common.state.ValueState;
 import org.apache.flink.configuration.Configuration;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** A placement is a text with the JVM of each rank, which the harness cannot set. */
-class Bfloat16SumTest {
+class CompressedSumTest {
     private static final int[] LENGTHS = {3, 0, 700, 2000, 1, 901};
     private static final int LENGTH = Arrays.stream(LENGTHS).sum();
 
-    /** A round whose only state is the error feedback. */
+    /** A round whose only state is the error feedback, if there is any. */
     private static RoundContext feedbackRound(Communicator communicator, float[] errors) {
         ValueState<float[]> feedback =
                 new ValueState<>() {
@@ -47,7 +51,10 @@ class Bfloat16SumTest {
                         throw new UnsupportedOperationException();
                     }
                 };
-        Map<String, Object> answers = Map.of("communicator", communicator, "rankState", feedback);
+        Map<String, Object> answers =
+                errors == null
+                        ? Map.of("communicator", communicator)
+                        : Map.of("communicator", communicator, "rankState", feedback);
         return (RoundContext)
                 Proxy.newProxyInstance(
                         RoundContext.class.getClassLoader(),
@@ -243,8 +250,158 @@ class Bfloat16SumTest {
                 });
     }
 
+    private static TensorAggregator<float[]> aggregator(Coding coding) {
+        return coding == Coding.INT8 ? bfloat16().withInt8("errors") : bfloat16();
+    }
+
+    /** Several stretches on each lane, with a tiny tensor beside a huge one. */
+    @ParameterizedTest
+    @CsvSource({"INT8, 01", "INT8, 0100", "INT8, 012012", "BFLOAT16, 00111"})
+    void averagesALargeModelOfAnyMagnitudes(Coding coding, String placement) throws Exception {
+        int[] lengths = {5, 400_001, 129, 0, 1, 3000};
+        float[] sizes = {1e-30f, 1, 1e37f, 1, 1e-30f, 1e-3f};
+        float[] pattern = new float[lengths[1]];
+        Random random = new Random(1);
+        for (int i = 0; i < pattern.length; i++) {
+            pattern[i] = random.nextFloat(0.5f, 1) * (random.nextBoolean() ? 1 : -1);
+        }
+        int ranks = placement.length();
+        List<float[][]> results =
+                call(
+                        placement,
+                        world -> {
+                            var aggregator = aggregator(coding);
+                            RoundContext round =
+                                    feedbackRound(world, new float[Arrays.stream(lengths).sum()]);
+                            float[][] model = new float[lengths.length][];
+                            Arrays.setAll(model, tensor -> new float[lengths[tensor]]);
+                            for (int step = 0; step < 2; step++) {
+                                for (int tensor = 0; tensor < model.length; tensor++) {
+                                    for (int i = 0; i < lengths[tensor]; i++) {
+                                        // The first rank has no examples, and the others as many as
+                                        // their number.
+                                        model[tensor][i] =
+                                                pattern[i] * sizes[tensor] / world.rank();
+                                    }
+                                }
+                                var average =
+                                        aggregator.startAverage(
+                                                round, List.of(model), world.rank());
+                                IntStream.range(0, (world.rank() + step) % 3 * 3)
+                                        .forEach(average::ready);
+                                average.finish();
+                            }
+                            return model;
+                        });
+        assertThat(results).allMatch(model -> Arrays.deepEquals(model, results.get(0)));
+        for (int tensor = 0; tensor < lengths.length; tensor++) {
+            float[] actual = results.get(0)[tensor];
+            double size = sizes[tensor] * 2.0 / ranks;
+            assertThat(
+                            IntStream.range(0, actual.length)
+                                    .mapToDouble(i -> Math.abs(actual[i] / size - pattern[i]))
+                                    .max()
+                                    .orElse(0))
+                    .isLessThan(coding == Coding.INT8 ? 3.0 / 126 : 0.01);
+        }
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void specialValuesAddUpAsFloatsDoAndSpoilNothingElse(Coding coding) throws Exception {
+        float inf = Float.POSITIVE_INFINITY;
+        float[][] own = {
+            {Float.NaN, inf, inf, 1, 1, 0}, {1, 1, 1, 1, 1, 0}, {1, 1, -inf, -inf, 2, 0}
+        };
+        call(
+                "011",
+                world -> {
+                    var aggregator = aggregator(coding);
+                    RoundContext round = feedbackRound(world, new float[1200]);
+                    float[] tensor = new float[1200];
+                    for (int i = 0; i < tensor.length; i++) {
+                        tensor[i] = own[world.rank()][i % 6];
+                    }
+                    aggregator.sum(round, List.of(tensor));
+                    for (int i = 0; i < tensor.length; i += 6) {
+                        assertThat(Arrays.toString(Arrays.copyOfRange(tensor, i, i + 4)))
+                                .isEqualTo("[NaN, Infinity, NaN, -Infinity]");
+                        assertThat(Arrays.copyOfRange(tensor, i + 4, i + 6))
+                                .containsExactly(new float[] {4, 0}, within(0.05f));
+                    }
+                    Arrays.fill(tensor, 1);
+                    aggregator.sum(round, List.of(tensor));
+                    assertThat(IntStream.range(0, tensor.length))
+                            .allMatch(i -> Math.abs(tensor[i] - 3) < 0.05);
+                    return true;
+                });
+    }
+
+    /** One JVM's small values vanish beside its own large ones, and again beside the total's. */
     @Test
-    void aReproducibleSumHasTheSameBitsForAnyPlacement() throws Exception {
+    void eightBitsLoseNothingInEitherRounding() throws Exception {
+        int steps = 100;
+        float[] total =
+                call(
+                                "01223",
+                                world -> {
+                                    var aggregator = aggregator(Coding.INT8);
+                                    RoundContext round = feedbackRound(world, new float[1024]);
+                                    float[] sums = new float[1024];
+                                    for (int step = 0; step < steps; step++) {
+                                        float[] tensor = new float[sums.length];
+                                        for (int i = 0; i < tensor.length; i++) {
+                                            tensor[i] =
+                                                    i % 2 == 0 ? 126 : world.rank() == 0 ? 0.3f : 0;
+                                        }
+                                        aggregator.sum(round, List.of(tensor));
+                                        for (int i = 0; i < sums.length; i++) {
+                                            sums[i] += tensor[i];
+                                        }
+                                    }
+                                    return sums;
+                                })
+                        .get(0);
+        for (int i = 1; i < total.length; i += 2) {
+            assertThat(total[i]).isCloseTo(0.3f * steps, within(3.1f));
+        }
+    }
+
+    @Test
+    void eightBitsSendLittleMoreThanAQuarter() throws Exception {
+        long[] bytes =
+                call(
+                                "0101",
+                                world -> {
+                                    List<float[]> model = List.of(new float[300_000]);
+                                    RoundContext round = feedbackRound(world, new float[300_000]);
+                                    var metrics = world.context().self().lanes();
+                                    TensorAggregator.ofFloats().sum(round, model);
+                                    long floats = metrics.bytesOverTcp();
+                                    aggregator(Coding.INT8).sum(round, model);
+                                    long[] own = {floats, metrics.bytesOverTcp() - floats};
+                                    world.allReduce(Buffer.of(own), Buffer.of(own), Ops.sum());
+                                    return own;
+                                })
+                        .get(0);
+        assertThat((double) bytes[1] / bytes[0]).isBetween(0.25, 0.265);
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void oneJvmRoundsNothingAndKeepsNoFeedback(Coding coding) throws Exception {
+        call(
+                "00",
+                world -> {
+                    float[] tensor = {1.0001f, 1e-9f};
+                    aggregator(coding).sum(feedbackRound(world, null), List.of(tensor));
+                    return assertThat(tensor).containsExactly(2.0002f, 2e-9f);
+                });
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void aReproducibleSumHasTheSameBitsForAnyPlacement(Coding coding) throws Exception {
         List<float[]> results = new ArrayList<>();
         for (String placement : List.of("0000", "0011", "0120")) {
             results.addAll(
@@ -253,7 +410,7 @@ class Bfloat16SumTest {
                             new Configuration().set(CollectiveOptions.REPRODUCIBLE, true),
                             world ->
                                     sum(
-                                            bfloat16(),
+                                            aggregator(coding),
                                             feedbackRound(world, new float[LENGTH]),
                                             values(world.rank(), 0),
                                             false)));
