@@ -24,6 +24,14 @@ public abstract class Cargo implements NodeCall {
     /** Makes room for a schedule's scratch. */
     abstract void begin(Schedule schedule);
 
+    /**
+     * Does a little of what would follow the schedule, as no link can move. Tells whether there was
+     * any.
+     */
+    protected boolean workAhead() {
+        return false;
+    }
+
     abstract ActiveTransfer local(Transfer plan);
 
     abstract ActiveSend send(Transfer plan, Route route);

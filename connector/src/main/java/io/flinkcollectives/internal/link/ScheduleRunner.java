@@ -70,7 +70,7 @@ public final class ScheduleRunner implements Waiter.Wait, AutoCloseable {
                     }
                     active.add(start(cargo, groups, transfer, borrowed));
                 }
-                runStep(check);
+                runStep(cargo, check);
             }
         } finally {
             active.clear();
@@ -98,7 +98,7 @@ public final class ScheduleRunner implements Waiter.Wait, AutoCloseable {
                         : requireNonNull(active.get(earlier).route()));
     }
 
-    private void runStep(Runnable check) throws IOException {
+    private void runStep(Cargo cargo, Runnable check) throws IOException {
         int pauses = -spins;
         try {
             for (int open = active.size(); open > 0; ) {
@@ -109,7 +109,7 @@ public final class ScheduleRunner implements Waiter.Wait, AutoCloseable {
                         open -= active.get(i).done ? 1 : 0;
                     }
                 }
-                if (moved) {
+                if (moved || cargo.workAhead()) {
                     resume();
                     pauses = -spins;
                 } else {

@@ -172,7 +172,7 @@ public abstract class ValueCargo extends Cargo {
     private final class ValueReceive extends ActiveReceive {
         private final CargoBody body = new CargoBody();
         private long filled;
-        private int stored;
+        private long storedBytes;
 
         ValueReceive(Transfer plan, Route route) {
             super(plan, route, Math.toIntExact(plan.length()), Long.BYTES);
@@ -201,19 +201,24 @@ public abstract class ValueCargo extends Cargo {
         @Override
         boolean advance(long limit) throws IOException {
             boolean moved = super.advance(limit);
-            if (hasHeader() && filled == body.bytes && limit == plan.length()) {
-                walk(0, limit);
-                position = limit;
-                done = true;
+            // Each parcel is stored while the next is on its way.
+            while (hasHeader() && position < limit && storedBytes + next().length() <= filled) {
+                walk(position, 1);
+                moved = true;
             }
+            done = hasHeader() && position == plan.length();
             return moved || done;
+        }
+
+        private Parcel next() {
+            return body.parcels.get((int) position);
         }
 
         @Override
         void visit(Piece piece, int skip, int count) {
-            for (int i = 0; i < count; i++) {
-                store(body.parcels.get(stored++), piece, skip + i);
-            }
+            store(next(), piece, skip);
+            storedBytes += next().length();
+            position++;
         }
     }
 }

@@ -45,7 +45,8 @@ public final class DefaultValues<T> implements GroupValues<T> {
         this.packed =
                 primitive == null || groups.isInter()
                         ? null
-                        : new PackedFolds<>(context, primitive, !type.getTypeClass().isArray());
+                        : new PackedFolds<>(
+                                context, exchange, primitive, !type.getTypeClass().isArray());
     }
 
     @Override

@@ -117,9 +117,19 @@ final class FoldCargo<T> extends ValueCargo {
     private Partial<T> foldInputs(Span span) {
         List<@Nullable T> total = take(input(span, 0), true);
         for (int i = 1; i < span.ranks().length; i++) {
-            total = fold.combine(total, take(input(span, i), true));
+            total = combine(total, input(span, i), true);
         }
         return of(total);
+    }
+
+    /** An {@code Op} only reads its right operand, unless that becomes the result beside a null. */
+    private List<@Nullable T> combine(List<@Nullable T> left, Partial<T> right, boolean last) {
+        List<@Nullable T> values = right.values;
+        return fold.combine(
+                left,
+                values != null && fold.hasOp() && !left.contains(null)
+                        ? values
+                        : take(right, last));
     }
 
     private static <T> Partial<T> of(List<@Nullable T> values) {
@@ -188,13 +198,12 @@ final class FoldCargo<T> extends ValueCargo {
                     operand.area() == span.area()
                             && operand.at() == span.at()
                             && operand.ranks()[0] == span.ranks()[0];
-            List<@Nullable T> other = take(get(operand, skip), replaced);
-            List<@Nullable T> values = take(input, false);
+            Partial<T> other = get(operand, skip);
             result =
                     of(
                             piece.operandFirst()
-                                    ? fold.combine(other, values)
-                                    : fold.combine(values, other));
+                                    ? combine(take(other, replaced), input, false)
+                                    : combine(take(input, false), other, replaced));
         }
         if (span.area() == Span.Area.SCRATCH) {
             scratch.set(span.at() + skip, result);

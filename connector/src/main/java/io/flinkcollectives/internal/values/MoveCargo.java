@@ -9,27 +9,58 @@ import io.flinkcollectives.internal.schedule.Piece;
 import io.flinkcollectives.internal.schedule.Span;
 import io.flinkcollectives.spi.Peers;
 import io.flinkcollectives.spi.TaggedValues;
+import java.util.ArrayDeque;
+import java.util.Deque;
 import java.util.List;
 import java.util.function.IntFunction;
+import org.jspecify.annotations.Nullable;
 
-/** The parcels of a move. Each rank serializes and reads its own, and workers only carry them. */
-final class MoveCargo extends ValueCargo {
+/**
+ * The parcels of a move. Each rank serializes and reads its own, and workers carry them. A worker
+ * that waits for its links reads arrays for their takers meanwhile.
+ */
+final class MoveCargo<T> extends ValueCargo {
     /**
      * One rank's parcels to and from other nodes, by slot.
      *
      * @param local what the ranks of its own node take
+     * @param results the batches that it gets, which are null until somebody has read them
      */
     @SuppressWarnings("ArrayRecordComponent")
     record MoveOffer<T>(
-            Peers peers, List<TaggedValues<T>> local, Parcel[] sent, Parcel[] received) {}
+            Peers peers,
+            List<TaggedValues<T>> local,
+            Parcel[] sent,
+            Parcel[] received,
+            List<@Nullable TaggedValues<T>> results) {}
 
-    private final IntFunction<? extends MoveOffer<?>> offers;
+    /** A smaller parcel is read in no time. It may also be an announcement. */
+    private static final int AHEAD_FROM_BYTES = 16 << 10;
+
+    private final IntFunction<MoveOffer<T>> offers;
     private final Arena arena;
+    private final @Nullable ValueCodec<T> arrays;
+    private final Deque<Runnable> ahead = new ArrayDeque<>(0);
 
-    MoveCargo(CallId id, IntFunction<? extends MoveOffer<?>> offers, Arena arena) {
+    /** Takes a codec only for arrays. Other types take so long that the links would stand still. */
+    MoveCargo(
+            CallId id,
+            IntFunction<MoveOffer<T>> offers,
+            Arena arena,
+            @Nullable ValueCodec<T> arrays) {
         super(id, 1);
         this.offers = offers;
         this.arena = arena;
+        this.arrays = arrays;
+    }
+
+    @Override
+    protected boolean workAhead() {
+        Runnable next = ahead.poll();
+        if (next != null) {
+            next.run();
+        }
+        return next != null;
     }
 
     @Override
@@ -57,7 +88,12 @@ final class MoveCargo extends ValueCargo {
     protected void store(Parcel parcel, Piece piece, int skip) {
         Span span = piece.span();
         for (int i = 0; i < span.ranks().length; i++) {
-            offers.apply(span.ranks()[i]).received()[span.slot(i)] = parcel;
+            MoveOffer<T> taker = offers.apply(span.ranks()[i]);
+            int slot = span.slot(i);
+            taker.received[slot] = parcel;
+            if (arrays != null && piece.source() == null && parcel.length() >= AHEAD_FROM_BYTES) {
+                ahead.add(() -> taker.results.set(slot, arrays.decode(parcel)));
+            }
         }
     }
 

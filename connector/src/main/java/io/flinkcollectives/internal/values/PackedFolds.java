@@ -14,6 +14,7 @@ import io.flinkcollectives.internal.element.Primitive;
 import io.flinkcollectives.internal.element.Tiles;
 import io.flinkcollectives.internal.memory.RendezvousProtocol;
 import io.flinkcollectives.spi.Kind;
+import io.flinkcollectives.spi.TaggedValues;
 import java.lang.reflect.Array;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -38,12 +39,24 @@ final class PackedFolds<T, A> {
     /** Between nodes, so many entries travel in the summary itself. */
     private static final int INLINE = 60;
 
+    /**
+     * Up to this many ranks, a scan gathers such entries. For more, a second exchange costs less.
+     */
+    private static final int MAX_GATHERED_RANKS = 64;
+
+    /** The first tag of a batch that only stands for values, and of one for values with nulls. */
+    private static final int WITHHELD = -1;
+
+    private static final int WITHHELD_WITH_NULLS = -2;
+
     private final Context context;
+    private final ValueExchange<T> exchange;
     private final Primitive<A> type;
     private final boolean boxed;
     private final Tiles<A> tiles;
 
-    PackedFolds(Context context, Primitive<A> type, boolean boxed) {
+    PackedFolds(Context context, ValueExchange<T> exchange, Primitive<A> type, boolean boxed) {
+        this.exchange = exchange;
         this.context = context;
         this.type = type;
         this.boxed = boxed;
@@ -58,7 +71,7 @@ final class PackedFolds<T, A> {
             Signature signature,
             Kind kind,
             List<@Nullable T> values,
-            Op<?> op,
+            Op<T> op,
             int root,
             boolean givenAway) {
         boolean remote = !context.sharesMemory();
@@ -76,6 +89,23 @@ final class PackedFolds<T, A> {
             missing |= value == null;
             total += length;
             hash = hash * 0x9E3779B97F4A7C15L + length;
+        }
+        if (remote && kind.isScan() && context.groups().total() <= MAX_GATHERED_RANKS) {
+            TaggedValues<T> own =
+                    total <= INLINE ? TaggedValues.of(values) : standIn(hash, missing);
+            List<TaggedValues<T>> all =
+                    exchange.move(signature, Kind.ALL_GATHER, 0, null, List.of(own), false);
+            if (all.stream().noneMatch(PackedFolds::isStandIn)) {
+                return ValueFolds.byTag(all.subList(0, context.groups().rank()), values.size(), op);
+            }
+            boolean agreed =
+                    all.stream()
+                            .allMatch(
+                                    batch ->
+                                            isStandIn(batch)
+                                                    && batch.tag(0) == WITHHELD
+                                                    && hashOf(batch) == hashOf(all.get(0)));
+            return agreed ? fold(signature, kind, values, total, op, root, givenAway) : null;
         }
         boolean mayInline = remote && !kind.isScan();
         int inline = mayInline && !missing && total <= INLINE ? (int) total : 0;
@@ -102,6 +132,23 @@ final class PackedFolds<T, A> {
             return fold(signature, kind, values, total, op, root, givenAway);
         }
         return unpackAll(fromBits(summary, HEAD, inline), values, receives(kind, root), givenAway);
+    }
+
+    /** Returns a batch whose tags say what a summary's head does. */
+    private TaggedValues<T> standIn(long hash, boolean missing) {
+        TaggedValues<T> batch = new TaggedValues<>(HEAD);
+        batch.add(missing ? WITHHELD_WITH_NULLS : WITHHELD, null);
+        batch.add((int) (hash >>> Integer.SIZE), null);
+        batch.add((int) hash, null);
+        return batch;
+    }
+
+    private static boolean isStandIn(TaggedValues<?> batch) {
+        return batch.size() > 0 && batch.tag(0) < 0;
+    }
+
+    private static long hashOf(TaggedValues<?> standIn) {
+        return (long) standIn.tag(1) << Integer.SIZE | Integer.toUnsignedLong(standIn.tag(2));
     }
 
     /**

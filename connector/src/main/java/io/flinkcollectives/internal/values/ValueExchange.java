@@ -39,6 +39,8 @@ final class ValueExchange<T> {
     /** Whether several threads may copy one value. Avro, for one, changes what it copies. */
     private final boolean copiesInParallel;
 
+    private final boolean ofArrays;
+
     private final Reclaimable<DataOutputSerializer> outgoing = new Reclaimable<>();
     private final Arena incoming = new Arena();
 
@@ -53,8 +55,8 @@ final class ValueExchange<T> {
             TypeSerializer<T> serializer,
             ValueCodec<T> codec) {
         this.codec = codec;
-        this.copiesInParallel =
-                serializer.isImmutableType() || type instanceof PrimitiveArrayTypeInfo;
+        this.ofArrays = type instanceof PrimitiveArrayTypeInfo;
+        this.copiesInParallel = serializer.isImmutableType() || ofArrays;
         this.context = context;
         this.groups = context.groups();
         this.serializer = serializer;
@@ -184,10 +186,14 @@ final class ValueExchange<T> {
         if (mayAnnounce && sent.length > 0 && sent[0].length() >= ANNOUNCE_FROM_BYTES) {
             sent = new Parcel[] {announce(sent[0].length()), sent[0]};
         }
+        List<TaggedValues<T>> received = new ArrayList<>(Collections.nCopies(sources.length, null));
         MoveCargo.MoveOffer<T> offer =
                 new MoveCargo.MoveOffer<>(
-                        move.peers, offer(move, batches), sent, new Parcel[sources.length + 1]);
-        List<TaggedValues<T>> received = new ArrayList<>(Collections.nCopies(sources.length, null));
+                        move.peers,
+                        offer(move, batches),
+                        sent,
+                        new Parcel[sources.length + 1],
+                        received);
         context.meet(
                 move.signature,
                 cost ->
@@ -201,7 +207,7 @@ final class ValueExchange<T> {
                 offer,
                 (id, facts, offers, crossing) -> {
                     incoming.begin(facts.nodes());
-                    crossing.run(new MoveCargo(id, offers, incoming));
+                    crossing.run(new MoveCargo<>(id, offers, incoming, ofArrays ? codec : null));
                     for (int slot = 0; slot < sources.length; slot++) {
                         if (isHere(sources[slot])) {
                             received.set(
@@ -222,7 +228,7 @@ final class ValueExchange<T> {
             parcels[0] = parcels[1];
         }
         for (int slot = 0; slot < sources.length; slot++) {
-            if (!isHere(sources[slot])) {
+            if (received.get(slot) == null) {
                 received.set(
                         slot,
                         sources[slot] < 0 ? new TaggedValues<>() : codec.decode(parcels[slot]));

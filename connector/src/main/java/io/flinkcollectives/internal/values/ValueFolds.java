@@ -83,6 +83,19 @@ final class ValueFolds<T> {
                 .get(0);
     }
 
+    /** Folds the values by tag, in the batches' order. */
+    static <T> List<@Nullable T> byTag(
+            List<TaggedValues<T>> batches, int length, ReduceFunction<T> op) {
+        List<@Nullable T> results = new ArrayList<>(Collections.nCopies(length, null));
+        for (TaggedValues<T> batch : batches) {
+            for (int i = 0; i < batch.size(); i++) {
+                int tag = batch.tag(i);
+                results.set(tag, GroupValues.combine(op, results.get(tag), batch.value(i)));
+            }
+        }
+        return results;
+    }
+
     /** One call, with so many positions. */
     final class Fold {
         private final Signature signature;
@@ -209,16 +222,8 @@ final class ValueFolds<T> {
             return new ArrayList<>(Collections.nCopies(length, null));
         }
 
-        /** Folds the values by tag, in the batches' order. */
         private List<@Nullable T> byTag(List<TaggedValues<T>> batches, int length) {
-            List<@Nullable T> results = nulls(length);
-            for (TaggedValues<T> batch : batches) {
-                for (int i = 0; i < batch.size(); i++) {
-                    int tag = batch.tag(i);
-                    results.set(tag, GroupValues.combine(op, results.get(tag), batch.value(i)));
-                }
-            }
-            return results;
+            return ValueFolds.byTag(batches, length, op);
         }
 
         List<@Nullable T> combine(List<@Nullable T> left, List<@Nullable T> right) {
@@ -227,6 +232,10 @@ final class ValueFolds<T> {
                 results.add(GroupValues.combine(op, left.get(i), right.get(i)));
             }
             return results;
+        }
+
+        boolean hasOp() {
+            return op instanceof Op;
         }
 
         boolean isImmutable() {
