@@ -74,7 +74,11 @@ record HostCall(Kind kind, Form form, int bytes) {
                     case ALL_REDUCE -> (partials + hosts - 1) / hosts;
                     case REDUCE_SCATTER ->
                             Math.max(
-                                    partials / hosts,
+                                    (partials
+                                                    + (form == Form.ORDERED
+                                                            ? layout.shareWithFewerRuns()
+                                                            : 0))
+                                            / hosts,
                                     layout.busiest(host -> 1 - layout.ranksOn(host) / ranks));
                     default ->
                             layout.busiest(

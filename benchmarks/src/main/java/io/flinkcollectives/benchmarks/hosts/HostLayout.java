@@ -1,6 +1,5 @@
 package io.flinkcollectives.benchmarks.hosts;
 
-import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.function.IntToDoubleFunction;
@@ -67,11 +66,18 @@ public record HostLayout(String name, List<Integer> hosts) {
 
     /** Returns the runs of consecutive ranks that are not on the host with the most of them. */
     int foreignRuns() {
-        int[] runs =
-                IntStream.range(0, hostCount())
-                        .map(host -> changesAt(host, -1) + (hosts.get(0) == host ? 1 : 0))
-                        .toArray();
-        return Arrays.stream(runs).sum() - Arrays.stream(runs).max().orElseThrow();
+        return IntStream.range(0, hostCount()).map(this::runsOn).sum()
+                - (int) busiest(this::runsOn);
+    }
+
+    /** Returns the share of the ranks whose host has fewer runs than another. */
+    double shareWithFewerRuns() {
+        return hosts.stream().filter(host -> runsOn(host) < busiest(this::runsOn)).count()
+                / (double) ranks();
+    }
+
+    private int runsOn(int host) {
+        return changesAt(host, -1) + (hosts.get(0) == host ? 1 : 0);
     }
 
     double busiest(IntToDoubleFunction load) {

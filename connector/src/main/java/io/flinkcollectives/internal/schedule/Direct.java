@@ -119,8 +119,21 @@ final class Direct {
             Inputs inputs,
             List<Span> result,
             boolean inPlace) {
+        return fold(schedule, runs, 0, runs.size(), owners, inputs, result, inPlace);
+    }
+
+    /** Folds only the runs from {@code first} to {@code end}. */
+    static @Nullable Transfer fold(
+            Schedule schedule,
+            Runs runs,
+            int first,
+            int end,
+            Subgroup owners,
+            Inputs inputs,
+            List<Span> result,
+            boolean inPlace) {
         for (int run : runs.byNode()[schedule.node()]) {
-            for (int i = 1; i <= owners.size(); i++) {
+            for (int i = 1; run >= first && run < end && i <= owners.size(); i++) {
                 int owner = owners.after(i);
                 if (owner != owners.rank()) {
                     schedule.send(owners.node(owner), inputs.of(runs.ranks()[run], owner));
@@ -134,8 +147,8 @@ final class Direct {
         result.forEach(span -> work.add(inPlace ? schedule.scratch(span.length()) : span.first()));
         List<Span> partial = null;
         Transfer previous = null;
-        for (int run = 0; run < runs.size(); run++) {
-            boolean last = run == runs.size() - 1;
+        for (int run = first; run < end; run++) {
+            boolean last = run == end - 1;
             List<Span> own =
                     runs.nodes()[run] == schedule.node()
                             ? inputs.of(runs.ranks()[run], owners.rank())
@@ -200,7 +213,7 @@ final class Direct {
         }
     }
 
-    private static List<Piece> pieces(
+    static List<Piece> pieces(
             List<Span> targets,
             @Nullable List<Span> operands,
             boolean operandFirst,

@@ -229,7 +229,13 @@ public final class Planner {
                             root,
                             spans.sent(runs.ranks()[nodes.own()], 0),
                             result);
-            case SCATTER_GATHER -> ScatterGather.reduce(schedule, spans, runs, root, result);
+            case SCATTER_GATHER -> {
+                if (TwoNodes.suits(facts)) {
+                    new TwoNodes(schedule, spans).reduce(root, result);
+                } else {
+                    ScatterGather.reduce(schedule, spans, runs, root, result);
+                }
+            }
             default -> {
                 int[] near = runs.byNode()[root];
                 int top =
@@ -279,6 +285,10 @@ public final class Planner {
             case CHAIN -> allReduceInARing();
             case DIRECT -> allReduceDirectly();
             case SCATTER_GATHER -> {
+                if (TwoNodes.suits(facts)) {
+                    new TwoNodes(schedule, spans).allReduce(requireNonNull(result(0)));
+                    return;
+                }
                 for (int side = 0; side < sides; side++) {
                     ScatterGather.foldParts(
                             schedule, spans, facts.runs(side), takingNodes(side), result(side));
@@ -407,6 +417,10 @@ public final class Planner {
             long bytes = facts.bytes() * nodes.most() / facts.slices();
             if (Direct.takesTurns(facts, bytes)) {
                 Direct.foldInTurns(schedule, runs, owners, inputs, result);
+                return;
+            }
+            if (TwoNodes.suits(facts) && facts.cost().isLarge(bytes)) {
+                new TwoNodes(schedule, spans).reduceScatter(inputs, result);
                 return;
             }
             int segments = Direct.segments(facts, runs, bytes);

@@ -111,11 +111,14 @@ public final class Selection {
                             * (message + bytes);
             case CHAIN -> pipeline(nodes - 1, 1);
             case SCATTER_GATHER ->
-                    indivisible()
-                            + (ScatterGather.rootFolds(runs, nodes)
-                                    ? scattered(runs, nodes) + flat(nodes, bytes / nodes)
-                                    : runs.most() * flat(nodes, bytes / (nodes - 1))
-                                            + hop(bytes / (nodes - 1)));
+                    TwoNodes.suits(facts)
+                            ? twoNodes(
+                                    TwoNodes.reduceLoad(runs, facts.nodes().nodeOf(facts.root())))
+                            : indivisible()
+                                    + (ScatterGather.rootFolds(runs, nodes)
+                                            ? scattered(runs, nodes) + flat(nodes, bytes / nodes)
+                                            : runs.most() * flat(nodes, bytes / (nodes - 1))
+                                                    + hop(bytes / (nodes - 1)));
             default -> tree(runs);
         };
     }
@@ -150,11 +153,13 @@ public final class Selection {
                                     ? ring(bytes)
                                     : scattered(runs, nodes));
             case SCATTER_GATHER ->
-                    indivisible()
-                            + gathered(takers, bytes)
-                            + (facts.order() == Runs.FoldOrder.COMMUTATIVE && away == 0
-                                    ? gathered(nodes, bytes)
-                                    : scattered(runs, takers));
+                    TwoNodes.suits(facts)
+                            ? twoNodes(runs.most() / 2.0) + hop(bytes / 2)
+                            : indivisible()
+                                    + gathered(takers, bytes)
+                                    + (facts.order() == Runs.FoldOrder.COMMUTATIVE && away == 0
+                                            ? gathered(nodes, bytes)
+                                            : scattered(runs, takers));
             default -> tree(runs) + away * (message + bytes) + tree(takers);
         };
     }
@@ -174,6 +179,11 @@ public final class Selection {
                 yield cost;
             }
         };
+    }
+
+    /** The cost of so many buffers each way, in about a message for each run. */
+    private double twoNodes(double load) {
+        return facts.runs().most() * message + load * bytes + hop(bytes / 2);
     }
 
     /** The cost of so many hops, of which the busiest link carries {@code shared}. */

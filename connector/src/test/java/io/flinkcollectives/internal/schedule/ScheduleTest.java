@@ -190,6 +190,27 @@ class ScheduleTest {
         }
     }
 
+    @Test
+    void orderedFoldsAreRightOnEveryPlacementOnTwoNodes() {
+        Random random = new Random(2);
+        for (int size = 3; size <= 8; size++) {
+            for (int bits = 2; bits < 1 << size; bits += 2) {
+                int placement = bits;
+                int[] hosts = IntStream.range(0, size).map(rank -> placement >> rank & 1).toArray();
+                for (Kind kind : List.of(Kind.REDUCE, Kind.ALL_REDUCE, Kind.REDUCE_SCATTER)) {
+                    Scenario scenario =
+                            new Scenario(
+                                    Exchange.random(kind, size, size, random),
+                                    Elements.MATRICES,
+                                    random.nextInt(20),
+                                    random.nextBoolean(),
+                                    random.nextBoolean());
+                    new Variant(scenario, AlgorithmChoice.AUTO).dryRun(hosts, true, false);
+                }
+            }
+        }
+    }
+
     /** What the busiest node sends or receives is the least that its placement allows. */
     @ParameterizedTest
     @CsvSource({
@@ -200,6 +221,10 @@ class ScheduleTest {
         "01230123, ALL_REDUCE, LONGS, 1.5",
         "00112233, ALL_REDUCE, MATRICES, 1.5",
         "01230123, ALL_REDUCE, MATRICES, 2.25",
+        "01011010, REDUCE, MATRICES, 1.5",
+        "0101, REDUCE, MATRICES, 1",
+        "01011010, ALL_REDUCE, MATRICES, 2",
+        "01011010, REDUCE_SCATTER, MATRICES, 14",
         "0111111, ALL_REDUCE, LONGS, 1",
         "01230123, ALL_GATHER, LONGS, 6",
         "0111, ALL_GATHER, LONGS, 3",
