@@ -30,9 +30,10 @@ public final class BufferBench {
 
     private record Contender<A>(String name, Runnable refill, Runnable call, Consumer<A> result) {}
 
-    private record Pair<A>(String cell, Supplier<Buffer<A>> ours, Supplier<A> array, Op<A> op) {
+    private record Pair<A>(
+            String cell, Supplier<Buffer<A>> ours, Supplier<A> array, Op<A> op, boolean inPlace) {
         Pair(String cell, Supplier<Buffer<A>> ours, Supplier<A> array) {
-            this(cell, ours, array, Ops.sum());
+            this(cell, ours, array, Ops.sum(), false);
         }
     }
 
@@ -73,13 +74,12 @@ public final class BufferBench {
                             () -> Buffer.of(direct(bytes).asDoubleBuffer()),
                             () -> new double[bytes / 8]));
         }
-        for (int bytes : new int[] {MIB, 32 * MIB}) {
-            pairs.add(
-                    new Pair<>(
-                            "max of direct floats, " + Timing.size(bytes),
-                            () -> Buffer.of(direct(bytes).asFloatBuffer()),
-                            () -> new float[bytes / 4],
-                            Ops.max()));
+        for (int bytes : new int[] {8 << 10, MIB, 32 * MIB}) {
+            String cell = "direct floats, " + Timing.size(bytes);
+            Supplier<Buffer<float[]>> floats = () -> Buffer.of(direct(bytes).asFloatBuffer());
+            Supplier<float[]> array = () -> new float[bytes / 4];
+            pairs.add(new Pair<>(cell + ", in place", floats, array, Ops.sum(), true));
+            pairs.add(new Pair<>(cell + ", max", floats, array, Ops.max(), false));
         }
         Supplier<double[]> plain = () -> new double[MIB / 8];
         pairs.add(
@@ -110,13 +110,13 @@ public final class BufferBench {
         }
         List<Contender<A>> both =
                 List.of(
-                        contender(world, Timing.OURS, pair.ours, values, pair.op),
+                        contender(world, Timing.OURS, pair.ours, values, pair),
                         contender(
                                 world,
                                 "arrays",
                                 () -> Buffer.ofArray(pair.array.get()),
                                 values,
-                                pair.op));
+                                pair));
         // Only to warm up.
         both.forEach(each -> Stopwatch.micros(world, each.refill, each.call));
         for (int turn = 0; turn < TURNS; turn++) {
@@ -137,14 +137,14 @@ public final class BufferBench {
     }
 
     private static <A> Contender<A> contender(
-            Communicator world, String name, Supplier<Buffer<A>> buffers, A values, Op<A> op) {
+            Communicator world, String name, Supplier<Buffer<A>> buffers, A values, Pair<A> pair) {
         Buffer<A> send = buffers.get();
-        Buffer<A> receive = buffers.get();
+        Buffer<A> receive = pair.inPlace ? send : buffers.get();
 
         return new Contender<>(
                 name,
                 () -> Buffers.write(send, 0, values, 0, send.length()),
-                () -> world.allReduce(send, receive, op),
+                () -> world.allReduce(send, receive, pair.op),
                 array -> Buffers.read(receive, 0, array, 0, receive.length()));
     }
 }

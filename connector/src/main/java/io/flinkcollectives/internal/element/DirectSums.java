@@ -37,9 +37,9 @@ final class DirectSums {
             int length) {
         int done = 0;
         for (int count; (count = Math.min(length - done, MASK) & MASK) > 0; done += count) {
-            Buffer a = left.buffer.slice(leftAt + done, count);
-            Buffer b = right.buffer.slice(rightAt + done, count);
-            Buffer c = out.buffer.slice(outAt + done, count);
+            Buffer a = from(left, leftAt + done, count);
+            Buffer b = from(right, rightAt + done, count);
+            Buffer c = from(out, outAt + done, count);
             switch (out.type.code()) {
                 case 'D' -> sum((DoubleBuffer) a, (DoubleBuffer) b, (DoubleBuffer) c, count);
                 case 'F' -> sum((FloatBuffer) a, (FloatBuffer) b, (FloatBuffer) c, count);
@@ -48,6 +48,11 @@ final class DirectSums {
             }
         }
         return done;
+    }
+
+    /** A loop with an offset of its own stays scalar. */
+    private static Buffer from(NioView<?> view, int at, int count) {
+        return at == 0 ? view.buffer : view.buffer.slice(at, count);
     }
 
     private static void sum(DoubleBuffer left, DoubleBuffer right, DoubleBuffer out, int length) {
