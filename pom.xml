@@ -316,6 +316,13 @@
       </properties>
     </profile>
     <profile>
+      <!-- Apart, since PyTorch's natives are a download of 110 MB. -->
+      <id>neural</id>
+      <modules>
+        <module>examples/neural</module>
+      </modules>
+    </profile>
+    <profile>
       <id>long</id>
       <properties>
         <test.groups>long</test.groups>

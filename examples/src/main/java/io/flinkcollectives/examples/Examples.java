@@ -8,8 +8,10 @@ import io.flinkcollectives.examples.pagerank.PageRank;
 import io.flinkcollectives.examples.sgd.Online;
 import io.flinkcollectives.examples.sgd.ParameterServer;
 import io.flinkcollectives.examples.sort.Sort;
+import io.flinkcollectives.examples.support.Example;
 import io.flinkcollectives.examples.support.ExampleException;
 import io.flinkcollectives.examples.train.Train;
+import java.util.ServiceLoader;
 import org.apache.flink.streaming.api.environment.LocalStreamEnvironment;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.slf4j.LoggerFactory;
@@ -25,6 +27,7 @@ import picocli.CommandLine.ScopeType;
         usageHelpWidth = 100,
         synopsisSubcommandLabel = "EXAMPLE",
         commandListHeading = "Examples:%n",
+        footer = "The example neural fetches PyTorch, so it is built only when it is named.",
         subcommands = {
             Train.class,
             PageRank.class,
@@ -58,9 +61,10 @@ public final class Examples {
 
     /** Runs an example, and returns the exit status. */
     public static int run(String... arguments) {
-        return new CommandLine(new Examples())
-                .setExecutionExceptionHandler(Examples::reportFailure)
-                .execute(arguments);
+        CommandLine command = new CommandLine(new Examples());
+        // Those that are built apart.
+        ServiceLoader.load(Example.class).forEach(command::addSubcommand);
+        return command.setExecutionExceptionHandler(Examples::reportFailure).execute(arguments);
     }
 
     /** Flink wraps a job's failure many times over; the innermost cause is the one to read. */

@@ -5,6 +5,7 @@ import io.flinkcollectives.Communicator;
 import io.flinkcollectives.Ops;
 import io.flinkcollectives.examples.support.Example;
 import io.flinkcollectives.examples.support.Positive;
+import io.flinkcollectives.examples.support.Shards;
 import io.flinkcollectives.streaming.CollectiveFunction;
 import io.flinkcollectives.streaming.Collectives;
 import io.flinkcollectives.streaming.ConnectedCollectiveStreams;
@@ -13,8 +14,8 @@ import io.flinkcollectives.streaming.Rounds;
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.Comparator;
-import java.util.Objects;
-import java.util.stream.IntStream;
+import java.util.stream.DoubleStream;
+import java.util.stream.Stream;
 import org.apache.flink.api.common.state.ValueState;
 import org.apache.flink.api.common.state.ValueStateDescriptor;
 import org.apache.flink.api.common.typeinfo.PrimitiveArrayTypeInfo;
@@ -52,22 +53,8 @@ public final class ParameterServer extends Example {
         int workers = env.getParallelism();
         DataStream<double[]> observations =
                 problem.generate(env.fromSequence(0, problem.observations(workers) - 1));
-        // The servers need no records: a rank whose input has ended goes on taking part.
-        DataStream<Long> noRecords =
-                env.fromSequence(0, 0)
-                        .filter(number -> false)
-                        .name("no records")
-                        .setParallelism(servers);
-
-        ConnectedCollectiveStreams.Outputs<Void, Tuple2<Integer, double[]>> outputs =
-                Collectives.on(observations, Rounds.count(problem.batch))
-                        .connect(Collectives.on(noRecords, Rounds.count(1)))
-                        .process(new Worker(problem), new Server(problem));
-        outputs.first().name("workers").uid("workers");
-
         double[] weights =
-                execute(outputs.second().name("servers").uid("servers"), "parameter-server")
-                        .stream()
+                execute(train(observations, servers, problem), "parameter-server").stream()
                         .sorted(Comparator.comparing(shard -> shard.f0))
                         .flatMapToDouble(shard -> Arrays.stream(shard.f1))
                         .toArray();
@@ -75,8 +62,25 @@ public final class ParameterServer extends Example {
         problem.report(weights, workers);
     }
 
-    private static int[] shardSizes(int features, int servers) {
-        return IntStream.range(0, servers).map(server -> (features + server) / servers).toArray();
+    /** Returns each server's rank with its shard of the final model. */
+    public static DataStream<Tuple2<Integer, double[]>> train(
+            DataStream<double[]> observations, int servers, LeastSquares problem) {
+        // The servers need no records: a rank whose input has ended goes on taking part.
+        DataStream<Long> noRecords =
+                observations
+                        .getExecutionEnvironment()
+                        .fromSequence(0, 0)
+                        .uid("no-records")
+                        .setParallelism(servers)
+                        .filter(number -> false)
+                        .name("no records")
+                        .setParallelism(servers);
+        ConnectedCollectiveStreams.Outputs<Void, Tuple2<Integer, double[]>> outputs =
+                Collectives.on(observations, Rounds.count(problem.batch))
+                        .connect(Collectives.on(noRecords, Rounds.count(1)))
+                        .process(new Worker(problem), new Server(problem));
+        outputs.first().name("workers").uid("workers");
+        return outputs.second().name("servers").uid("servers");
     }
 
     private record Worker(LeastSquares problem) implements CollectiveFunction<double[], Void> {
@@ -84,7 +88,7 @@ public final class ParameterServer extends Example {
         public void process(
                 Iterable<double[]> observations, RoundContext context, Collector<Void> out) {
             Communicator servers = context.communicator();
-            int[] shards = shardSizes(problem.features, servers.remoteSize());
+            int[] shards = Shards.evenLengths(problem.features, servers.remoteSize());
             double[] weights = new double[problem.features];
             servers.allGather(NOTHING, Buffer.of(weights).blocks(shards));
             double[] gradient =
@@ -94,28 +98,47 @@ public final class ParameterServer extends Example {
     }
 
     /** Emits its rank and its shard after the last round. */
-    private record Server(LeastSquares problem)
+    private static final class Server
             implements CollectiveFunction<Long, Tuple2<Integer, double[]>> {
         private static final ValueStateDescriptor<double[]> SHARD =
                 new ValueStateDescriptor<>(
                         "shard", PrimitiveArrayTypeInfo.DOUBLE_PRIMITIVE_ARRAY_TYPE_INFO);
+
+        private final LeastSquares problem;
+        private transient boolean hasBegun;
+
+        Server(LeastSquares problem) {
+            this.problem = problem;
+        }
 
         @Override
         public void process(
                 Iterable<Long> none, RoundContext context, Collector<Tuple2<Integer, double[]>> out)
                 throws IOException {
             Communicator workers = context.communicator();
-            int size = shardSizes(problem.features, workers.size())[workers.rank()];
-            ValueState<double[]> state = context.rankState(SHARD);
-            double[] shard = Objects.requireNonNullElseGet(state.value(), () -> new double[size]);
+            ValueState<double[]> state = context.rankState(SHARD, Server::join);
+            double[] shard = state.value();
+            if (!hasBegun) {
+                // After rescaling, a server holds the shards of some old servers, or of none.
+                Shards shards = Shards.even(problem.features, workers.local());
+                shard =
+                        context.round() == 0
+                                ? shards.newShard()
+                                : shards.recut(Stream.ofNullable(shard));
+                hasBegun = true;
+            }
             workers.allGather(Buffer.of(shard), NOTHING);
-            double[] gradient = new double[size];
+            double[] gradient = new double[shard.length];
             workers.reduceScatter(NOTHING, Buffer.of(gradient), Ops.sum());
             problem.descend(shard, gradient);
             state.update(shard);
             if (context.round() == problem.rounds - 1) {
                 out.collect(Tuple2.of(workers.rank(), shard));
             }
+        }
+
+        private static double[] join(double[] lower, double[] higher) {
+            return DoubleStream.concat(Arrays.stream(lower), Arrays.stream(higher)).toArray();
         }
     }
 }

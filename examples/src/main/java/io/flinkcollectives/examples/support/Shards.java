@@ -23,9 +23,11 @@ public final class Shards {
     }
 
     public static Shards even(int length, Communicator group) {
-        int ranks = group.size();
-        return new Shards(
-                IntStream.range(0, ranks).map(r -> (length + r) / ranks).toArray(), group);
+        return new Shards(evenLengths(length, group.size()), group);
+    }
+
+    public static int[] evenLengths(int length, int ranks) {
+        return IntStream.range(0, ranks).map(r -> (length + r) / ranks).toArray();
     }
 
     /** Every rank names the length of its own shard. */
