@@ -5,6 +5,7 @@ import io.flinkcollectives.benchmarks.calls.ConductorBench;
 import io.flinkcollectives.benchmarks.calls.MlBench;
 import io.flinkcollectives.benchmarks.calls.TypeBench;
 import io.flinkcollectives.benchmarks.calls.VariantBench;
+import io.flinkcollectives.benchmarks.hosts.CompressionBench;
 import io.flinkcollectives.benchmarks.hosts.HostsBench;
 import io.flinkcollectives.benchmarks.jobs.CheckpointBench;
 import io.flinkcollectives.benchmarks.jobs.IterateBench;
@@ -36,6 +37,7 @@ enum Suite {
     TYPES,
     VARIANTS,
     ML,
+    COMPRESSION,
     CONDUCTOR,
     HOSTS,
     SPARK;
@@ -79,6 +81,7 @@ enum Suite {
             case TYPES -> java(TypeBench.class, passes);
             case VARIANTS -> java(VariantBench.class, passes);
             case ML -> java(MlBench.class, passes);
+            case COMPRESSION -> CompressionBench.run(passes, jobCells);
             case CONDUCTOR -> java(ConductorBench.class, passes);
         };
     }

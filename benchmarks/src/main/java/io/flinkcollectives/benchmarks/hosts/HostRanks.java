@@ -7,36 +7,14 @@ import io.flinkcollectives.Communicator;
 import io.flinkcollectives.Op;
 import io.flinkcollectives.Ops;
 import io.flinkcollectives.benchmarks.calls.Stopwatch;
-import io.flinkcollectives.spi.Address;
-import io.flinkcollectives.spi.Hub;
 import io.flinkcollectives.spi.Kind;
-import io.flinkcollectives.spi.Member;
-import io.flinkcollectives.spi.MessageCodec;
-import io.flinkcollectives.spi.Node;
-import io.flinkcollectives.spi.NodeSettings;
-import io.flinkcollectives.spi.Secret;
-import io.flinkcollectives.spi.WaitListener;
-import java.io.BufferedReader;
-import java.io.IOException;
-import java.io.InputStreamReader;
-import java.nio.charset.StandardCharsets;
-import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.Base64;
 import java.util.Collections;
 import java.util.List;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
-import java.util.concurrent.Future;
-import org.apache.flink.api.common.serialization.SerializerConfigImpl;
 import org.apache.flink.api.common.typeinfo.PrimitiveArrayTypeInfo;
-import org.apache.flink.configuration.Configuration;
 import org.jspecify.annotations.Nullable;
 
-/**
- * The ranks of one host, in one JVM: {@code LAYOUT HOST REGEX}. The first host prints where its hub
- * is, and the others read that line.
- */
+/** The ranks of one host, in one JVM: {@code LAYOUT HOST REGEX}. */
 public final class HostRanks {
     private static final int MIN_CALLS = 3;
     private static final long NANOS_PER_CELL = 150_000_000;
@@ -47,8 +25,6 @@ public final class HostRanks {
     /** Enough for the algorithms of large calls, and for TCP to learn the rate. */
     private static final int STREAMING_BYTES = 256 << 10;
 
-    private static final MessageCodec<Invitation> CODEC = new MessageCodec<>(Invitation.class);
-
     private static final Op<double[]> ORDERED_SUM =
             Ops.elementWise(
                     double[].class,
@@ -58,9 +34,6 @@ public final class HostRanks {
                             out[outAt + i] = left[leftAt + i] + right[rightAt + i];
                         }
                     });
-
-    /** What a rank needs to join. */
-    public record Invitation(Address hub, Secret secret) {}
 
     private final Communicator world;
     private final HostCall call;
@@ -87,64 +60,8 @@ public final class HostRanks {
 
     public static void main(String[] arguments) throws Exception {
         HostLayout layout = HostLayout.parse(arguments[0]);
-        int host = Integer.parseInt(arguments[1]);
         List<HostCall> calls = HostsBench.chosen(layout, arguments[2]);
-        String address = HostLayout.address(host);
-        Configuration options = new Configuration();
-        ExecutorService threads = Executors.newCachedThreadPool();
-        try (Node node = Node.acquire("hosts", NodeSettings.of(options, address, address, null));
-                Hub hub = host == 0 ? new Hub(node, 1, new Hub.Owner() {}) : null) {
-            Invitation invitation = invite(hub);
-            List<Future<?>> ranks = new ArrayList<>();
-            for (int rank = 0; rank < layout.ranks(); rank++) {
-                if (layout.hosts().get(rank) == host) {
-                    Member member =
-                            new Member(
-                                    node,
-                                    invitation.hub,
-                                    invitation.secret,
-                                    0,
-                                    rank,
-                                    layout.ranks(),
-                                    options,
-                                    new SerializerConfigImpl());
-                    ranks.add(
-                            threads.submit(
-                                    () -> {
-                                        try {
-                                            timeAll(member.awaitWorld(WaitListener.NONE), calls);
-                                            return true;
-                                        } catch (RuntimeException | Error e) {
-                                            member.fail(e);
-                                            throw e;
-                                        }
-                                    }));
-                }
-            }
-            for (Future<?> rank : ranks) {
-                rank.get();
-            }
-            // No host may leave while another's last call is under way.
-            System.out.println();
-            System.in.readAllBytes();
-        } finally {
-            threads.shutdownNow();
-        }
-    }
-
-    private static Invitation invite(@Nullable Hub hub) throws IOException {
-        if (hub == null) {
-            return CODEC.decode(
-                    Base64.getDecoder()
-                            .decode(
-                                    new BufferedReader(
-                                                    new InputStreamReader(
-                                                            System.in, StandardCharsets.UTF_8))
-                                            .readLine()));
-        }
-        Invitation invitation = new Invitation(hub.address(), hub.secret());
-        System.out.println(Base64.getEncoder().encodeToString(CODEC.encode(invitation)));
-        return invitation;
+        HostGroup.join(layout, Integer.parseInt(arguments[1]), world -> timeAll(world, calls));
     }
 
     private static void timeAll(Communicator world, List<HostCall> calls) {

@@ -9,6 +9,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -41,7 +42,7 @@ public final class HostsBench {
         for (String name : LAYOUTS) {
             HostLayout layout = HostLayout.parse(name);
             if (!chosen(layout, cells).isEmpty()) {
-                finish(
+                HostGroup.finish(
                         new ProcessBuilder(onSwitch(layout, HostsBench.class, passes, cells))
                                 .inheritIO()
                                 .start());
@@ -52,8 +53,7 @@ public final class HostsBench {
                 : List.of();
     }
 
-    private static List<String> onSwitch(
-            HostLayout layout, Class<?> main, int passes, String cells) {
+    static List<String> onSwitch(HostLayout layout, Class<?> main, int passes, String cells) {
         List<String> command =
                 new ArrayList<>(
                         List.of(
@@ -135,42 +135,10 @@ public final class HostsBench {
     private static void timeOurs(
             HostLayout layout, String cells, List<HostCall> calls, Map<HostCall, Double> best)
             throws IOException, InterruptedException {
-        List<String> options = new ArrayList<>(passedOn());
-        int megabytes = 400 * layout.ranksOn(0);
-        options.addAll(List.of("-Xms" + megabytes + "m", "-Xmx" + megabytes + "m", Jvm.PRE_TOUCH));
-        List<Process> hosts = new ArrayList<>();
-        try {
-            for (int host = 0; host < layout.hostCount(); host++) {
-                List<String> command = new ArrayList<>(HostLayout.enter(host));
-                command.addAll(Jvm.command(options, HostRanks.class));
-                command.addAll(List.of(layout.name(), String.valueOf(host), cells));
-                hosts.add(
-                        new ProcessBuilder(command)
-                                .redirectError(ProcessBuilder.Redirect.INHERIT)
-                                .start());
-            }
-            String invitation = line(hosts.get(0));
-            for (Process host : hosts.subList(1, hosts.size())) {
-                host.outputWriter().append(invitation).append('\n').flush();
-            }
-            for (HostCall call : inOrder(calls)) {
-                best.merge(
-                        call,
-                        Double.parseDouble(line(hosts.get(layout.hosts().get(0)))),
-                        Math::min);
-            }
-            for (Process host : hosts) {
-                line(host);
-            }
-            for (Process host : hosts) {
-                host.getOutputStream().close();
-            }
-            for (Process host : hosts) {
-                finish(host);
-            }
-        } finally {
-            hosts.forEach(Process::destroyForcibly);
-        }
+        Iterator<String> lines =
+                HostGroup.run(layout, passedOn(), HostRanks.class, cells).iterator();
+        inOrder(calls)
+                .forEach(call -> best.merge(call, Double.parseDouble(lines.next()), Math::min));
     }
 
     private static void timePeer(HostLayout layout, List<HostCall> calls, Map<String, Double> best)
@@ -192,21 +160,6 @@ public final class HostsBench {
             String[] fields = row.split(",", -1);
             best.merge(fields[0] + "," + fields[2], Double.parseDouble(fields[3]), Math::min);
         }
-        finish(peer);
-    }
-
-    private static String line(Process host) throws IOException {
-        String line = host.inputReader().readLine();
-        if (line == null) {
-            throw new IOException("A host's process has failed");
-        }
-        return line;
-    }
-
-    private static void finish(Process process) throws IOException, InterruptedException {
-        if (process.waitFor() != 0) {
-            throw new IOException(
-                    "A benchmark process failed with exit code " + process.exitValue());
-        }
+        HostGroup.finish(peer);
     }
 }
