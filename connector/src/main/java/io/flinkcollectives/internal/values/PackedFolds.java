@@ -30,7 +30,9 @@ final class PackedFolds<T, A> {
     /** Below this mean size, fetching each array from another core costs more than packing. */
     private static final int DEALT_FROM_BYTES = 512;
 
-    /** Up to this length, a loop beats a copy between arrays whose type the compiler cannot see. */
+    /**
+     * Up to this length, single moves beat a loop, and a copy between arrays of an unknown type.
+     */
     private static final int SHORT = 4;
 
     /** A summary starts with a hash of the lengths, its complement, and whether a value is null. */
@@ -211,7 +213,11 @@ final class PackedFolds<T, A> {
         boolean receives = receives(kind, root);
         if (kind == Kind.ALL_REDUCE && givenAway && isDealtOut(values.size(), total)) {
             context.rendezvous(
-                    signature, values, null, rendezvous -> foldOwnShare(rendezvous, (Op<A>) op));
+                    signature,
+                    values,
+                    null,
+                    others ->
+                            foldOwnShare(others, (List<A>) values, total, Internals.operation(op)));
             context.countBytesShared(total * type.bytes());
             return values;
         }
@@ -255,31 +261,49 @@ final class PackedFolds<T, A> {
         return results;
     }
 
-    /** Tells whether there are enough arrays in shared memory for each rank to fold whole ones. */
+    /** Tells whether arrays in shared memory are best folded where they are, in one meeting. */
     private boolean isDealtOut(int arrays, long total) {
         return context.sharesMemory()
-                && arrays >= context.groups().total()
-                && total * type.bytes() >= (long) arrays * DEALT_FROM_BYTES
-                && total * type.bytes() < (long) arrays * SEPARATE_FROM_BYTES;
+                && arrays > 1
+                && total * type.bytes() >= (long) arrays * DEALT_FROM_BYTES;
     }
 
-    /** Folds some positions into the first rank's arrays, and copies those over the others'. */
-    private void foldOwnShare(RendezvousProtocol rendezvous, Op<A> op) {
+    /** Folds this rank's share of all the arrays' elements, a tile at a time. */
+    private void foldOwnShare(RendezvousProtocol others, List<A> own, long total, Operation op) {
         int size = context.groups().total();
         int rank = context.groups().rank();
-        List<A> first = rendezvous.offer(0);
-        int end = first.size() * (rank + 1) / size;
-        for (int position = first.size() * rank / size; position < end; position++) {
-            A total = first.get(position);
-            int length = type.length(total);
-            for (int index = 1; index < size; index++) {
-                A next = rendezvous.<List<A>>offer(index).get(position);
-                Internals.operation(op).combine(tiles, total, 0, next, 0, total, 0, length);
+        long from = total / op.width() * rank / size * op.width();
+        long to = total / op.width() * (rank + 1) / size * op.width();
+        int step = tiles.length(op.width());
+        long start = 0;
+        for (int position = 0; start < to; position++) {
+            int length = type.length(own.get(position));
+            long end = Math.min(length, to - start);
+            for (long at = Math.max(0, from - start); at < end; at += step) {
+                foldTile(others, position, (int) at, (int) Math.min(step, end - at), op);
             }
-            for (int index = 1; index < size; index++) {
-                System.arraycopy(
-                        total, 0, rendezvous.<List<A>>offer(index).get(position), 0, length);
-            }
+            start += length;
+        }
+    }
+
+    /** Folds into the first rank's array, and copies the result over the others'. */
+    private void foldTile(
+            RendezvousProtocol others, int position, int at, int count, Operation op) {
+        int size = context.groups().total();
+        A first = others.<List<A>>offer(0).get(position);
+        for (int index = 1; index < size; index++) {
+            op.combine(
+                    tiles,
+                    first,
+                    at,
+                    others.<List<A>>offer(index).get(position),
+                    at,
+                    first,
+                    at,
+                    count);
+        }
+        for (int index = 1; index < size; index++) {
+            System.arraycopy(first, at, others.<List<A>>offer(index).get(position), at, count);
         }
     }
 
@@ -300,12 +324,16 @@ final class PackedFolds<T, A> {
     }
 
     private void copy(A from, int fromAt, A to, int toAt, int length) {
-        if (length > SHORT) {
+        if (length == 0 || length > SHORT) {
             System.arraycopy(from, fromAt, to, toAt, length);
             return;
         }
-        for (int i = 0; i < length; i++) {
-            type.setBits(to, toAt + i, type.bits(from, fromAt + i));
+        int last = length - 1;
+        type.setBits(to, toAt, type.bits(from, fromAt));
+        type.setBits(to, toAt + last, type.bits(from, fromAt + last));
+        if (length > 2) {
+            type.setBits(to, toAt + 1, type.bits(from, fromAt + 1));
+            type.setBits(to, toAt + 2, type.bits(from, fromAt + 2));
         }
     }
 

@@ -3,15 +3,18 @@ package io.flinkcollectives.internal.values;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.flinkcollectives.Op;
+import io.flinkcollectives.Ops;
 import io.flinkcollectives.internal.communicator.DefaultCommunicator;
 import io.flinkcollectives.spi.GroupValues;
 import io.flinkcollectives.spi.Kind;
 import io.flinkcollectives.testing.Elements;
 import io.flinkcollectives.testing.Links;
 import io.flinkcollectives.testing.OverEveryLink;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
 
 /** Primitive arrays as values, which have paths of their own. */
@@ -41,14 +44,14 @@ class ArrayValuesTest {
                 });
     }
 
-    /** The sizes cover batches that are packed, dealt out to the ranks, and folded one by one. */
+    /** The sizes cover batches that are packed, shared among the ranks, and folded one by one. */
     @OverEveryLink
     void aBatchOfArraysIsFoldedInRankOrder(Links links) throws Exception {
         Op<Object> ordered = Elements.MATRICES.op();
         links.run(
                 RANKS,
                 world -> {
-                    for (int count : new int[] {2, 3, 10}) {
+                    for (int count : new int[] {1, 2, 3, 10}) {
                         for (int matrices : new int[] {1, 100, 1000}) {
                             List<Object> expected = batch(count, matrices, 0);
                             for (int rank = 1; rank < RANKS; rank++) {
@@ -64,6 +67,31 @@ class ArrayValuesTest {
                                                     .toArray())
                                     .isEqualTo(expected.toArray());
                         }
+                    }
+                });
+    }
+
+    @OverEveryLink
+    void aBatchMayMixShortAndEmptyArraysWithALongOne(Links links) throws Exception {
+        links.run(
+                RANKS,
+                world -> {
+                    for (int longest : new int[] {6, 50_001}) {
+                        int[] lengths = {0, 1, 2, 3, 4, longest, 5, 0, 70};
+                        List<Object> own = new ArrayList<>();
+                        List<Object> sums = new ArrayList<>();
+                        for (int length : lengths) {
+                            own.add(
+                                    LongStream.rangeClosed(1, length)
+                                            .map(i -> i << world.rank())
+                                            .toArray());
+                            sums.add(LongStream.rangeClosed(1, length).map(i -> 7 * i).toArray());
+                        }
+                        assertThat(
+                                        values(world, own.get(0))
+                                                .foldEach(Kind.ALL_REDUCE, own, Ops.sum(), 0, true)
+                                                .toArray())
+                                .isEqualTo(sums.toArray());
                     }
                 });
     }
