@@ -52,8 +52,13 @@ final class ValueCodec<T> {
         }
     }
 
-    /** Writes runs of values that share a tag and are all null or all not. */
+    /**
+     * Writes the number of values, if any, and runs that share a tag and are all null or all not.
+     */
     private void writeAll(TaggedValues<T> values, DataOutputView out) throws IOException {
+        if (values.size() > 0) {
+            out.writeInt(values.size());
+        }
         for (int from = 0, to; from < values.size(); from = to) {
             boolean present = values.value(from) != null;
             to = from + 1;
@@ -71,7 +76,9 @@ final class ValueCodec<T> {
     }
 
     private TaggedValues<T> readAll(DataInputDeserializer in) throws IOException {
-        TaggedValues<T> values = new TaggedValues<>();
+        int size = in.available() > 0 ? in.readInt() : 0;
+        // A damaged count must not exhaust the heap.
+        TaggedValues<T> values = new TaggedValues<>(Math.max(0, Math.min(size, in.available())));
         while (in.available() > 0) {
             int tag = in.readInt();
             int run = in.readInt();

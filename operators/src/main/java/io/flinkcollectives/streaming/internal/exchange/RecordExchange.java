@@ -31,7 +31,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class RecordExchange<T> {
     private static final long BYTES_IN_A_CALL = 4 << 20;
-    private static final int MAX_FIRST_CAPACITY = 32 << 10;
+    private static final long LEAST_RECORD_BYTES = 32;
     private static final long MIN_BYTES_IN_A_CALL = 4 << 10;
     private static final long SMALL_RECORD_BYTES = 1 << 10;
 
@@ -278,14 +278,14 @@ public final class RecordExchange<T> {
         }
 
         private List<TaggedValues<T>> next(List<LongStream.Builder> stamps) throws IOException {
-            int capacity = (int) Math.min(left, MAX_FIRST_CAPACITY) / Math.max(1, slots);
+            long budget = bytesInACall();
+            int capacity = (int) Math.min(left, budget / LEAST_RECORD_BYTES) / Math.max(1, slots);
             List<TaggedValues<T>> parcels = new ArrayList<>(slots);
             while (parcels.size() < slots) {
                 parcels.add(new TaggedValues<>(slots == 1 ? capacity : capacity + capacity / 8));
             }
             SizeEstimator<T> estimator = emptyLog.estimator();
             long room = roomForEachSource();
-            long budget = bytesInACall();
             for (long bytes = 0; bytes < budget && left > 0; left--) {
                 while (index == count) {
                     records = rounds.get(++round).iterator();

@@ -82,8 +82,8 @@ public final class Inlet<T> implements MessageChannel.Receiver<HandOverMessage>,
         for (long left = count; left > 0; ) {
             HandOverMessage message = arrived.take();
             if (message instanceof HandOverMessage.Objects objects) {
-                long mean = objects.bytes() / objects.delivery().size();
-                sink.addAll(objects.delivery(), objects.largestBytes() <= 2 * mean ? mean + 1 : 0);
+                long mean = (objects.bytes() - 1) / objects.delivery().size() + 1;
+                sink.addAll(objects.delivery(), objects.largestBytes() <= 2 * mean ? mean : 0);
                 takenBytes += objects.bytes();
                 left -= objects.delivery().size();
             } else if (message instanceof HandOverMessage.Packed packed) {

@@ -13,6 +13,9 @@ import org.apache.flink.api.common.typeutils.TypeSerializer;
 public final class Outlet<T> {
     private static final int PIECE_BYTES = 256 << 10;
 
+    /** G1 would put a huge array among the old objects, where each store costs a memory fence. */
+    private static final int BATCH_RECORDS = 8 << 10;
+
     private final MessageChannel<HandOverMessage> rank;
     private final TypeSerializer<T> serializer;
     private final boolean byReference;
@@ -49,6 +52,9 @@ public final class Outlet<T> {
             batchBytes += estimatedBytes;
             largestBytes = Math.max(largestBytes, estimatedBytes);
             delivery.add(own.apply(value), stamp, marker);
+            if (delivery.size() == BATCH_RECORDS) {
+                flush();
+            }
         } else {
             Nullables.write(value, stamp, marker, serializer, bytes);
             packed++;

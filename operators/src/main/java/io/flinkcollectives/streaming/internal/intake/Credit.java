@@ -9,7 +9,18 @@ import io.flinkcollectives.streaming.internal.storage.HeapBudget;
 /** Turns a grant into a limit, by the size of this Intake's records and its share of the heap. */
 final class Credit implements AutoCloseable {
     private static final long BYTES = 4 << 20;
-    private static final long MAX_RECORDS = 32 << 10;
+
+    /**
+     * Tiny records are also limited by number: to those of a moment, so that a grant's round trip
+     * is a small part of their time, while a slow job keeps a short backlog.
+     */
+    private static final long MOMENT_NANOS = 15_000_000;
+
+    private static final long SLOW_RECORDS = 32 << 10;
+    private static final long FAST_RECORDS = 120 << 10;
+
+    /** The pace is measured over so long, since the first credits pass at once behind any sink. */
+    private static final long PACE_NANOS = 4 * MOMENT_NANOS;
 
     /**
      * Each grant costs a round trip to the Conductor, so the credit for large records may be
@@ -26,8 +37,11 @@ final class Credit implements AutoCloseable {
     private final RoundRule rule;
     private final long maxSkewBytes;
     private long recordBytes;
-    private long maxRecords = MAX_RECORDS;
-    private long records = MAX_RECORDS;
+    private boolean limitsRecords = true;
+    private long maxRecords = SLOW_RECORDS;
+    private long records = SLOW_RECORDS;
+    private long pacedRecords;
+    private long pacedNanos;
     private boolean oversized;
 
     /** A lead of fewer units is free under any grant. */
@@ -45,18 +59,35 @@ final class Credit implements AutoCloseable {
      * Packed records cost the Rank nothing to admit, so only their bytes count. Call this first.
      */
     void liftRecordLimit() {
+        limitsRecords = false;
         maxRecords = Long.MAX_VALUE;
+    }
+
+    /** Tells how many records have passed by now. */
+    void pace(long totalRecords, long nanos) {
+        long elapsed = nanos - pacedNanos;
+        if (pacedRecords > 0 && elapsed < PACE_NANOS) {
+            return;
+        }
+        if (pacedRecords > 0 && limitsRecords) {
+            long inAMoment = (totalRecords - pacedRecords) * MOMENT_NANOS / elapsed;
+            maxRecords = Math.max(SLOW_RECORDS, Math.min(FAST_RECORDS, inAMoment));
+            resize();
+        }
+        pacedRecords = totalRecords;
+        pacedNanos = nanos;
     }
 
     /** Follows larger records at once and smaller ones slowly. */
     void observe(long bytes) {
         if (bytes != recordBytes) {
-            follow(bytes);
+            recordBytes =
+                    bytes > recordBytes ? bytes : recordBytes - (recordBytes - bytes + 15) / 16;
+            resize();
         }
     }
 
-    private void follow(long bytes) {
-        recordBytes = bytes > recordBytes ? bytes : recordBytes - (recordBytes - bytes + 15) / 16;
+    private void resize() {
         long room = budget.share() / CREDITS_UNDER_WAY;
         records =
                 Math.max(

@@ -299,6 +299,7 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
     }
 
     private void sendProgress() {
+        credit.pace(records, System.nanoTime());
         flushRecords();
         if (watermark > forwardedWatermark) {
             forwardWatermark();

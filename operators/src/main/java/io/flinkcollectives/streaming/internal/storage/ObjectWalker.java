@@ -57,21 +57,25 @@ final class ObjectWalker {
     private long objects;
 
     /** Returns the size of a string, a boxed primitive or a primitive array, and else 0. */
-    static long sizeOfFlat(Object value) {
+    long sizeOfFlat(Object value) {
         if (value instanceof String text) {
             return 2 * OBJECT_BYTES + text.length();
         }
-        if (value instanceof Measured measured) {
-            return measured.heapBytes();
-        }
+
         if (value.getClass().isArray()) {
             return value instanceof Object[]
                     ? 0
                     : OBJECT_BYTES
                             + (long) Array.getLength(value) * Primitives.bytes(value.getClass());
         }
-        return value instanceof Long || value instanceof Integer || value instanceof Double
-                ? OBJECT_BYTES
+        if (value instanceof Long || value instanceof Integer || value instanceof Double) {
+            return OBJECT_BYTES;
+        }
+        // To find that an object lacks an interface takes Java 17 longer than all the rest.
+        return value.getClass() != usualType
+                        && !(value instanceof Tuple)
+                        && value instanceof Measured measured
+                ? measured.heapBytes()
                 : 0;
     }
 

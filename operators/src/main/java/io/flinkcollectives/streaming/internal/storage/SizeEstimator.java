@@ -60,7 +60,7 @@ public final class SizeEstimator<T> {
         if (fixedLength > 0 || value == null) {
             return OBJECT_BYTES + Math.max(0, fixedLength);
         }
-        long flat = ObjectWalker.sizeOfFlat(value);
+        long flat = walker.sizeOfFlat(value);
         if (flat > 0) {
             return flat;
         }
