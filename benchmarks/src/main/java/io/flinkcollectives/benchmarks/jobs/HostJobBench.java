@@ -27,11 +27,11 @@ public final class HostJobBench {
     private static final int[] BYTES = {64 << 10, 1 << 20};
     private static final int[] PART_BYTES = {2 << 10, 8 << 10, 32 << 10};
 
-    /** What crosses the wire in a timed run, which then takes 5 s, and so hides its start. */
-    private static final long TIMED_BYTES = 250_000_000;
+    /** What crosses the wire in a timed run, which then takes 10 s, and so hides its start. */
+    private static final long TIMED_BYTES = 500_000_000;
 
     /** The same for a run that warms up, and shows which plain job is best. */
-    private static final long TRIAL_BYTES = TIMED_BYTES / 5;
+    private static final long TRIAL_BYTES = TIMED_BYTES / 10;
 
     /** A job, of whose arrays so many cross each link in a round. */
     private record Entrant(String name, int crossings, UnaryOperator<DataStream<double[]>> job) {}

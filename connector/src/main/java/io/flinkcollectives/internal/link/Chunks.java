@@ -18,14 +18,19 @@ final class Chunks {
 
     private static final int HEAP_BYTES = BYTES / 8;
     private static final int FOR_SENDING = 4;
+    private static final int RECEIVING = FOR_SENDING;
+
+    /** The room of the first two chunks as one. It saves a tenth where a rank only sends. */
+    private static final int DOUBLE = RECEIVING + 1;
+
     private static final int MAX_DIRECT = 24;
     private static final List<Chunks> DIRECT = new CopyOnWriteArrayList<>();
 
     private final boolean direct;
     private final AtomicBoolean borrowed = new AtomicBoolean(true);
 
-    private final @Nullable Chunk[] chunks = new Chunk[FOR_SENDING + 1];
-    private final @Nullable Object[] owners = new Object[FOR_SENDING];
+    private final @Nullable Chunk[] chunks = new Chunk[DOUBLE + 1];
+    private final @Nullable Object[] owners = new Object[DOUBLE + 1];
     private @Nullable Chunk wide;
     private int nextForSending;
 
@@ -57,8 +62,15 @@ final class Chunks {
         return direct && !borrowed.get() && borrowed.compareAndSet(false, true);
     }
 
-    /** Returns the number of the chunk that a new send should use. Sends may have to share. */
-    int assign() {
+    /**
+     * Returns the number of the chunk that a new send should use. Sends may have to share.
+     *
+     * @param alone whether it is the only message of its step
+     */
+    int assign(boolean alone) {
+        if (alone) {
+            return DOUBLE;
+        }
         nextForSending = (nextForSending + 1) % FOR_SENDING;
         return nextForSending;
     }
@@ -87,19 +99,28 @@ final class Chunks {
     private Chunk chunk(int number) {
         Chunk chunk = chunks[number];
         if (chunk == null) {
+            int bytes = direct ? BYTES : HEAP_BYTES;
             chunk =
                     new Chunk(
-                            direct
-                                    ? ByteBuffer.allocateDirect(BYTES)
-                                    : ByteBuffer.allocate(HEAP_BYTES));
+                            number < 2
+                                    ? chunk(DOUBLE)
+                                            .bytes()
+                                            .duplicate()
+                                            .clear()
+                                            .slice(number * bytes, bytes)
+                                    : allocate(number == DOUBLE ? 2 * bytes : bytes));
             chunks[number] = chunk;
         }
         return chunk;
     }
 
+    private ByteBuffer allocate(int bytes) {
+        return direct ? ByteBuffer.allocateDirect(bytes) : ByteBuffer.allocate(bytes);
+    }
+
     /** Returns the chunk for receiving. For an op's very wide element, it lasts only the call. */
     Chunk forReceiving(int elementBytes) {
-        Chunk usual = chunk(FOR_SENDING);
+        Chunk usual = chunk(RECEIVING);
         if (Header.BYTES + elementBytes <= usual.bytes().capacity()) {
             return usual;
         }

@@ -68,7 +68,7 @@ public final class ScheduleRunner implements Waiter.Wait, AutoCloseable {
                         borrowed.beginStep();
                         chunks = borrowed;
                     }
-                    active.add(start(cargo, groups, transfer, borrowed));
+                    active.add(start(cargo, groups, transfer, borrowed, hasOneMessage(step)));
                 }
                 runStep(cargo, check);
             }
@@ -80,7 +80,14 @@ public final class ScheduleRunner implements Waiter.Wait, AutoCloseable {
         }
     }
 
-    private ActiveTransfer start(Cargo cargo, Groups groups, Transfer transfer, Chunks borrowed) {
+    /** Tells whether a step is one message, with at most one local transfer behind it. */
+    private static boolean hasOneMessage(List<Transfer> step) {
+        return step.size() == 1
+                || (step.size() == 2 && step.get(1).action() == Transfer.Action.LOCAL);
+    }
+
+    private ActiveTransfer start(
+            Cargo cargo, Groups groups, Transfer transfer, Chunks borrowed, boolean alone) {
         int peer = groups.worldRank(transfer.peer());
         DataLink link = links[peer];
         if (link == null) {
@@ -94,7 +101,7 @@ public final class ScheduleRunner implements Waiter.Wait, AutoCloseable {
         return cargo.send(
                 transfer,
                 earlier < 0
-                        ? new Route(cargo.id(), groups, link, borrowed, borrowed.assign())
+                        ? new Route(cargo.id(), groups, link, borrowed, borrowed.assign(alone))
                         : requireNonNull(active.get(earlier).route()));
     }
 

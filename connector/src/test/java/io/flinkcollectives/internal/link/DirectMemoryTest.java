@@ -35,7 +35,7 @@ class DirectMemoryTest {
         List<Chunks> running = Stream.generate(() -> Chunks.borrow(null)).limit(6 * 16).toList();
         try {
             for (Chunks chunks : running) {
-                IntStream.range(0, 8).forEach(send -> chunks.forSending(chunks.assign()));
+                IntStream.range(0, 8).forEach(send -> chunks.forSending(chunks.assign(send == 0)));
                 chunks.forReceiving(Long.BYTES);
             }
             assertThat(directBytes() - before).isLessThanOrEqualTo(30 << 20);
