@@ -1,6 +1,7 @@
 package io.flinkcollectives.ml;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
 import static org.awaitility.Awaitility.await;
 
@@ -365,6 +366,46 @@ class CompressedSumTest {
         for (int i = 1; i < total.length; i += 2) {
             assertThat(total[i]).isCloseTo(0.3f * steps, within(3.1f));
         }
+    }
+
+    @Test
+    void aRankThatFailsHalfWayEndsBothLanesOfAll() {
+        assertThatThrownBy(
+                        () ->
+                                call(
+                                        "0011",
+                                        world -> {
+                                            List<float[]> model =
+                                                    List.of(new float[600_000], new float[600_000]);
+                                            var sum =
+                                                    aggregator(Coding.INT8)
+                                                            .startSum(
+                                                                    feedbackRound(
+                                                                            world,
+                                                                            new float[1_200_000]),
+                                                                    model);
+                                            sum.ready(0);
+                                            if (world.rank() == 3) {
+                                                throw new IllegalStateException("injected");
+                                            }
+                                            return sum.finish();
+                                        }))
+                .hasMessage("injected");
+    }
+
+    @Test
+    void refusesRanksWithDifferentCodings() {
+        assertThatThrownBy(
+                        () ->
+                                call(
+                                        "01",
+                                        world ->
+                                                sum(
+                                                        aggregator(Coding.values()[world.rank()]),
+                                                        feedbackRound(world, new float[LENGTH]),
+                                                        new float[LENGTH],
+                                                        false)))
+                .hasMessageContaining("aggregator's settings");
     }
 
     @Test
