@@ -49,6 +49,20 @@ enum DoublePrecision implements Precision<double[]> {
     }
 
     @Override
+    public void addRows(
+            double[] from, int count, int width, double factor, double[] to, int[] rows) {
+        if (width == 1) {
+            for (int i = 0; i < count; i++) {
+                to[rows[i]] += factor * from[i];
+            }
+        } else {
+            for (int i = 0; i < count; i++) {
+                addScaled(from, i * width, factor, to, rows[i] * width, width);
+            }
+        }
+    }
+
+    @Override
     public void toFloats(double[] from, int fromAt, double factor, float[] to, int at, int length) {
         for (int i = 0; i < length; i++) {
             to[at + i] = (float) (factor * from[fromAt + i]);

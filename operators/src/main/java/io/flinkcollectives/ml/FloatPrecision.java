@@ -48,6 +48,19 @@ enum FloatPrecision implements Precision<float[]> {
     }
 
     @Override
+    public void addRows(float[] from, int count, int width, double factor, float[] to, int[] rows) {
+        if (width == 1) {
+            for (int i = 0; i < count; i++) {
+                to[rows[i]] += (float) (factor * from[i]);
+            }
+        } else {
+            for (int i = 0; i < count; i++) {
+                addScaled(from, i * width, factor, to, rows[i] * width, width);
+            }
+        }
+    }
+
+    @Override
     public void toFloats(float[] from, int fromAt, double factor, float[] to, int at, int length) {
         System.arraycopy(from, fromAt, to, at, length);
         if (factor != 1) {

@@ -19,6 +19,9 @@ interface Precision<A> extends Serializable {
 
     void addScaled(A from, int fromAt, double factor, A to, int at, int length);
 
+    /** Adds {@code factor} times each of the first rows of {@code from} to the row given for it. */
+    void addRows(A from, int count, int width, double factor, A to, int[] rows);
+
     void toFloats(A from, int fromAt, double factor, float[] to, int at, int length);
 
     void fromFloats(float[] from, int fromAt, A to, int at, int length);

@@ -35,9 +35,9 @@ public final class SparseAggregator<A> implements Serializable {
     private final Precision<A> precision;
     private final int dimension;
     private final int width;
-    private transient @Nullable IndexSorter sorter;
+
     private transient @Nullable IndexUnion union;
-    private transient int @Nullable [] distinct;
+
     private transient @Nullable A sums;
 
     private SparseAggregator(Precision<A> precision, int dimension, int width) {
@@ -87,38 +87,21 @@ public final class SparseAggregator<A> implements Serializable {
     /** As {@link #sum(Communicator, int[], Object)}, for the first {@code count} pairs. */
     public SparseSum<A> sum(Communicator communicator, int[] indices, A values, int count) {
         checkPairs(indices, values, count);
-        if (sorter == null || union == null) {
-            sorter = new IndexSorter(dimension);
+        if (union == null) {
             union = new IndexUnion(dimension);
         }
-        long[] keys = sorter.sort(indices, count);
-        if (distinct == null || distinct.length < Math.min(count, dimension)) {
-            distinct = new int[Math.min(keys.length, dimension)];
-        }
-        int[] counts = gatherCounts(communicator, IndexSorter.distinct(keys, count, distinct));
-        int size = union.find(communicator, distinct, counts);
+        int size =
+                union.unite(communicator, gatherCounts(communicator, union.begin(indices, count)));
         long denseLength = (long) dimension * width;
         boolean dense =
                 denseLength <= MAX_VALUES && size * ((long) width + INDEX_COST) >= denseLength;
         int entries = dense ? dimension : size;
-        int[] all = union.indices();
         A sum = zeros(entries);
-        for (int i = 0, entry = 0; i < count; i++) {
-            int index = IndexSorter.index(keys[i]);
-            while (!dense && all[entry] != index) {
-                entry++;
-            }
-            precision.addScaled(
-                    values,
-                    IndexSorter.position(keys[i]) * width,
-                    1,
-                    sum,
-                    (dense ? index : entry) * width,
-                    width);
-        }
+        precision.addRows(values, count, width, 1, sum, dense ? indices : union.places());
         Buffer<A> buffer = Buffer.ofArray(sum).slice(0, entries * width);
         communicator.allReduce(buffer, buffer, Ops.sum());
-        return new SparseSum<>(precision, dimension, width, dense ? null : all, sum, entries);
+        return new SparseSum<>(
+                precision, dimension, width, dense ? null : union.indices(), sum, entries);
     }
 
     private void checkPairs(int[] indices, A values, int count) {

@@ -79,11 +79,8 @@ public final class SparseSum<A> {
                 width);
         if (indices == null) {
             precision.addScaled(values, 0, factor, target, 0, size * width);
-            return;
-        }
-        for (int entry = 0; entry < size; entry++) {
-            precision.addScaled(
-                    values, entry * width, factor, target, indices[entry] * width, width);
+        } else {
+            precision.addRows(values, size, width, factor, target, indices);
         }
     }
 

@@ -401,7 +401,10 @@ class CompressedSumTest {
                                         "01",
                                         world ->
                                                 sum(
-                                                        aggregator(Coding.values()[world.rank()]),
+                                                        aggregator(
+                                                                world.rank() == 0
+                                                                        ? Coding.INT8
+                                                                        : Coding.BFLOAT16),
                                                         feedbackRound(world, new float[LENGTH]),
                                                         new float[LENGTH],
                                                         false)))

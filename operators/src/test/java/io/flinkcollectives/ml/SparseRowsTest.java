@@ -19,10 +19,11 @@ class SparseRowsTest {
     @Property(tries = 60, seed = "1")
     void equalsASequentialSum(
             @ForAll @IntRange(min = 1, max = 4) int ranks,
-            @ForAll @IntRange(min = 1, max = 3000) int rows,
+            @ForAll @IntRange(min = 1, max = 17) int bits,
             @ForAll @IntRange(min = 1, max = 9) int width,
             @ForAll long seed)
             throws Exception {
+        int rows = new Random(seed).nextInt(1 << (bits - 1), 1 << bits);
         LocalGroup.run(
                 ranks,
                 world -> {
