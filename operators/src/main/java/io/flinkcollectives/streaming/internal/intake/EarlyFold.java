@@ -24,23 +24,33 @@ final class EarlyFold<T, E> {
     private long stamp = RecordIterator.NO_STAMP;
     private boolean hasRecords;
 
-    /** Makes a fold that calls {@code own} for a record that it may keep or change. */
-    EarlyFold(RecordFold<T, E> recordFold, UnaryOperator<T> own, Outlet<E> toRank) {
+    /**
+     * Makes a fold that calls {@code own} for a record that it may keep or change, unless records
+     * are {@code immutable}.
+     */
+    EarlyFold(
+            RecordFold<T, E> recordFold,
+            boolean immutable,
+            UnaryOperator<T> own,
+            Outlet<E> toRank) {
         this.recordFold = recordFold;
         this.own = own;
         this.divisible = recordFold.isDivisible();
-        this.borrows = recordFold.onlyReadsLaterRecords();
+        this.borrows = immutable || recordFold.onlyReadsLaterRecords();
         this.toRank = toRank;
     }
 
     void add(T record, long timestamp) {
-        E next = recordFold.add(folded, borrows && folded != null ? record : own.apply(record));
+        E before = folded;
+        E next = recordFold.add(before, borrows && before != null ? record : own.apply(record));
         // Most folds change in place, and with G1 the store would cost a memory fence.
-        if (next != folded) {
+        if (next != before || before == null) {
             folded = next;
+            hasRecords = true;
         }
-        stamp = Math.max(stamp, timestamp);
-        hasRecords = true;
+        if (timestamp > stamp) {
+            stamp = timestamp;
+        }
     }
 
     boolean hasOutgrown(Credit credit) {

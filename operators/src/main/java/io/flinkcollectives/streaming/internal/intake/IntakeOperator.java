@@ -248,6 +248,7 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
             earlyFold =
                     new EarlyFold<>(
                             requireNonNull(input.recordFold()),
+                            serializer.isImmutableType(),
                             own,
                             new Outlet<>(rank, folds, attach, fold -> fold));
         }

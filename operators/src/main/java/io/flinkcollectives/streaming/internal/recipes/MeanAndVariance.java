@@ -16,6 +16,8 @@ public abstract class MeanAndVariance<N extends Number, R>
     private static final int SHIFTED_MEAN = 2;
     private static final int SQUARED_DEVIATIONS = 3;
 
+    private static final double EXACT_BELOW = 0x1p53;
+
     /** A double holds any long exactly once these bits are taken off. */
     private static final long LOW_BITS = (1 << 11) - 1;
 
@@ -33,7 +35,7 @@ public abstract class MeanAndVariance<N extends Number, R>
             sums[SHIFT] = rounded;
         }
         double value =
-                number instanceof Long whole
+                Math.abs(rounded) >= EXACT_BELOW && number instanceof Long whole
                         ? ((double) (whole & ~LOW_BITS) - sums[SHIFT]) + (double) (whole & LOW_BITS)
                         : rounded - sums[SHIFT];
         double deviation = value - sums[SHIFTED_MEAN];
