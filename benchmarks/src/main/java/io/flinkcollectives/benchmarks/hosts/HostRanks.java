@@ -17,6 +17,10 @@ import org.jspecify.annotations.Nullable;
 /** The ranks of one host, in one JVM: {@code LAYOUT HOST REGEX}. */
 public final class HostRanks {
     private static final int MIN_CALLS = 3;
+
+    /** Up to this size, a cell's time depends on the cores. */
+    private static final int NOISY_BYTES = 64 << 10;
+
     private static final long NANOS_PER_CELL = 150_000_000;
 
     /** So few that the wire does not slow the warm-up, and too many for the short cuts of 8 B. */
@@ -72,7 +76,7 @@ public final class HostRanks {
                 calls,
                 SHORT_BYTES,
                 fewest == Double.BYTES ? Long.getLong("warmUpMillis", 40_000) : 2_000);
-        if (calls.stream().anyMatch(call -> call.bytes() > HostsBench.NOISY_BYTES)) {
+        if (calls.stream().anyMatch(call -> call.bytes() > NOISY_BYTES)) {
             warmUp(world, calls, STREAMING_BYTES, 2_000);
         }
         for (HostCall call : HostsBench.inOrder(calls)) {
@@ -87,7 +91,7 @@ public final class HostRanks {
 
     private double time() {
         Runnable refill = () -> Arrays.fill(send, world.rank() + 1);
-        if (call.bytes() <= HostsBench.NOISY_BYTES) {
+        if (call.bytes() <= NOISY_BYTES) {
             Stopwatch.median(world, refill, this::run, 1, NANOS_PER_CELL / 3);
         }
         return call.bytes() == Double.BYTES

@@ -25,9 +25,6 @@ public final class HostsBench {
     /** From this size, the peer is left out where the wire would not let it be 5% faster. */
     private static final int SLOW_BYTES = 8 << 20;
 
-    /** Up to this size, a cell's time depends on the cores. */
-    static final int NOISY_BYTES = 64 << 10;
-
     /** The last is how Flink scattered 8 subtasks over 2 TaskManagers. */
     private static final List<String> LAYOUTS = List.of("4x2", "2x4", "3x3", "6x1", "01011010");
 
@@ -114,10 +111,10 @@ public final class HostsBench {
                 .toList();
     }
 
-    /** The peer runs each call twice, with two settings. So do we, where noise can matter. */
+    /** The peer runs each call twice, with two settings. So do we, unless it takes long. */
     static List<HostCall> inOrder(List<HostCall> calls) {
         return Stream.concat(
-                        calls.stream(), calls.stream().filter(call -> call.bytes() <= NOISY_BYTES))
+                        calls.stream(), calls.stream().filter(call -> call.bytes() < SLOW_BYTES))
                 .toList();
     }
 
