@@ -44,7 +44,7 @@ final class HostGroup {
     static List<String> run(HostLayout layout, List<String> options, Class<?> main, String... more)
             throws IOException, InterruptedException {
         List<String> all = new ArrayList<>(options);
-        int megabytes = 400 * layout.ranksOn(0);
+        int megabytes = 600 * layout.ranksOn(0);
         all.addAll(List.of("-Xms" + megabytes + "m", "-Xmx" + megabytes + "m", Jvm.PRE_TOUCH));
         List<Process> hosts = new ArrayList<>();
         try {

@@ -114,8 +114,15 @@ public final class HostRanks {
                         .distinct()
                         .map(call -> new HostRanks(world, call))
                         .toList();
+        // A call that is repeated takes other branches, as its schedule is kept.
+        int repeats = maxBytes == SHORT_BYTES ? 8 : 1;
         Stopwatch.warmUp(
-                world, () -> {}, () -> shorter.forEach(HostRanks::run), maxMillis * 1_000_000);
+                world,
+                () -> {},
+                () ->
+                        shorter.forEach(
+                                own -> Collections.nCopies(repeats, own).forEach(HostRanks::run)),
+                maxMillis * 1_000_000);
     }
 
     private void run() {

@@ -35,7 +35,7 @@ public record LinkCost(long message, long bytesPerMicro) {
      * Tells whether a message is so long that it gains more from a link of its own than waiting
      * costs.
      */
-    boolean isLarge(long bytes) {
+    public boolean isLarge(long bytes) {
         return bytes >= 4 * message;
     }
 

@@ -22,6 +22,13 @@ public interface NodeCall {
         return 0;
     }
 
+    /**
+     * Tells whether it moves so few bytes of values that their sizes do not change its schedule.
+     */
+    default boolean isSmallMove(Facts facts) {
+        return false;
+    }
+
     /** Tells whether any of the ranks receives into the array that it sends from. */
     boolean inPlace();
 }

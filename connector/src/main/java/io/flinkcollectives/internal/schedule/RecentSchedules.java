@@ -28,7 +28,8 @@ public final class RecentSchedules {
         NodeMap nodes = facts.nodes();
         int elementBytes = call.evenElementBytes();
         if (elementBytes == 0
-                || facts.bytes() < 0
+                || facts.kind().isNeighbor()
+                || (facts.bytes() < 0 && !call.isSmallMove(facts))
                 || facts.inter()
                 || (long) nodes.most() * nodes.groups().total() > MAX_PAIRS) {
             return Planner.plan(call, facts, Selection.choose(facts, forced));

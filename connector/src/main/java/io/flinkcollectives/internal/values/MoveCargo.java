@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.flinkcollectives.internal.call.CallId;
 import io.flinkcollectives.internal.link.Parcel;
 import io.flinkcollectives.internal.link.ValueCargo;
+import io.flinkcollectives.internal.schedule.Facts;
 import io.flinkcollectives.internal.schedule.Piece;
 import io.flinkcollectives.internal.schedule.Span;
 import io.flinkcollectives.spi.Peers;
@@ -71,6 +72,17 @@ final class MoveCargo<T> extends ValueCargo {
     @Override
     public long bytes(Span sent) {
         return read(sent, 0).length();
+    }
+
+    @Override
+    public boolean isSmallMove(Facts facts) {
+        long bytes = 0;
+        for (int rank : facts.nodes().ranks(facts.nodes().own())) {
+            for (Parcel parcel : offers.apply(rank).sent) {
+                bytes += parcel.length();
+            }
+        }
+        return !facts.cost().isLarge(bytes);
     }
 
     @Override
