@@ -33,6 +33,11 @@ public final class CompressionBench {
     private static final String ON_HOSTS = LAYOUT.name() + " at " + HostLayout.MEGABITS + " Mbit/s";
     private static final long NANOS_PER_CELL = 500_000_000;
 
+    /**
+     * A warm-up ends sooner once the compilers, which all hosts run on the same cores, are idle.
+     */
+    private static final long MAX_WARM_UP_NANOS = 10_000_000_000L;
+
     private final Communicator world;
     private final float[] gradient;
     private final float[] tensor;
@@ -110,7 +115,7 @@ public final class CompressionBench {
             for (var aggregator : List.of(floats, bfloat16, int8)) {
                 CompressionBench small = new CompressionBench(world, length);
                 Stopwatch.warmUp(
-                        world, small::refill, () -> small.average(aggregator), 4 * NANOS_PER_CELL);
+                        world, small::refill, () -> small.average(aggregator), MAX_WARM_UP_NANOS);
             }
         }
         CompressionBench large = new CompressionBench(world, LENGTH);
