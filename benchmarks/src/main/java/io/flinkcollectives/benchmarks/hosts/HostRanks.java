@@ -79,6 +79,26 @@ public final class HostRanks {
         if (calls.stream().anyMatch(call -> call.bytes() > NOISY_BYTES)) {
             warmUp(world, calls, STREAMING_BYTES, 2_000);
         }
+        List<HostRanks> shortest =
+                calls.stream()
+                        .filter(call -> call.bytes() == Double.BYTES)
+                        .map(call -> new HostRanks(world, call))
+                        .toList();
+        if (!shortest.isEmpty()) {
+            // Ranks that start together, and long calls, have made the compiler begin again.
+            Stopwatch.warmUp(
+                    world,
+                    () -> {},
+                    () ->
+                            shortest.forEach(
+                                    own ->
+                                            Stopwatch.fromCommonStart(
+                                                    world,
+                                                    () -> {},
+                                                    own::run,
+                                                    NANOS_PER_CELL / 15)),
+                    8_000_000_000L);
+        }
         for (HostCall call : HostsBench.inOrder(calls)) {
             HostRanks own = new HostRanks(world, call);
             double micros = own.time();
