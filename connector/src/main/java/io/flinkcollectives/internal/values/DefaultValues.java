@@ -200,7 +200,8 @@ public final class DefaultValues<T> implements GroupValues<T> {
     @Override
     public @Nullable T scan(@Nullable T value, ReduceFunction<T> op) {
         T prefix = foldOne(Kind.SCAN, Kind.EXCLUSIVE_SCAN, value, op, 0);
-        return combineGuarded(op, prefix, copy(value));
+        // An Op only reads its right operand.
+        return combineGuarded(op, prefix, prefix != null && op instanceof Op ? value : copy(value));
     }
 
     @Override
