@@ -70,8 +70,6 @@ public final class ParameterServer extends Example {
                 observations
                         .getExecutionEnvironment()
                         .fromSequence(0, 0)
-                        .uid("no-records")
-                        .setParallelism(servers)
                         .filter(number -> false)
                         .name("no records")
                         .setParallelism(servers);

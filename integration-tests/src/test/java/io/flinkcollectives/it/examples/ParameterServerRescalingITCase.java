@@ -64,7 +64,7 @@ class ParameterServerRescalingITCase {
     void theModelIsTheSameHoweverTheServersAreRescaled(@TempDir Path directory) throws Exception {
         String savepoint = null;
         int rounds = 0;
-        for (int servers : new int[] {3, 2}) {
+        for (int servers : new int[] {3, 1}) {
             rounds += 60;
             int observations = rounds * BATCH * WORKERS;
             JobID job = submit(servers, rounds, savepoint);
