@@ -89,12 +89,13 @@ public final class Tokens {
         }
     }
 
+    /** Returns the line from the start of the present token. */
     public String restOfLine() {
         int end = position;
         while (!endsLine(text[end])) {
             end++;
         }
-        return new String(text, position, end - position, StandardCharsets.UTF_8);
+        return new String(text, token, end - token, StandardCharsets.UTF_8);
     }
 
     public byte peek() {

@@ -4,6 +4,7 @@ import com.carrotsearch.hppc.LongArrayList;
 import io.flinkcollectives.examples.input.LineParser;
 import io.flinkcollectives.examples.input.Tokens;
 import java.util.Arrays;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Reads lines of {@code source target}, as SNAP publishes them: as text, or as CSV. */
@@ -28,7 +29,12 @@ final class EdgeList implements LineParser<byte[]> {
         }
         ends.elementsCount = 0;
         while (lines.nextLine()) {
-            if (lines.peek() == '%' || (lines.isInFirstLine() && isHeader(lines))) {
+            if (lines.peek() == '%') {
+                if (lines.isInFirstLine() && lines.restOfLine().startsWith("%%MatrixMarket")) {
+                    throw lines.expected(
+                            "an edge list (a matrix's size would pass for an edge, so delete the"
+                                    + " lines before its first entry)");
+                }
                 lines.skipLine();
             } else {
                 parseEdge(lines, ends);
@@ -37,15 +43,34 @@ final class EdgeList implements LineParser<byte[]> {
         return Edges.pack(ends.buffer, ends.size());
     }
 
-    /** Names such as id_1,id_2 or "from","to". An edge with a slip in it is not one. */
-    private static boolean isHeader(Tokens line) {
-        String text = line.restOfLine().replace("\"", "");
-        String[] names = text.split(text.matches(".*[,;].*") ? "\\s*[,;]\\s*" : "\\s+", 0);
-        if (names.length > 0
-                && names[0].matches("(?i)to|tonodeid|target|dst|dest|destination|id_2")) {
+    /**
+     * A spreadsheet's empty row, or a header. Only a first line may have names that we do not know,
+     * since a later one may be an edge with a slip in it.
+     */
+    private static boolean holdsNoEdge(Tokens line) {
+        String text = line.restOfLine().replace("\"", "").strip();
+        String[] names = text.split(text.matches(".*[,;\t].*") ? "\\s*[,;\t]\\s*" : " +", 0);
+        int source = indexOf(names, "from|fromnodeid|source|src|id_1");
+        int target = indexOf(names, "to|tonodeid|target|dst|dest|destination|id_2");
+        if (source == 0 && target == 1) {
+            return true;
+        }
+        if (target == 0) {
             throw line.expected("the source in the first column");
         }
-        return Arrays.stream(names).allMatch(name -> name.matches("[A-Za-z_].*"));
+        if (source >= 0 && target >= 0) {
+            throw line.expected("the source and the target in the first two columns");
+        }
+        return names.length == 0
+                || (line.isInFirstLine()
+                        && Arrays.stream(names).allMatch(name -> name.matches("[A-Za-z_].*")));
+    }
+
+    private static int indexOf(String[] names, String spellings) {
+        return IntStream.range(0, names.length)
+                .filter(i -> names[i].matches("(?i)" + spellings))
+                .findFirst()
+                .orElse(-1);
     }
 
     private static long id(Tokens line) {
@@ -60,6 +85,10 @@ final class EdgeList implements LineParser<byte[]> {
 
     private void parseEdge(Tokens line, LongArrayList out) {
         long source = id(line);
+        if (source < 0 && holdsNoEdge(line)) {
+            line.skipLine();
+            return;
+        }
         boolean csv = takeComma(line);
         if (source < 0 || !(csv || line.isAtEndOfToken())) {
             throw line.expected(ID);
