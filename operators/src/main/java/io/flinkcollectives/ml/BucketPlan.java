@@ -121,7 +121,12 @@ final class BucketPlan<A> {
     private static <A> List<Buffer<A>> views(List<?> model) {
         List<Buffer<A>> views = new ArrayList<>(model.size());
         for (Object tensor : model) {
-            Buffer<?> view = tensor instanceof Buffer<?> buffer ? buffer : Buffer.ofArray(tensor);
+            checkArgument(tensor != null, "Tensor %s is null", views.size());
+            // A slice has no blocks, which an all-reduce would refuse.
+            Buffer<?> view =
+                    tensor instanceof Buffer<?> buffer
+                            ? buffer.slice(0, buffer.length())
+                            : Buffer.ofArray(tensor);
             checkArgument(
                     !view.isReadOnly(),
                     "Tensor %s is read-only, so it cannot take the result",

@@ -39,6 +39,7 @@ public final class SparseAggregator<A> implements Serializable {
     private transient @Nullable IndexUnion union;
 
     private transient @Nullable A sums;
+    private transient @Nullable SparseSum<A> last;
 
     private SparseAggregator(Precision<A> precision, int dimension, int width) {
         checkArgument(dimension > 0, "The dimension must be positive, but is %s", dimension);
@@ -86,7 +87,11 @@ public final class SparseAggregator<A> implements Serializable {
 
     /** As {@link #sum(Communicator, int[], Object)}, for the first {@code count} pairs. */
     public SparseSum<A> sum(Communicator communicator, int[] indices, A values, int count) {
+        TensorAggregator.checkOneGroup(communicator);
         checkPairs(indices, values, count);
+        if (last != null) {
+            last.expire();
+        }
         if (union == null) {
             union = new IndexUnion(dimension);
         }
@@ -100,8 +105,10 @@ public final class SparseAggregator<A> implements Serializable {
         precision.addRows(values, count, width, 1, sum, dense ? indices : union.places());
         Buffer<A> buffer = Buffer.ofArray(sum).slice(0, entries * width);
         communicator.allReduce(buffer, buffer, Ops.sum());
-        return new SparseSum<>(
-                precision, dimension, width, dense ? null : union.indices(), sum, entries);
+        last =
+                new SparseSum<>(
+                        precision, dimension, width, dense ? null : union.indices(), sum, entries);
+        return last;
     }
 
     private void checkPairs(int[] indices, A values, int count) {

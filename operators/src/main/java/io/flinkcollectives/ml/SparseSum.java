@@ -23,6 +23,7 @@ public final class SparseSum<A> {
 
     private final A values;
     private final int size;
+    private boolean expired;
 
     SparseSum(
             Precision<A> precision,
@@ -39,6 +40,18 @@ public final class SparseSum<A> {
         this.size = size;
     }
 
+    /** The aggregator is about to write its next sum into the same arrays. */
+    void expire() {
+        expired = true;
+    }
+
+    private void checkValid() {
+        checkState(
+                !expired,
+                "The aggregator's next call has overwritten this sum. Use a sum before that, or"
+                        + " give each table its own aggregator.");
+    }
+
     /** Tells whether there is an entry for every index, also for those that no rank gave. */
     public boolean isDense() {
         return indices == null;
@@ -50,6 +63,7 @@ public final class SparseSum<A> {
     }
 
     public int index(int entry) {
+        checkValid();
         Objects.checkIndex(entry, size);
         return indices == null ? entry : indices[entry];
     }
@@ -61,6 +75,7 @@ public final class SparseSum<A> {
     }
 
     public double value(int entry, int column) {
+        checkValid();
         return precision.get(
                 values,
                 Objects.checkIndex(entry, size) * width + Objects.checkIndex(column, width));
@@ -71,6 +86,7 @@ public final class SparseSum<A> {
      * whose rows follow each other.
      */
     public void addTo(A target, double factor) {
+        checkValid();
         checkArgument(
                 Array.getLength(target) == (long) dimension * width,
                 "The target has length %s, but the dimension is %s and the width %s",
@@ -86,6 +102,7 @@ public final class SparseSum<A> {
 
     /** Adds {@code factor} times one entry to a row that is an array of its own. */
     public void addTo(int entry, A row, double factor) {
+        checkValid();
         if (Array.getLength(row) != width) {
             throw new IllegalArgumentException(
                     "The row has length " + Array.getLength(row) + ", but the width is " + width);

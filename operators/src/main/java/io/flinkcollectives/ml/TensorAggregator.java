@@ -178,12 +178,20 @@ public final class TensorAggregator<A> implements Serializable {
         return examples;
     }
 
+    static void checkOneGroup(Communicator communicator) {
+        checkArgument(
+                communicator.local().equals(communicator),
+                "An aggregator needs one group, and not an inter-communicator. Pass its local() or"
+                        + " merge().");
+    }
+
     private Aggregation<A> begin(
             Communicator communicator,
             @Nullable RoundContext context,
             List<A> tensors,
             long examples,
             boolean overlaps) {
+        checkOneGroup(communicator);
         checkState(
                 last == null || last.isFinished(),
                 "Finish this aggregator's last aggregation before the next");
