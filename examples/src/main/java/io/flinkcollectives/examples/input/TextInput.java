@@ -36,6 +36,7 @@ public final class TextInput {
         Example.check(given.getFileSystem().exists(given), input + ": no such file");
         Path path = given.makeQualified(given.getFileSystem());
         Collection<FileSourceSplit> files = files(path);
+        Example.check(bytes(files) > 0, input + " is empty");
         long compressed = files.stream().filter(file -> !isPlain(file)).count();
         FileSource<Tuple2<Long, T>> source =
                 FileSource.forBulkFileFormat(new Format<>(input, path, parser, type), path)
