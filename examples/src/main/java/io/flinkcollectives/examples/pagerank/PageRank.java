@@ -81,7 +81,7 @@ public final class PageRank extends Example {
         check(tolerance >= 0, "--tolerance must be 0 or more");
         check(top <= MAX_TOP, "--top must be at most " + MAX_TOP + "; --output writes all");
         check(input != null || !undirected, "--undirected needs --input");
-        checkApart(output, input);
+        TextInput.checkApart(output, input);
         // Flink would copy the edges between any two operators.
         env.getConfig().enableObjectReuse();
 

@@ -1,7 +1,5 @@
 package io.flinkcollectives.examples.support;
 
-import java.io.File;
-import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -131,19 +129,6 @@ public abstract class Example implements Callable<Integer> {
         try (ClusterDescriptor<Object> cluster = factory.createClusterDescriptor(options)) {
             return (RestClusterClient<?>)
                     cluster.retrieve(factory.getClusterId(options)).getClusterClient();
-        }
-    }
-
-    /** Refuses to write a result over one of the inputs. */
-    protected static void checkApart(@Nullable File output, @Nullable String... inputs)
-            throws IOException {
-        for (String input : inputs) {
-            check(
-                    output == null
-                            || input == null
-                            || !output.getCanonicalFile()
-                                    .equals(new File(input).getCanonicalFile()),
-                    output + " is an input, and would be overwritten");
         }
     }
 

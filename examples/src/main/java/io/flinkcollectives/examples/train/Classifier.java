@@ -69,7 +69,7 @@ record Classifier(Classes classes, double intercept, double[] weights) implement
                         Files.newBufferedReader(Path.of(file), StandardCharsets.ISO_8859_1))) {
             String title = in.readLine();
             Example.check(
-                    title != null && title.endsWith(TITLE), file + " is not a model from --save");
+                    title != null && title.contains(TITLE), file + " is not a model from --save");
             try {
                 return read(in);
             } catch (IllegalArgumentException e) {

@@ -1,5 +1,6 @@
 package io.flinkcollectives.examples.train;
 
+import io.flinkcollectives.examples.input.TextInput;
 import io.flinkcollectives.examples.support.Charts;
 import io.flinkcollectives.examples.support.Entries;
 import io.flinkcollectives.examples.support.Example;
@@ -89,8 +90,8 @@ public final class Train extends Example {
         check(tolerance >= 0, "--tolerance must be 0 or more");
         check(delayMillis >= 0, "--step-delay must be 0 or more");
 
-        checkApart(save, input, test);
-        checkApart(plot, input, test);
+        TextInput.checkApart(save, input, test);
+        TextInput.checkApart(plot, input, test);
         // Flink would copy the rows between any two operators.
         env.getConfig().enableObjectReuse();
         if (load == null) {
