@@ -21,6 +21,7 @@ import java.io.UncheckedIOException;
 import java.lang.reflect.Proxy;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -83,6 +84,7 @@ public final class ConductorOperator extends TaskOperator<byte[], byte[]>
             new HashMap<>();
     private final transient Map<Integer, EdgeMessage.Opened> openedSides = new HashMap<>();
     private final transient Set<Integer> endedInputs = new HashSet<>();
+    private final transient BitSet idleIntakes = new BitSet();
 
     /** The cues that must follow the welcome, until that has gone out. */
     private transient @Nullable List<Cue> beforeWelcome = new ArrayList<>();
@@ -305,6 +307,9 @@ public final class ConductorOperator extends TaskOperator<byte[], byte[]>
         EdgeMessage message = EdgeMessage.CODEC.decode(element.getValue());
         if (message instanceof EdgeMessage.Mark mark) {
             decisions.mark(mark, now());
+        } else if (message instanceof EdgeMessage.Idleness status) {
+            idleIntakes.set(status.origin().index(), status.idle());
+            decisions.idle(idleIntakes.cardinality() == status.origin().parallelism());
         } else if (message instanceof EdgeMessage.Opened input
                 && !IntakeId.isSideInput(input.side())) {
             openedSides.put(input.side(), input);

@@ -336,7 +336,11 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
             forwardWatermark();
         }
         mark(EdgeMessage.Mark.NO_BARRIER);
-        output.emitWatermarkStatus(status);
+        if (judgesLateness) {
+            emit(new EdgeMessage.Idleness(origin, status.isIdle()));
+        } else {
+            output.emitWatermarkStatus(status);
+        }
         flush();
     }
 

@@ -28,4 +28,10 @@ public sealed interface EdgeMessage {
 
     /** The source that keeps the Conductor's input open says where to release it. */
     record Keeper(Address address, Secret secret) implements EdgeMessage {}
+
+    /**
+     * The status of an Intake behind a shuffle. As Flink's own status, it would let the others'
+     * watermarks pass records that this Intake has yet to read.
+     */
+    record Idleness(IntakeId origin, boolean idle) implements EdgeMessage {}
 }

@@ -60,8 +60,9 @@ final class OutputClock {
     }
 
     void beforeRounds(Cue.Run cue) {
+        // The input may have been active between two cues, and Flink drops an idle watermark.
+        setIdle(idle && cue.idle() && !cue.last() && cue.watermark() == input);
         input = cue.last() ? Long.MAX_VALUE : cue.watermark();
-        setIdle(idle && cue.idle() && !cue.last());
     }
 
     /**
