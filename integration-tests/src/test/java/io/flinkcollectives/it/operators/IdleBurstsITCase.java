@@ -79,6 +79,35 @@ class IdleBurstsITCase {
         assertThat(sums).allSatisfy(sum -> assertThat(sum.all()).isEqualTo(expected));
     }
 
+    @Test
+    void norIsOneOfAConnectedGroup() throws Exception {
+        StreamExecutionEnvironment env = TestCluster.environment(3);
+        Shared<AtomicInteger> allowed = limit;
+        DataStream<Long> silent =
+                ScriptedSource.<Long>add(
+                                env,
+                                Types.LONG,
+                                new long[] {1},
+                                (script, step, out) -> {
+                                    out.markIdle();
+                                    return allowed.get().get() > BURSTS;
+                                })
+                        .setParallelism(1);
+        Results<Long> gathered =
+                Results.of(
+                        Collectives.on(silent, WINDOWS)
+                                .connect(Collectives.on(bursts(env).rebalance(), WINDOWS))
+                                .allGather()
+                                .first());
+
+        JobID job = CLUSTER.submit(env);
+        CLUSTER.awaitWhileRunning(job, () -> gathered.all().contains(10L * BURSTS - 1));
+        limit.get().incrementAndGet();
+        CLUSTER.await(job);
+        assertThat(gathered.all().stream().sorted().toList())
+                .isEqualTo(LongStream.range(0, 10 * BURSTS).boxed().toList());
+    }
+
     /** The bursts come while the Rank is busy, so that one cue may cover several. */
     @Test
     void theWatermarkOfABurstComesOutThoughTheInputIsIdleAgain() throws Exception {

@@ -84,7 +84,7 @@ public final class ConductorOperator extends TaskOperator<byte[], byte[]>
             new HashMap<>();
     private final transient Map<Integer, EdgeMessage.Opened> openedSides = new HashMap<>();
     private final transient Set<Integer> endedInputs = new HashSet<>();
-    private final transient BitSet idleIntakes = new BitSet();
+    private final transient List<BitSet> idleIntakes = List.of(new BitSet(), new BitSet());
 
     /** The cues that must follow the welcome, until that has gone out. */
     private transient @Nullable List<Cue> beforeWelcome = new ArrayList<>();
@@ -303,13 +303,12 @@ public final class ConductorOperator extends TaskOperator<byte[], byte[]>
     }
 
     @Override
-    public void processElement(StreamRecord<byte[]> element) throws IOException {
+    public void processElement(StreamRecord<byte[]> element) throws Exception {
         EdgeMessage message = EdgeMessage.CODEC.decode(element.getValue());
         if (message instanceof EdgeMessage.Mark mark) {
             decisions.mark(mark, now());
         } else if (message instanceof EdgeMessage.Idleness status) {
-            idleIntakes.set(status.origin().index(), status.idle());
-            decisions.idle(idleIntakes.cardinality() == status.origin().parallelism());
+            follow(status);
         } else if (message instanceof EdgeMessage.Opened input
                 && !IntakeId.isSideInput(input.side())) {
             openedSides.put(input.side(), input);
@@ -341,13 +340,25 @@ public final class ConductorOperator extends TaskOperator<byte[], byte[]>
         postDecision();
     }
 
+    /** A group's input is idle while all its Intakes are. */
+    private void follow(EdgeMessage.Idleness status) throws Exception {
+        IntakeId intake = status.origin();
+        BitSet idle = idleIntakes.get(intake.side());
+        idle.set(intake.index(), status.idle());
+        new ConductorInput(this, intake.side(), timedInputs)
+                .processWatermarkStatus(
+                        idle.cardinality() == intake.parallelism()
+                                ? WatermarkStatus.IDLE
+                                : WatermarkStatus.ACTIVE);
+    }
+
     @Override
-    public void processElement1(StreamRecord<byte[]> element) throws IOException {
+    public void processElement1(StreamRecord<byte[]> element) throws Exception {
         processElement(element);
     }
 
     @Override
-    public void processElement2(StreamRecord<byte[]> element) throws IOException {
+    public void processElement2(StreamRecord<byte[]> element) throws Exception {
         processElement(element);
     }
 

@@ -42,9 +42,11 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
     private final transient SizeEstimator<T> estimator;
     private final transient Credit credit;
 
+    /** Whether this subtask's event time is the whole input's, as behind a shuffle. */
+    private final boolean seesAllTime;
+
     /**
-     * Whether this subtask's watermark is the whole input's, as behind a shuffle. It then says
-     * which records are late, as in Flink's windows; the group's may still wait for other subtasks.
+     * It then says which records are late, as in Flink's windows, unless another group has a say.
      */
     private final boolean judgesLateness;
 
@@ -86,8 +88,8 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
         super(parameters);
         this.rule = rule;
         this.marker = marker;
-        this.judgesLateness =
-                onlyGroup && rule.type() == RoundRule.Type.EVENT_TIME && readsEverySubtask();
+        this.seesAllTime = rule.type() == RoundRule.Type.EVENT_TIME && readsEverySubtask();
+        this.judgesLateness = seesAllTime && onlyGroup;
         this.origin = new IntakeId(side, subtask(), parallelism());
         this.preparation = preparation;
         this.serializer = serializerOf(preparation.inputType());
@@ -336,7 +338,7 @@ public final class IntakeOperator<T> extends TaskOperator<T, byte[]> implements 
             forwardWatermark();
         }
         mark(EdgeMessage.Mark.NO_BARRIER);
-        if (judgesLateness) {
+        if (seesAllTime) {
             emit(new EdgeMessage.Idleness(origin, status.isIdle()));
         } else {
             output.emitWatermarkStatus(status);
