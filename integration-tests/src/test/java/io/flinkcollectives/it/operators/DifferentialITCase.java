@@ -213,7 +213,9 @@ class DifferentialITCase {
                 assertThat(job.restarts()).as("restarts").isEqualTo(failovers);
             }
             pairs.forEach(pair -> check(pair, ending));
-            if (ending == Ending.SAVEPOINT_AT_REST) {
+            // Records that wait in a round would meet the next epoch's in a window downstream.
+            if (ending == Ending.SAVEPOINT_AT_REST
+                    && pairs.stream().noneMatch(pair -> pair.twin == Twin.WINDOWS_AFTER_ROUTING)) {
                 epoch = end;
             }
         }
